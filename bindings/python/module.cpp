@@ -1,0 +1,113 @@
+// The Python extension. Each function releases the GIL while the core works.
+#include "arguments.hpp"
+#include "scipy_blas.hpp"
+
+namespace fenchel::python {
+namespace {
+
+template <class Job>
+auto without_gil(Job job) {
+  const py::gil_scoped_release released;
+  return job();
+}
+
+Doubles to_array(const double* data, Index rows, Index cols) { return Doubles({rows, cols}, data); }
+
+py::dict to_python(const Result& result) {
+  static constexpr std::array statuses{"converged", "max_epochs", "rounding", "stalled", "callback"};
+  static_assert(sizeof(Progress) == 5 * sizeof(double));
+  const Model& model = result.model;
+  py::dict fields;
+  fields["coef"] = to_array(model.coef().data(), model.features(), model.outputs());
+  fields["intercept"] = Doubles(model.outputs(), model.intercept().data());
+  fields["objective"] = result.objective;
+  fields["gap"] = result.gap;
+  fields["relative_gap"] = result.relative_gap;
+  fields["epochs"] = result.epochs;
+  fields["status"] = statuses.at(std::size_t(result.status));
+  fields["solver"] = result.solver;
+  fields["lambd"] = result.lambd;
+  fields["classes"] = result.classes;
+  fields["is_at_floor"] = result.is_at_floor;
+  fields["history"] = to_array(&result.history.data()->time, std::ssize(result.history), 5);
+  return fields;
+}
+
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& items) {
+  return py::array_t<T>(std::ssize(items), items.data());
+}
+
+py::tuple path_in_python(const py::object& X, const py::object& y, const py::dict& keywords, std::vector<double> lambds,
+                         Index n_lambdas, std::optional<double> min_ratio, double lambd2_ratio, const py::object& on_fit) {
+  const auto matrix = design(X);
+  const Values targets = values(y);
+  const Options asked = options(keywords);
+  PathOptions grid{std::move(lambds), n_lambdas, min_ratio, lambd2_ratio, {}};
+  if (!on_fit.is_none()) {
+    grid.on_fit = [&](Index done, Index all) {
+      const py::gil_scoped_acquire gil;
+      on_fit(done, all);
+    };
+  }
+  const Path result = without_gil([&] { return path(*matrix, targets, asked, grid); });
+  py::list fits;
+  for (const Result& fit : result.fits) fits.append(to_python(fit));
+  return py::make_tuple(fits, py::make_tuple(to_array(result.values), to_array(result.positions), to_array(result.offsets)));
+}
+
+py::dict solve_in_python(const py::object& X, const py::object& y, const py::dict& keywords) {
+  const auto matrix = design(X);
+  const Values targets = values(y);
+  const Options asked = options(keywords);
+  return to_python(without_gil([&] { return solve(*matrix, targets, asked); }));
+}
+
+py::tuple certify_in_python(const py::object& X, const py::object& y, const py::dict& keywords, const py::object& coef,
+                            const py::object& intercept, bool lipschitz) {
+  const auto matrix = design(X);
+  const std::array arrays{values(y), values(coef), values(intercept)};
+  const Options asked = options(keywords);
+  const Certificate proof = without_gil([&] {
+    return certify(*matrix, arrays[0], arrays[1], arrays[2], asked, lipschitz ? CertifyMethod::lipschitz : CertifyMethod::tight);
+  });
+  return py::make_tuple(proof.objective, proof.gap, proof.relative_gap);
+}
+
+Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept, int threads) {
+  const auto matrix = design(X);
+  const Index k = intercept.size();
+  require(coef.ndim() == 2 && coef.shape(1) == k && k > 0, "coef and intercept disagree in their number of outputs");
+  Doubles scores({matrix->rows(), k});
+  const View out(scores.mutable_data(), matrix->rows(), k);
+  without_gil([&] {
+    predict(Context(threads, check_signals), *matrix, {coef.data(), coef.shape(0), k}, intercept.data(), out);
+  });
+  return scores;
+}
+
+bool classifies(const std::string& loss) {
+  const Target target = find_by_name(loss_table, "loss", loss).make({})->traits.target;
+  return target == Target::class_or_rest || target == Target::classes;
+}
+
+}  // namespace
+}  // namespace fenchel::python
+
+PYBIND11_MODULE(FENCHEL_MODULE, module) {
+  using namespace fenchel::python;
+  load_scipy_blas();
+  py::register_local_exception<fenchel::DuplicateEntries>(module, "DuplicateEntries", PyExc_ValueError);
+  module.def("solve", solve_in_python);
+  module.def("certify", certify_in_python);
+ module.def("path", path_in_python);
+ module.def("predict", predict_in_python);
+  module.def("classifies", classifies);
+  module.def("max_threads", [] { return fenchel::Context().threads(); });
+  module.attr("level") = fenchel::simd::level;
+#ifdef _OPENMP
+  module.attr("openmp") = true;
+#else
+  module.attr("openmp") = false;
+#endif
+}

@@ -1,0 +1,15 @@
+# Under pip and in a developer's environment, Eigen comes from the package cmeel-eigen.
+if(Python_EXECUTABLE)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+            "from importlib.metadata import distribution as d; print(d('cmeel-eigen').locate_file('cmeel.prefix'))"
+    OUTPUT_VARIABLE eigen_prefix OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+find_package(Eigen3 REQUIRED NO_MODULE HINTS ${eigen_prefix})
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "fenchel needs Eigen 3.4 or later, but found ${Eigen3_VERSION}")
+endif()
+
+if(FENCHEL_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()

@@ -1,0 +1,144 @@
+// The linear conditions on a dual point: along the intercept, and along each direction that the
+// penalty leaves free, its correlation with X has to vanish.
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "fenchel/certificate/projection.hpp"
+#include "fenchel/data/columns.hpp"
+#include "fenchel/problem.hpp"
+
+namespace fenchel {
+
+class Constraints {
+ public:
+  // A free coefficient that rests on its one bound needs only an inequality. It starts inactive,
+  // and becomes an equality once it is violated.
+  Constraints(const Problem& problem, const FreeDirections& free, const Model& model)
+      : risk_(problem.risk), terms_(problem.penalty.terms), free_(free), model_(model) {
+    for (const Index j : free.features) {
+      for (Index c = 0; c < risk_.k(); ++c) {
+        if (is_off_its_bound(j, c)) require_slope(j, c, 0);
+      }
+    }
+    for (Index c = 0; c < risk_.k() && free.constant; ++c) {
+      if (terms_.lower[0] == -infinity || model.coef().col(c).minCoeff() > 0) require_slope(0, c, 0);
+    }
+  }
+
+  // A column so large that rounding in its correlation dwarfs its penalty is as good as free.
+  // Asks for the exact correlation that the penalty calls for, and returns whether there is one.
+  bool pin_huge_columns(const Model& correlation, double dual_size) {
+    const std::size_t before = slopes_.size();
+    for (Index j = 0; j < risk_.p() && !free_.constant; ++j) {
+      const double scale = std::sqrt(risk_.moments().spread(j, false)) * dual_size;
+      for (Index c = 0; c < risk_.k(); ++c) {
+        const double v = -correlation.coef()(j, c);
+        if (v != 0 && std::abs(v) < 1e-6 * scale) {
+          require_slope(j, c, terms_[j].nearest_slope(model_.coef()(j, c), v));
+        }
+      }
+    }
+    return slopes_.size() > before;
+  }
+
+  // Whether u is known to satisfy the equalities, without a pass over X.
+  bool hold(const Matrix& u, const Model& correlation) const {
+    if (!slopes_.empty()) return false;
+    if (!risk_.has_intercept) return true;
+    const Dense<double> no_columns(nullptr, risk_.n(), 0);
+    const RowVector limit =
+        rounding_level(risk_.n()) * absolute_correlation(risk_.on(no_columns), u).intercept();
+    return (correlation.intercept().array().abs() <= limit.array()).all();
+  }
+
+  bool is_empty() const { return slopes_.empty() && !risk_.has_intercept; }
+
+  // Moves u onto the equalities. False if it does not get there.
+  bool enforce(Matrix& u) const {
+    Indices features;
+    Model active(Index(slopes_.size()), risk_.k());
+    Model wanted = active;
+    for (const auto& [j, slopes] : slopes_) {
+      const auto is_set = slopes.array() == slopes.array();
+      active.coef().row(std::ssize(features)) = is_set.cast<double>();
+      wanted.coef().row(std::ssize(features)) = is_set.select(-slopes, 0);
+      features.push_back(std::int32_t(j));
+    }
+    active.intercept().setConstant(risk_.has_intercept ? 1 : 0);
+    if (free_.constant && !features.empty()) {
+      const OwnedDense sums(row_sums(false));
+      const OwnedDense magnitudes(row_sums(true));
+      return Projection(risk_.on(sums), risk_.on(magnitudes), active, wanted).run(u);
+    }
+    if (std::ssize(features) == risk_.p()) return Projection(risk_, risk_, active, wanted).run(u);
+    const auto columns = select_columns(risk_.context, risk_.X, features, risk_.X.shape().spare_bytes() / 4);
+    const Risk risk = risk_.on(*columns);
+    return Projection(risk, risk, active, wanted).run(u);
+  }
+
+  // Makes equalities of the inequalities that v violates, and returns whether there were any.
+  bool add_violated(ConstView v) {
+    bool added = false;
+    for (Index c = 0; c < risk_.k(); ++c) {
+      for (const Index j : free_.features) {
+        if (terms_[j].unblocked(v(j, c)) != 0) added |= require_slope(j, c, 0);
+      }
+      if (free_.constant && v.col(c).sum() > 0) added |= require_slope(0, c, 0);
+    }
+    return added;
+  }
+
+  // Clears the rounding residue of the equalities out of v.
+  void settle(View v) const {
+    for (const auto& [j, slopes] : slopes_) {
+      for (Index c = 0; c < risk_.k(); ++c) {
+        if (std::isnan(slopes[c])) continue;
+        if (!free_.constant) {
+          v(j, c) = slopes[c];
+          continue;
+        }
+        const Moments& moments = risk_.moments();
+        const Vector sizes = (moments.variance.array() + moments.mean.array().square()).sqrt();
+        v.col(c) -= v.col(c).sum() * inverse_or_zero(sizes.sum()) * sizes;
+      }
+    }
+  }
+
+ private:
+  bool is_off_its_bound(Index j, Index c) const {
+    return model_.coef()(j, c) > terms_.lower[j] && model_.coef()(j, c) < terms_.upper[j];
+  }
+
+  // Returns whether the equality is new.
+  bool require_slope(Index j, Index c, double slope) {
+    RowVector& slopes = slopes_.try_emplace(j, RowVector::Constant(risk_.k(), NAN)).first->second;
+    return std::isnan(std::exchange(slopes[c], slope));
+  }
+
+  Eigen::MatrixXd row_sums(bool absolute) const {
+    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(risk_.n(), 1);
+    const bool by_rows = risk_.X.shape().by_rows();
+    risk_.X.for_line_blocks(risk_.context, 1, 1 << 16, [&](Range lines, Index) {
+      LineBuffer buffer;
+      for (Index i = lines.begin; i < lines.end; ++i) {
+        risk_.X.stored_line(i, buffer).for_each(
+            [&](Index e, double x) { sums(by_rows ? i : e) += absolute ? std::abs(x) : x; });
+      }
+    });
+    return sums;
+  }
+
+  const Risk& risk_;
+  const Terms& terms_;
+  const FreeDirections& free_;
+  const Model& model_;
+  // By feature, the value that v = -X' S u must take in each output, or NaN. The constant
+  // direction never comes with free features, and takes the place of feature 0.
+  std::map<Index, RowVector> slopes_;
+};
+
+}  // namespace fenchel

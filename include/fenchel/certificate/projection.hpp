@@ -1,0 +1,141 @@
+// Moves a dual point u, within the loss's domain, until some of its correlations take given values.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "fenchel/curvature/curvature.hpp"
+#include "fenchel/risk/risk.hpp"
+
+namespace fenchel {
+
+// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u.
+inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
+  const Index k = risk.k();
+  Model sums = risk.zero_model();
+  sums.intercept() = weighted_means(
+      risk, [&](Range rows, ConstView, View block) { flat(block) = flat(rows_of(u, rows)).abs(); });
+  if (risk.p() == 0) return sums;
+  Matrix size = u.cwiseAbs();
+  risk.samples.weights().scale(view(size));
+  double* coef = sums.coef().data();
+  risk.X.for_line_blocks(risk.context, 1, 1 << 16, [&](Range lines, Index) {
+    LineBuffer buffer;
+    Eigen::ArrayXd magnitudes;
+    for (Index i = lines.begin; i < lines.end; ++i) {
+      Line x = risk.X.stored_line(i, buffer);
+      if (magnitudes.size() < x.size) magnitudes.resize(x.size);
+      magnitudes.head(x.size) = x.stored().abs();
+      x.values = magnitudes.data();
+      risk.X.shape().by_rows() ? add_outer(x, &size(i, 0), k, coef)
+                               : add_products(x, size.data(), k, coef + i * k);
+    }
+  });
+  return sums;
+}
+
+// The share of its terms' size under which a sum of n terms counts as zero. It has to stay at the
+// level of rounding: a residual that is merely small can hide a large error along columns that
+// are nearly dependent.
+inline double rounding_level(Index n) { return 1e-14 * std::max(1.0, std::sqrt(double(n) / 1e4)); }
+
+// The equalities [X 1]' S u = wanted, at the entries where `active` is 1, for the X of `risk`.
+class Projection {
+ public:
+  // `magnitudes` has the columns whose absolute values set the scale of rounding.
+  Projection(const Risk& risk, const Risk& magnitudes, const Model& active, const Model& wanted)
+      : risk_(risk), magnitudes_(magnitudes), active_(active), wanted_(wanted), curvature_(risk, no_ridge_, 0) {}
+
+  // Newton's method on u, each of whose steps moves u along the loss's curvature.
+  bool run(Matrix& u) {
+    const double start = risk_.mean_square(u);
+    Model residual;
+    Model limit;
+    double previous = infinity;
+    for (int round = 0, setbacks = 0; round < 30 && setbacks < 4; ++round) {
+      risk_.correlate(u, residual);
+      residual.all() = (wanted_.all() - residual.all()) * active_.all();
+      const auto passes = [&] { return (residual.all().abs() <= limit.all()).all(); };
+      if (round == 0 || !settled_ || passes()) {
+        limit = absolute_correlation(magnitudes_, u);
+        limit.all() *= rounding_level(risk_.n());
+        if (passes()) return true;
+      }
+      // Only u = 0 is feasible, and the caller knows that point.
+      if (round > 0 && risk_.mean_square(u) < 1e-16 * start) return false;
+      if (!preconditioner_ || (!settled_ && curvature_.passes() < 10)) precondition(u);
+      const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
+      setbacks += settled_ && size > previous / 2;
+      previous = size;
+      move(u, solve(u, residual, limit));
+    }
+    return false;
+  }
+
+ private:
+  void precondition(const Matrix& u) {
+    Matrix h(u.rows(), u.cols());
+    risk_.for_samples([&](Range rows, ConstView y, View) {
+      risk_.loss.curvature(y, rows_of(u, rows), rows_of(h, rows));
+      return 0.0;
+    });
+    preconditioner_.reset();
+    if (curvature_.passes() < 3) curvature_.sampler.use_more_rows(4);
+    if (curvature_.is_exact()) curvature_.sampler.use_doubles();
+    const bool affordable = risk_.p() > 0 && curvature_.passes() < 300;
+    preconditioner_ = affordable ? curvature_.full(h) : curvature_.diagonal(h);
+  }
+
+  // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.
+  Model solve(const Matrix& u, Model residual, const Model& limit) const {
+    Model solution = risk_.zero_model();
+    Model direction = solution;
+    Model product;
+    double first = 0;
+    for (double previous = infinity, steps = 0; steps < 300; ++steps) {
+      Model scaled = residual;
+      preconditioner_->apply(scaled);
+      scaled.all() *= active_.all();
+      const double size = scaled.dot(residual);
+      if (steps == 0) first = size;
+      if (!(size > 1e-22 * first) || size > 1e4 * first) break;
+      direction.all() = scaled.all() + size / previous * direction.all();
+      previous = size;
+      risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
+        risk_.loss.apply_curvature(y, rows_of(u, rows), block);
+        return 0.0;
+      });
+      const double curvature = product.dot(direction);
+      if (!(curvature > 1e-12 * size)) break;
+      solution.all() += size / curvature * direction.all();
+      residual.all() -= size / curvature * product.all() * active_.all();
+      if ((residual.all().abs() <= limit.all() / 4).all()) break;
+    }
+    return solution;
+  }
+
+  // Entries that leave the domain, or that all but vanish, stop at its end and stay there.
+  void move(Matrix& u, const Model& change) {
+    settled_ = 0 == risk_.pass(&change, nullptr, [&](Range rows, ConstView y, View block) {
+      const View old = rows_of(u, rows);
+      risk_.loss.apply_curvature(y, read(old), block);
+      flat(block) += flat(old);
+      flat(old) = (flat(block).abs() < 1e-6 * flat(old).abs()).select(0, flat(block));
+      risk_.loss.clip(y, old);
+      return double(((flat(old) - flat(block)).abs() > 1e-9 * flat(block).abs()).count());
+    });
+  }
+
+  const Risk& risk_;
+  const Risk& magnitudes_;
+  const Model& active_;
+  const Model& wanted_;
+  const PerItem no_ridge_ = 0;
+  Curvature curvature_;
+  std::unique_ptr<Preconditioner> preconditioner_;
+  bool settled_ = true;  // whether the last move kept every entry off the ends of the domain
+};
+
+}  // namespace fenchel

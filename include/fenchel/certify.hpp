@@ -1,0 +1,49 @@
+// The gap of coefficients that came from anywhere.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "fenchel/task.hpp"
+
+namespace fenchel {
+
+enum class CertifyMethod : std::uint8_t {
+  tight,      // the best dual point that Newton steps from the model find
+  lipschitz,  // the model's own, under the Lipschitzing trick (Dunner, Forte, Takac and Jaggi 2016)
+};
+
+// Whether each bound is zero or infinite.
+inline bool is_cone(const Terms& terms, Index features) {
+  for (Index j = 0; j < features; ++j) {
+    for (const double bound : {terms.lower[j], terms.upper[j]}) {
+      if (bound != 0 && std::isfinite(bound)) return false;
+    }
+  }
+  return true;
+}
+
+// Without `intercept` the problem has none. Infeasible coefficients get an infinite gap.
+inline Certificate certify(const Design& X, const Values& y, const Values& coef, const Values& intercept,
+                           Options options = {}, CertifyMethod method = CertifyMethod::tight) {
+  options.fit_intercept = intercept.given();
+  const Task task(X, y, options);
+  const auto penalty = task.penalties.make(task.penalties.given);
+  const bool is_norm = !task.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
+                       task.penalties.given.lambd > 0 && is_cone(penalty->terms, X.cols());
+  require(method == CertifyMethod::tight || is_norm, "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
+
+  const Model model = task.read_model("coef", coef, intercept);
+  Model feasible = model;
+  penalty->make_feasible(feasible.coef());
+  if ((feasible.all() != model.all()).any()) return {};
+
+  Certifier proofs = task.certifier(*penalty);
+  if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();
+  const Certificate own = proofs.check(model, {}, Effort::normal);
+  if (method == CertifyMethod::lipschitz || own.is_rounding || own.gap == infinity) return own;
+  task.tighten({task.risk, *penalty}, proofs, model, own.excess, 60);
+  return proofs.improved(own);
+}
+
+}  // namespace fenchel

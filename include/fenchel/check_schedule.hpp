@@ -1,0 +1,62 @@
+// When the driver pays for a gap, and when it gives up.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "fenchel/result.hpp"
+
+namespace fenchel {
+
+// A check can cost as much as an epoch, so it waits until it is likely to succeed, or until enough
+// work has been done to make it cheap in comparison.
+class CheckSchedule {
+ public:
+  CheckSchedule(std::optional<double> interval, bool is_tiny) : interval_(interval), is_tiny_(is_tiny) {}
+
+  // `forecast` is the solver's guess at the gap over the gap that is wanted, if it has one.
+  bool is_due(double epochs, std::optional<double> forecast) const {
+    const double waited = epochs - checked_at_;
+    if (interval_) return waited >= *interval_;
+    if (is_tiny_ && cost_ <= 2 && waited >= epochs / 20) return true;
+    if (!forecast) return waited >= std::max(2 * cost_, epochs / 10);
+    return *forecast * optimism_ <= 1 || waited >= std::max(12 * cost_, epochs / 2);
+  }
+
+  // `proved` is the gap that a check found over the one that is wanted, and `cost` its passes.
+  void record(double epochs, std::optional<double> forecast, double proved, double cost) {
+    checked_at_ = epochs;
+    cost_ = std::max(cost, 1.0);
+    if (forecast && *forecast * optimism_ <= 1) {
+      optimism_ = std::clamp(proved, 1.0, 100.0) / std::max(*forecast, 1e-300);
+    }
+  }
+
+ private:
+  std::optional<double> interval_;
+  bool is_tiny_;
+  double checked_at_ = 0;
+  double cost_ = 1;
+  double optimism_ = 1;  // how far the last failed forecast fell short
+};
+
+// Whether the second half of a long fit has failed to take a tenth off the best gap of the first.
+class StallWatch {
+ public:
+  bool has_stalled(double epochs, double gap) {
+    best_ = std::min(best_, gap);
+    if (epochs < milestone_) return false;
+    const bool stalled = !(best_ < 0.9 * best_at_milestone_);
+    best_at_milestone_ = best_;
+    milestone_ = 2 * epochs;
+    return stalled;
+  }
+
+ private:
+  double milestone_ = 1000;
+  double best_ = infinity;
+  double best_at_milestone_ = std::numeric_limits<double>::max();
+};
+
+}  // namespace fenchel

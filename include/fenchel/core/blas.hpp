@@ -1,0 +1,70 @@
+// The few BLAS and LAPACK routines that the library calls. Arguments are column-major.
+#pragma once
+
+#include "fenchel/core/types.hpp"
+
+// For a BLAS whose symbols carry a prefix or suffix.
+#ifndef FENCHEL_BLAS
+#define FENCHEL_BLAS(name) name##_
+#endif
+
+extern "C" {
+void FENCHEL_BLAS(ssyrk)(const char*, const char*, const int*, const int*, const float*,
+                         const float*, const int*, const float*, float*, const int*);
+void FENCHEL_BLAS(dsyrk)(const char*, const char*, const int*, const int*, const double*,
+                         const double*, const int*, const double*, double*, const int*);
+void FENCHEL_BLAS(dgemm)(const char*, const char*, const int*, const int*, const int*,
+                         const double*, const double*, const int*, const double*, const int*,
+                         const double*, double*, const int*);
+void FENCHEL_BLAS(dtrsm)(const char*, const char*, const char*, const char*, const int*, const int*,
+                         const double*, const double*, const int*, double*, const int*);
+void FENCHEL_BLAS(dtrsv)(const char*, const char*, const char*, const int*, const double*,
+                         const int*, double*, const int*);
+void FENCHEL_BLAS(dpotrf)(const char*, const int*, double*, const int*, int*);
+}
+
+namespace fenchel::blas {
+
+// An integer that converts to the pointer that Fortran wants.
+struct Int {
+  Int(Index value) : value(static_cast<int>(value)) {}
+  operator const int*() const { return &value; }
+  int value;
+};
+
+// The lower triangle of c (n x n) += a a', with a of n x k.
+inline void syrk(Int n, Int k, const float* a, float* c) {
+  const float one = 1;
+  FENCHEL_BLAS(ssyrk)("L", "N", n, k, &one, a, n, &one, c, n);
+}
+inline void syrk(Int n, Int k, const double* a, double* c) {
+  const double one = 1;
+  FENCHEL_BLAS(dsyrk)("L", "N", n, k, &one, a, n, &one, c, n);
+}
+
+// c (m x n) = alpha op(a) op(b) + beta c, where `ops` is two letters out of N and T.
+inline void gemm(const char* ops, Int m, Int n, Int k, double alpha, const double* a, Int lda,
+                 const double* b, Int ldb, double beta, double* c, Int ldc) {
+  FENCHEL_BLAS(dgemm)(ops, ops + 1, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc);
+}
+
+// b (m x n) = b op(l)^-1, with l lower triangular.
+inline void divide_right(const char* op, Int m, Int n, const double* l, Int ldl, double* b,
+                         Int ldb) {
+  const double one = 1;
+  FENCHEL_BLAS(dtrsm)("R", "L", op, "N", m, n, &one, l, ldl, b, ldb);
+}
+
+// x = op(l)^-1 x, with l lower triangular.
+inline void divide_left(const char* op, Int n, const double* l, Int ldl, double* x) {
+  FENCHEL_BLAS(dtrsv)("L", op, "N", n, l, ldl, x, Int(1));
+}
+
+// Cholesky factor of the lower triangle, in place. False if the matrix is not positive definite.
+inline bool potrf(Int n, double* a, Int lda) {
+  int info = 0;
+  FENCHEL_BLAS(dpotrf)("L", n, a, lda, &info);
+  return info == 0;
+}
+
+}  // namespace fenchel::blas

@@ -1,0 +1,109 @@
+// A Cholesky factorisation that is blind to the scale of the variables and survives singularity.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "fenchel/core/blas.hpp"
+#include "fenchel/core/context.hpp"
+#include "fenchel/core/types.hpp"
+
+namespace fenchel {
+
+// A symmetric matrix, column-major, of which the lower triangle is meant.
+using Symmetric = Eigen::MatrixXd;
+
+// Copies the lower triangle onto the upper one.
+inline void mirror(Symmetric& a) {
+  constexpr Index tile = 32;
+  for (Index first = 0; first < a.cols(); first += tile) {
+    for (Index i = first; i < a.rows(); ++i) {
+      for (Index j = first; j < std::min(i, first + tile); ++j) a(j, i) = a(i, j);
+    }
+  }
+}
+
+class Cholesky {
+ public:
+  Cholesky() = default;
+
+  // Factors `a` with its diagonal raised by the share `jitter`, or by more if that is what it takes.
+  Cholesky(const Context& context, Symmetric a, double jitter) : factor_(std::move(a)) {
+    const Index n = factor_.rows();
+    const Eigen::ArrayXd diagonal = factor_.diagonal();
+    scale_ = (diagonal > 0).select(1 / diagonal.sqrt(), 0);
+    for (Index j = 0; j < n; ++j) {
+      factor_.col(j).tail(n - j).array() *= scale_.array().tail(n - j) * scale_[j];
+    }
+    mirror(factor_);  // the spare triangle keeps the matrix for another attempt
+    for (;; jitter = std::max(100 * jitter, epsilon)) {
+      factor_.diagonal().setConstant(1 + jitter);
+      if (factorise(context)) break;
+      if (jitter > 1) {  // only a matrix with NaN gets here: keep its diagonal alone
+        factor_.setIdentity();
+        break;
+      }
+      for (Index j = 0; j < n; ++j) factor_.col(j).tail(n - j) = factor_.row(j).tail(n - j);
+    }
+  }
+
+  // The least share of a variable's diagonal that the variables before it leave unexplained.
+  double least_pivot() const {
+    return factor_.size() == 0 ? 1 : factor_.diagonal().cwiseAbs2().minCoeff();
+  }
+
+  // Replaces each column x of `b` by the solution of a y = x. Variables with a zero diagonal get 0.
+  void solve(View b) const {
+    const Index n = b.rows();
+    const Index k = b.cols();
+    if (n == 0) return;
+    scale_rows(b, scale_.data());
+    if (k == 1) {
+      blas::divide_left("N", n, factor_.data(), n, b.data());
+      blas::divide_left("T", n, factor_.data(), n, b.data());
+    } else {
+      blas::divide_right("T", k, n, factor_.data(), n, b.data(), k);
+      blas::divide_right("N", k, n, factor_.data(), n, b.data(), k);
+    }
+    scale_rows(b, scale_.data());
+  }
+
+ private:
+  // By tiles, so that the fit's own threads share the work and can be interrupted.
+  bool factorise(const Context& context) {
+    constexpr Index tile = 128;
+    const Index n = factor_.rows();
+    Symmetric corner;
+    for (Index j = 0; j < n; j += tile) {
+      const Index width = std::min(tile, n - j);
+      const Index below = j + width;
+      if (j > 0) {
+        corner = factor_.block(j, j, width, width);
+        update_panel(context, j, width);
+        factor_.block(j, j, width, width).triangularView<Eigen::StrictlyUpper>() = corner;
+      }
+      if (!blas::potrf(width, &factor_(j, j), n)) return false;
+      if (below == n) break;
+      const Index workers = context.workers_for(double(n - below) * tile * tile / 16);
+      context.for_blocks({below, n}, n, workers, [&](Range rows, Index) {
+        blas::divide_right("T", rows.size(), width, &factor_(j, j), n, &factor_(rows.begin, j), n);
+      });
+    }
+    return true;
+  }
+
+  // Subtracts from the columns [j, j + width) what the columns before them explain.
+  void update_panel(const Context& context, Index j, Index width) {
+    const Index n = factor_.rows();
+    const Index workers = context.workers_for(double(n - j) * double(j * width) / 16);
+    context.for_blocks({j, n}, 1024, workers, [&](Range rows, Index) {
+      blas::gemm("NT", rows.size(), width, j, -1, &factor_(rows.begin, 0), n, &factor_(j, 0), n, 1,
+                 &factor_(rows.begin, j), n);
+    });
+  }
+
+  Symmetric factor_;
+  Vector scale_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,126 @@
+// The threads of one fit, and its interruption. The library's only parallel loop is here.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "fenchel/core/types.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
+#endif
+
+namespace fenchel {
+
+struct Interrupted : std::runtime_error {
+  Interrupted() : std::runtime_error("the fit was interrupted") {}
+};
+
+using Clock = std::chrono::steady_clock;
+
+class Context {
+ public:
+  // 0 threads means all that OpenMP allows. `interrupted` only ever runs on the calling thread.
+  explicit Context([[maybe_unused]] int threads = 0, std::function<bool()> interrupted = {})
+      : interrupted_(std::move(interrupted)) {
+#ifdef _OPENMP
+    threads_ = threads > 0 ? std::min(threads, max_threads) : omp_get_max_threads();
+#endif
+  }
+
+  Index threads() const { return threads_; }
+
+  // How many workers a job of about `cost` multiply-adds can keep busy.
+  Index workers_for(double cost) const {
+    return static_cast<Index>(std::clamp(cost / 5e4, 1.0, static_cast<double>(threads_)));
+  }
+
+  // A running count of the entries of X that products and stochastic steps have read.
+  void count_reads(double entries) const { reads_ += entries; }
+  double reads() const { return reads_; }
+
+  // Throws Interrupted if the caller has asked to stop. Cheap enough for every block of work.
+  void poll() const {
+    if (!interrupted_) return;
+    if (std::this_thread::get_id() == owner_ && Clock::now() >= next_poll_) {
+      try {
+        if (interrupted_()) stopping_ = true;
+      } catch (...) {
+        stopping_ = true;  // the other workers stop too, and the first worker's error is the one seen
+        throw;
+      }
+      next_poll_ = Clock::now() + poll_interval;
+    }
+    if (stopping_) throw Interrupted();
+  }
+
+  // Runs job(0) to job(workers - 1) at once. Work is tied to the worker's number and not to a
+  // thread, so results do not depend on scheduling.
+  void parallel(Index workers, const std::function<void(Index)>& job) const {
+    if (workers == 1) {
+      job(0);
+      return;
+    }
+    release_threads_before_fork();
+    std::vector<std::exception_ptr> errors(workers);
+#ifdef _OPENMP
+#pragma omp parallel for schedule(static, 1) num_threads(static_cast<int>(threads_))
+#endif
+    for (Index worker = 0; worker < workers; ++worker) {
+      try {
+        job(worker);
+      } catch (...) {
+        errors[worker] = std::current_exception();
+      }
+    }
+    for (const auto& error : errors) {
+      if (error) std::rethrow_exception(error);
+    }
+  }
+
+  // Splits `all` among `workers`, each of which goes through its share `step` items at a time.
+  void for_blocks(Range all, Index step, Index workers,
+                  const std::function<void(Range, Index worker)>& job) const {
+    parallel(workers, [&](Index worker) {
+      const Range share = all.piece(worker, workers);
+      for (Index begin = share.begin, count = 0; begin < share.end; begin += step, ++count) {
+        if (count % 4 == 0) poll();
+        job({begin, std::min(begin + step, share.end)}, worker);
+      }
+    });
+  }
+
+ private:
+  // libgomp's pool does not survive a fork: a child would wait for threads that it does not have.
+  static void release_threads_before_fork() {
+#if defined(_OPENMP) && __has_include(<pthread.h>)
+    static std::once_flag once;
+    std::call_once(once, [] {
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+    });
+#endif
+  }
+
+  static constexpr int max_threads = 256;
+  static constexpr std::chrono::milliseconds poll_interval{50};
+
+  Index threads_ = 1;
+  std::function<bool()> interrupted_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  mutable Clock::time_point next_poll_ = Clock::now() + poll_interval;
+  mutable double reads_ = 0;
+  mutable std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,112 @@
+// Hessians from as many rows as are worth their cost, chosen by curvature and leverage.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "fenchel/core/random.hpp"
+#include "fenchel/curvature/column_probe.hpp"
+#include "fenchel/curvature/costs.hpp"
+#include "fenchel/curvature/scatter.hpp"
+
+namespace fenchel {
+
+class HessianSampler {
+ public:
+  // `working_copies` is how many more matrices are alive while the blocks are built and used.
+ HessianSampler(const Risk& risk, std::uint64_t seed, int working_copies = 2) : risk_(risk), random_(seed) {
+    const Shape& shape = risk.X.shape();
+    const auto p = double(risk.p());
+    
+    const double room = (shape.spare_bytes() + 32 * double(risk.n() * risk.k())) / (8 * p * p + 1) - working_copies;
+    blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 0};
+    const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
+    rows_ = std::clamp(cheap / cost::outer_product(shape, risk.p()), knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, 2000 * p + 2000);
+    in_floats_ = p > 64;
+  }
+
+  // 1 if the outputs share a block, and 0 if not even one fits in memory.
+  Index blocks() const { return blocks_; }
+  bool is_exact() const { return rows_ >= 0.5 * double(risk_.n()); }
+  // The inverse of a sampled matrix is too large on average, by about 1 over this.
+  double step_scale() const { return std::pow(1 - double(risk_.p()) / rows_, knob("POW", 1.5)); }
+  bool in_floats() const { return in_floats_; }
+
+  // Of building and factoring all the blocks, in passes over X.
+  double passes() const {
+    const Shape& shape = risk_.X.shape();
+    if (blocks_ == 0) return infinity;
+    const double rows = is_exact() ? double(risk_.n()) : rows_;
+    const double block = rows * cost::outer_product(shape, risk_.p()) + cost::cholesky(risk_.p());
+    return double(blocks_) * (block / cost::pass(shape, risk_.k()) + (risk_.X.has(Order::rows) ? 0 : 2));
+  }
+
+  const ColumnProbe& probe() {
+    if (!probe_) probe_ = probe_columns(risk_, random_);
+    return *probe_;
+  }
+
+  void use_doubles() { in_floats_ = false; }
+  void use_more_rows(double factor) { rows_ *= factor; }
+
+  // Block `output`, from each sample's curvature in each output.
+  Scatter block(const Matrix& h, Index output) {
+    Vector weights(risk_.n());
+    if (risk_.k() == 1) {
+      weights = flat(h);
+    } else {
+      weights = blocks_ == 1 ? Vector(h.rowwise().mean()) : Vector(h.col(output));
+    }
+    risk_.samples.weights().scale({weights.data(), risk_.n(), 1});
+    return scatter_of(risk_, is_exact() ? all_rows(weights) : some_rows(weights), in_floats_);
+  }
+
+ private:
+  WeightedLines all_rows(const Vector& weights) const {
+    // Negligible weights would only fill a product of floats with denormals.
+    const double negligible = in_floats_ ? 1e-20 * weights.maxCoeff() : 0;
+    WeightedLines rows;
+    for (Index i = 0; i < risk_.n(); ++i) {
+      if (weights[i] > negligible) rows.add(i, weights[i]);
+    }
+    return rows;
+  }
+
+  // Stratified importance sampling. A row's norm in units of the columns' deviations stands in for
+  // its leverage, so the few rows that hold a rare column are all taken.
+  WeightedLines some_rows(const Vector& weights) {
+    if (leverage_.size() == 0) {
+      const Moments& moments = risk_.moments();
+      const Vector metric = (moments.variance.array() > 0).select(moments.variance.cwiseInverse(), 0);
+      leverage_ = Vector::Ones(risk_.n());
+      if (probe().has_rare_columns) leverage_ += row_norms(risk_.context, risk_.X, metric, moments.mean);
+    }
+    const double density = rows_ / weights.dot(leverage_);
+    WeightedLines rows;
+    double reached = 0;
+    double stratum = 0;
+    double next = random_.uniform();
+    for (Index i = 0; i < risk_.n(); ++i) {
+      const double chance = density * weights[i] * leverage_[i];
+      if (chance >= 1) {
+        rows.add(i, weights[i]);
+        continue;
+      }
+      for (reached += chance; reached > next; next = ++stratum + random_.uniform()) {
+        rows.add(i, weights[i] / chance);
+      }
+    }
+    return rows;
+  }
+
+  const Risk& risk_;
+  Random random_;
+  Index blocks_;
+  double rows_;
+  bool in_floats_;
+  Vector leverage_;
+  std::optional<ColumnProbe> probe_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,82 @@
+// Owned copies of a part of a sparse matrix, in the other orientation.
+#pragma once
+
+#include <memory>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "fenchel/data/sparse.hpp"
+
+namespace fenchel {
+
+inline Indices all_indices(Index count) {
+  Indices indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+// For each of `count` items, its place in `chosen`, or -1.
+inline Indices positions_in(const Indices& chosen, Index count) {
+  Indices positions(count, -1);
+  for (Index place = 0; place < std::ssize(chosen); ++place) {
+    positions[chosen[place]] = std::int32_t(place);
+  }
+  return positions;
+}
+
+struct SparseArrays {
+  Vector values;
+  Eigen::VectorXi indices;
+  std::vector<std::int64_t> offsets;
+};
+
+class OwnedSparse : private SparseArrays, public Sparse<double, std::int32_t, std::int64_t> {
+ public:
+  OwnedSparse(SparseArrays arrays, Index rows, Index cols, Order order)
+      : SparseArrays(std::move(arrays)),
+        Sparse(values.data(), indices.data(), offsets.data(), offsets.back(), rows, cols, order) {}
+};
+
+// X[rows, cols], as CSC if X is stored by rows and as CSR if by columns. Null if that would take
+// more than `most_bytes`.
+inline std::unique_ptr<Design> reoriented(const Context& context, const Design& X,
+                                          const Indices& rows, const Indices& cols,
+ double most_bytes = infinity) {
+  const Shape& shape = X.shape();
+  const Indices& old_lines = shape.by_rows() ? rows : cols;
+  const Indices& new_lines = shape.by_rows() ? cols : rows;
+  const Index count = std::ssize(new_lines);
+  const Indices position = positions_in(new_lines, shape.line_length());
+  const Index workers = X.workers(context, 1, count);
+  std::vector<std::vector<std::int64_t>> cursors(workers, std::vector<std::int64_t>(count));
+  const auto for_each_entry = [&](auto visit) {
+    context.for_blocks({0, std::ssize(old_lines)}, 256, workers, [&](Range part, Index worker) {
+      LineBuffer buffer;
+      for (Index i = part.begin; i < part.end; ++i) {
+        X.stored_line(old_lines[i], buffer).for_each([&](Index j, double value) {
+          if (position[j] >= 0) visit(cursors[worker][position[j]], i, value);
+        });
+      }
+    });
+  };
+  for_each_entry([](std::int64_t& cursor, Index, double) { ++cursor; });
+  SparseArrays arrays;
+  arrays.offsets.resize(count + 1);
+  std::int64_t total = 0;
+  for (Index line = 0; line < count; ++line) {
+    for (auto& cursor : cursors) total += std::exchange(cursor[line], total);
+    arrays.offsets[line + 1] = total;
+  }
+  if (12 * double(total) > most_bytes) return nullptr;
+  arrays.values.resize(total);
+  arrays.indices.resize(total);
+  for_each_entry([&](std::int64_t& cursor, Index i, double value) {
+    arrays.values[cursor] = value;
+    arrays.indices[cursor++] = std::int32_t(i);
+  });
+  return std::make_unique<OwnedSparse>(std::move(arrays), std::ssize(rows), std::ssize(cols),
+                                       other(shape.order));
+}
+
+}  // namespace fenchel

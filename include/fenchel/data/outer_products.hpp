@@ -1,0 +1,157 @@
+// Weighted sums of the outer products of lines of X: the raw material of every curvature matrix.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "fenchel/core/blas.hpp"
+#include "fenchel/core/cholesky.hpp"
+#include "fenchel/core/memory.hpp"
+#include "fenchel/data/extract.hpp"
+
+namespace fenchel {
+
+struct WeightedLines {
+  Indices lines;
+  std::vector<double> weights;
+
+  Index size() const { return std::ssize(lines); }
+  void add(Index line, double weight) {
+    lines.push_back(std::int32_t(line));
+    weights.push_back(weight);
+  }
+};
+
+// Reads a part of the chosen lines by their place in the list, from X or from a turned copy of them.
+class LineReader {
+ public:
+  LineReader(const Design& source, Order kind, const WeightedLines& chosen, Range part, bool turned)
+      : source_(source), kind_(kind), chosen_(chosen), part_(part), turned_(turned) {}
+
+  Range part() const { return part_; }
+  Line operator()(Index place, LineBuffer& buffer) const {
+    if (!turned_ && kind_ == source_.shape().order && place + 2 < part_.end) {
+      source_.prefetch(chosen_.lines[place + 2], false);
+    }
+    return source_.line(kind_, turned_ ? place - part_.begin : chosen_.lines[place], buffer);
+  }
+
+ private:
+  const Design& source_;
+  Order kind_;
+  const WeightedLines& chosen_;
+  Range part_;
+  bool turned_;
+};
+
+// Gives `job` readers that together cover the chosen lines. A sparse X that lacks lines of this
+// kind is turned a part at a time, within the spare memory.
+inline void read_lines(const Context& context, const Design& X, Order kind,
+                       const WeightedLines& chosen,
+                       const std::function<void(const LineReader&)>& job) {
+  const Range all{0, chosen.size()};
+  if (X.has(kind)) {
+    job({X, kind, chosen, all, false});
+    return;
+  }
+  const Shape& shape = X.shape();
+  const double bytes = 12 * double(shape.entries) * double(all.size()) / double(shape.line_length());
+  const auto parts = static_cast<Index>(1 + bytes / (shape.spare_bytes() / 3));
+  const Indices stored = all_indices(shape.lines());
+  for (Index piece = 0; piece < parts; ++piece) {
+    const Range part = all.piece(piece, parts);
+    const Indices some(chosen.lines.begin() + part.begin, chosen.lines.begin() + part.end);
+    const auto turned = shape.by_rows() ? reoriented(context, X, stored, some)
+                                        : reoriented(context, X, some, stored);
+    job({*turned, kind, chosen, part, true});
+  }
+}
+
+inline Index outer_product_workers(const Context& context, const Design& X, double cost,
+                                   double bytes_each) {
+  return std::min(context.workers_for(cost), Index(2 + X.shape().spare_bytes() / 4 / bytes_each));
+}
+
+// Turns a line into the vector whose outer product is wanted, in place.
+using LineTransform = std::function<void(Index place, Eigen::Map<Eigen::ArrayXd> line)>;
+
+// The sum of v v' over the transformed lines, of `size` entries each, by BLAS in precision T.
+template <class T>
+Symmetric dense_outer_products(const Context& context, const Design& X, Order kind,
+                               const WeightedLines& chosen, Index size,
+                               const LineTransform& transform) {
+  using Panel = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+  const double cells = double(size) * double(size);
+  const Index workers = outer_product_workers(
+      context, X, (cells / 16 + double(size)) * double(chosen.size()), cells * sizeof(T));
+  const Index width = std::min<Index>(size > 4000 ? 96 : 384, 1 + chosen.size() / workers);
+  std::vector<Panel> sums(workers);
+  std::vector<Panel> panels(workers);
+  read_lines(context, X, kind, chosen, [&](const LineReader& read) {
+    context.for_blocks(read.part(), width, workers, [&](Range places, Index worker) {
+      context.poll();
+      if (sums[worker].size() == 0) sums[worker] = zeros<Panel>(size, size);
+      panels[worker].resize(size, width);
+      LineBuffer buffer;
+      Eigen::ArrayXd line(size);
+      for (Index place = places.begin; place < places.end; ++place) {
+        const Line x = read(place, buffer);
+        if (x.indices) line.setZero();
+        x.for_each([&](Index j, double value) { line[j] = value; });
+        transform(place, {line.data(), size});
+        panels[worker].col(place - places.begin) = line.cast<T>();
+      }
+      blas::syrk(size, places.size(), panels[worker].data(), sums[worker].data());
+    });
+  });
+  auto total = zeros<Symmetric>(size, size);
+  for (Panel& sum : sums) {
+    for (Index j = 0; j < sum.cols(); ++j) {
+      total.col(j).tail(size - j) += sum.col(j).tail(size - j).template cast<double>();
+    }
+    sum = Panel();
+  }
+  return total;
+}
+
+// The sum of weight x x' over sparse lines x, extended by a last entry of 1.
+inline Symmetric sparse_outer_products(const Context& context, const Design& X, Order kind,
+                                       const WeightedLines& chosen, Index length) {
+  const Index size = length + 1;
+  const double per_line = double(X.shape().entries) / double(kind == Order::rows ? X.rows() : X.cols());
+  const Index workers = outer_product_workers(context, X, per_line * per_line * double(chosen.size()),
+                                              8 * double(size) * double(size));
+  std::vector<Symmetric> sums(workers);
+  for (Symmetric& sum : sums) sum = zeros<Symmetric>(size, size);
+  read_lines(context, X, kind, chosen, [&](const LineReader& read) {
+    context.for_blocks(read.part(), 256, workers, [&](Range places, Index worker) {
+      Symmetric& sum = sums[worker];
+      LineBuffer buffer;
+      for (Index place = places.begin; place < places.end; ++place) {
+        const Line x = read(place, buffer);
+        const double weight = chosen.weights[place];
+        sum(length, length) += weight;
+        for (Index e = 0; e < x.size; ++e) {
+          double* column = &sum(0, x.indices[e]);
+          const double scaled = weight * x.values[e];
+          column[length] += scaled;
+          for (Index f = e; f < x.size; ++f) column[x.indices[f]] += scaled * x.values[f];
+        }
+      }
+    });
+  });
+  Symmetric& total = sums[0];
+  for (Index worker = 1; worker < workers; ++worker) total += sums[worker];
+  for (Index j = 0; j < size; ++j) {  // unsorted indices land above the diagonal
+    total.col(j).tail(size - j - 1) += total.row(j).tail(size - j - 1).transpose();
+  }
+  return std::move(total);
+}
+
+// Whether sparse lines with this share of non-zeros are better multiplied as they are.
+inline bool stays_sparse(const Shape& shape) {
+  return shape.sparse && double(shape.entries) < 0.2 * double(shape.rows) * double(shape.cols);
+}
+
+}  // namespace fenchel

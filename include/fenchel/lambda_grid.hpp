@@ -1,0 +1,96 @@
+// The default strengths of a path: a geometric grid down from the largest that makes a difference.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "fenchel/task.hpp"
+
+namespace fenchel {
+
+class LambdaGrid {
+ public:
+  explicit LambdaGrid(Task& task)
+      : task_(task), unit_(task.penalties.make({.lambd = 1})), model_(task.null_model()) {}
+
+  // Also finds `first_model`.
+  std::vector<double> lambds(Index count, std::optional<double> min_ratio) {
+    require(count > 0 && count <= 100'000, "n_lambdas must be from 1 to 100000, but it is ", count);
+    require(min_ratio.value_or(1) > 0 && min_ratio.value_or(1) <= 1,
+            "lambda_min_ratio must be above 0 and at most 1, but it is ", min_ratio.value_or(1));
+    const bool is_ridge = unit_->terms.l2.max() > 0;
+    const double top = is_ridge ? ridge_top() : norm_top();
+    const double ratio = min_ratio.value_or(is_ridge ? 1e-6 : task_.risk.n() < task_.risk.p() ? 1e-2 : 1e-3);
+    std::vector<double> grid(count);
+    for (Index i = 0; i < count; ++i) {
+      grid[i] = (top > 0 ? top : 1) * std::pow(ratio, double(i) / double(std::max<Index>(count - 1, 1)));
+    }
+    return grid;
+  }
+
+  // The solution at the first lambd, or a start for it.
+  const Model& first_model() const { return model_; }
+
+ private:
+  // No ridge zeroes a model. This one lets it gain about a thousandth of the null objective.
+  double ridge_top() {
+    const Matrix v = task_.correlation_at(model_);
+    double gain = 0;
+    for (Index j = 0; j < v.rows(); ++j) gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
+    return 1000 * gain * inverse_or_zero(task_.null_excess());
+  }
+
+  // The least lambd at which the model that an infinite lambd leaves is optimal.
+  double norm_top() {
+    const FreeDirections free = unit_->free_directions(task_.risk.p());
+    const bool leaves_nothing = unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
+    double top = holding_lambd();
+    if (leaves_nothing) return top;
+    for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
+      const double large = 10 * top;
+      Strengths strengths = task_.penalties.given;
+      strengths.lambd = large;
+      model_ = task_.fit_quietly(*task_.penalties.make(strengths), model_);
+      top = holding_lambd();
+      if (top < 0.9 * large) break;
+    }
+    return top;
+  }
+
+  // The least lambd that keeps the penalised part of the model from moving.
+  double holding_lambd() {
+    Matrix v = task_.correlation_at(model_);
+    const ConstView w = read(model_.coef());
+    if (unit_->is_separable()) {
+      double top = 0;
+      unit_->terms.for_each(v.rows(), v.cols(), [&](const Term& term, Index, Index e) {
+        const bool is_blocked = w.data()[e] == (v(e) > 0 ? term.upper : term.lower);
+        if (!is_blocked) top = std::max(top, std::abs(v(e)) * inverse_or_zero(term.l1));
+      });
+      const double added = task_.penalties.entry.strengths == 3 ? task_.penalties.given.lambd2 : 0;
+      return std::max(top - added, 0.0);  // a row penalty on one output adds lambd2 to lambd
+    }
+    const auto at = [&](double lambd) {
+      Strengths strengths = task_.penalties.given;
+      strengths.lambd = lambd;
+      return task_.penalties.make(strengths);
+    };
+    const auto penalty = at(1);
+    if (!unit_->has_blocks() && penalty->terms.l1.max() > 0 && (flat(w) == 0).all()) {
+      const double enough = flat(v).abs().sum() + double(v.rows()) * penalty->terms.l1.max();
+      return least_gauge(1e-12 * enough, enough, [&](double lambd) { return at(lambd)->gauge(read(v), true) <= 1; });
+    }
+    Terms rest = penalty->terms;
+    rest.lower = -infinity;
+    rest.for_each(v.rows(), v.cols(), [&](const Term& term, Index, Index e) { v(e) -= term.nearest_slope(w.data()[e], v(e)); });
+    return unit_->gauge(read(v), true);
+  }
+
+  Task& task_;
+  std::unique_ptr<Penalty> unit_;
+  Model model_;
+};
+
+}  // namespace fenchel

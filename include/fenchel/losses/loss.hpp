@@ -1,0 +1,63 @@
+// A loss sees targets y, predictions z and dual variables u, and knows nothing of X. Each argument
+// is a block with one row per sample and one column per output. Classes come as +1 and -1.
+#pragma once
+
+#include <cstdint>
+
+#include "fenchel/core/types.hpp"
+
+namespace fenchel {
+
+enum class Target : std::uint8_t {
+  real,
+  count,          // not negative
+  class_or_rest,  // one output for two classes, and otherwise one problem per class
+  classes,        // one output per class
+};
+
+struct LossTraits {
+  Target target = Target::real;
+  double curvature_bound = 1;  // on the second derivative; infinite if there is none
+  bool smooth = true;          // false if the slope jumps
+  bool quadratic = false;
+  bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
+};
+
+class Loss {
+ public:
+  explicit Loss(const LossTraits& traits) : traits(traits) {}
+  Loss(const Loss&) = delete;
+  Loss& operator=(const Loss&) = delete;
+  virtual ~Loss() = default;
+
+  // The loss less its floor, as terms to add up, and its slope in z.
+  virtual void evaluate(ConstView y, ConstView z, View excess, View slope) const = 0;
+  // The least value that the loss takes for this target.
+  virtual double floor(double /*y*/) const { return 0; }
+  // A good constant prediction for targets with this mean.
+  virtual double constant_for(double mean) const = 0;
+
+  // The terms of loss(z) + conjugate(u) - u z, without the cancellation of that formula.
+  virtual void fenchel_young(ConstView y, ConstView z, ConstView u, View terms) const = 0;
+  // Moves u into the domain of the conjugate.
+  virtual void clip(ConstView y, View u) const = 0;
+
+  // Multiplies each row of `change` by the second derivative at the point whose slope is u. That
+  // is how far u is free to move: it vanishes at the ends of the domain.
+  virtual void apply_curvature(ConstView y, ConstView u, View change) const = 0;
+  // The diagonal of the same.
+  virtual void curvature(ConstView y, ConstView u, View h) const = 0;
+  // The diagonal that a Newton step should use: not zero where the loss is steep and straight.
+  virtual void model_curvature(ConstView y, ConstView z, ConstView u, View h) const = 0;
+
+  // One sample at a time, for stochastic solvers: k targets, k predictions, k results.
+  virtual void slope(const double* y, const double* z, Index k, double* u) const = 0;
+  // A step from u that raises u' z - conjugate(u) - q |step|^2 / 2, where z stays fixed. Returns
+  // an estimate of the sample's share of the duality gap before the step.
+  virtual double ascend(const double* y, const double* z, const double* u, Index k, double q,
+                        double* step) const = 0;
+
+  const LossTraits traits;
+};
+
+}  // namespace fenchel

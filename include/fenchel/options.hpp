@@ -1,0 +1,50 @@
+// What a caller asks for. docs/reference.md describes each field.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fenchel/result.hpp"
+#include "fenchel/risk/samples.hpp"
+
+namespace fenchel {
+
+// The arrays are borrowed for the length of the call.
+struct Options {
+  std::string loss = "square";
+  double quantile = 0.5;
+  double delta = 1;
+
+  std::string penalty = "l2";
+  std::optional<double> lambd;  // by default 1 / (the sum of the weights)
+  double lambd2 = 0;
+  double lambd3 = 0;
+  Values penalty_factor;
+  Values groups;  // a label for each feature
+  Values lower;   // one bound for all features, or one for each
+  Values upper;
+  bool standardize = false;
+
+  bool fit_intercept = true;
+  Values sample_weight;
+  Values offset;
+
+  std::string solver = "auto";
+  std::map<std::string, double> solver_options;
+  double tol = 1e-6;
+  std::optional<double> max_epochs;
+  std::optional<double> check_every;
+  Values init_coef;
+  Values init_intercept;
+  int n_threads = 0;  // 0: as many as OpenMP allows
+  std::uint64_t random_state = 0;
+
+  std::function<bool(const Progress&)> callback;  // at each check; true stops the fit
+  std::function<bool()> interrupted;              // polled often; true throws Interrupted
+};
+
+}  // namespace fenchel

@@ -1,0 +1,35 @@
+// What a fit returns.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fenchel/core/model.hpp"
+
+namespace fenchel {
+
+struct Progress {
+  double time = 0;    // seconds since the call began
+  double epochs = 0;  // the solver's passes over X
+  double objective = infinity;
+  double gap = infinity;  // a proven bound on objective - optimum
+  double relative_gap = infinity;
+};
+
+// Why the fit ended.
+enum class Status : std::uint8_t { converged, max_epochs, rounding, stalled, callback };
+
+struct Result : Progress {
+  Model model;
+  Status status = Status::converged;
+  std::string solver;  // the one that ran
+  double lambd = 0;
+  std::vector<double> classes;  // sorted; empty for regression
+  std::vector<Progress> history;
+  bool is_at_floor = false;  // the data are fitted perfectly, or all but
+
+  bool converged() const { return status == Status::converged; }
+};
+
+}  // namespace fenchel

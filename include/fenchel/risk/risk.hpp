@@ -1,0 +1,178 @@
+// The weighted mean loss as a function of the model: the one seam between the data and the solvers.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "fenchel/core/model.hpp"
+#include "fenchel/data/moments.hpp"
+#include "fenchel/data/sweep.hpp"
+#include "fenchel/data/validate.hpp"
+#include "fenchel/risk/samples.hpp"
+
+namespace fenchel {
+
+struct Evaluation {
+  double excess = 0;  // the risk less its floor
+  Matrix scores;
+  Matrix slopes;
+  Model gradient;
+};
+
+class Risk {
+ public:
+  // Gets the targets of a block of rows and the block itself, and returns a number to add up.
+  using Visit = std::function<double(Range rows, ConstView y, View block)>;
+
+  Risk(const Context& context, const Design& X, const Samples& samples, bool has_intercept)
+      : context(context), X(X), samples(samples), loss(samples.loss), has_intercept(has_intercept) {}
+
+  // The same samples on another matrix, such as some of the columns.
+  Risk on(const Design& other) const { return {context, other, samples, has_intercept}; }
+
+  Index n() const { return X.rows(); }
+  Index p() const { return X.cols(); }
+  Index k() const { return samples.outputs(); }
+  Model zero_model() const { return {p(), k()}; }
+
+  // One read of X. Each block starts as X w + b, or as 0 without a model. If `adjoint` is given it
+  // becomes [X 1]' S times what `visit` leaves in the blocks, where S holds the weights.
+  double pass(const Model* model, Model* adjoint, const Visit& visit) const {
+    struct alignas(64) Sums {
+      long double total = 0;
+      Eigen::Matrix<long double, 1, Eigen::Dynamic> columns;
+      Matrix buffer;
+    };
+    std::vector<Sums> sums(context.threads());
+    for (Sums& sum : sums) sum.columns.setZero(k());
+    if (adjoint && (adjoint->empty() || adjoint->features() != p())) *adjoint = zero_model();
+    const auto on_block = [&](Range rows, View block, Index worker) {
+      if (model && has_intercept) add_to_rows(block, model->intercept().data());
+      sums[worker].total += visit(rows, samples.targets(rows, sums[worker].buffer), block);
+      if (!adjoint) return;
+      samples.weights().scale(block, rows.begin);
+      if (has_intercept) sums[worker].columns += column_sums(read(block)).cast<long double>();
+    };
+    const bool multiplies = model && (flat(model->coef()) != 0).any();
+    run(context, X,
+        {k(), multiplies ? model->coef().data() : nullptr,
+         adjoint ? adjoint->coef().data() : nullptr, on_block});
+    for (Index worker = 1; worker < context.threads(); ++worker) {
+      sums[0].total += sums[worker].total;
+      sums[0].columns += sums[worker].columns;
+    }
+    if (adjoint) adjoint->intercept() = sums[0].columns.cast<double>();
+    return double(sums[0].total);
+  }
+
+  // Goes through the samples without X. The block is scratch space.
+  double for_samples(const Visit& visit) const {
+    struct alignas(64) Sums {
+      double total = 0;
+      Matrix buffer;
+      Matrix block;
+    };
+    std::vector<Sums> sums(context.threads());
+    for_row_blocks(context, n(), k(), [&](Range rows, Index worker) {
+      Sums& own = sums[worker];
+      own.block.resize(rows.size(), k());
+      own.total += visit(rows, samples.targets(rows, own.buffer), view(own.block));
+    });
+    double total = 0;
+    for (const Sums& sum : sums) total += sum.total;
+    return total;
+  }
+
+  // The value and the gradient in one read. Given `dual`, that stands in the gradient for the slopes.
+  void evaluate(const Model& model, Evaluation& out, const Matrix* dual = nullptr) const {
+    allocate(out.scores, n(), k());
+    allocate(out.slopes, n(), k());
+    out.excess = pass(&model, &out.gradient, [&](Range rows, ConstView y, View block) {
+      samples.finish_scores(rows, block);
+      flat(rows_of(out.scores, rows)) = flat(block);
+      const double excess = evaluate_block(rows, y, block, out);
+      flat(block) = flat(rows_of(dual ? *dual : std::as_const(out.slopes), rows));
+      return excess;
+    });
+  }
+
+  // Fills in the value and the slopes from the scores.
+  void evaluate_scores(Evaluation& out) const {
+    allocate(out.slopes, n(), k());
+    out.excess = for_samples(
+        [&](Range rows, ConstView y, View block) { return evaluate_block(rows, y, block, out); });
+  }
+
+  // X w + b + offset.
+  void predict(const Model& model, Matrix& scores) const {
+    allocate(scores, n(), k());
+    pass(&model, nullptr, [&](Range rows, ConstView, View block) {
+      samples.finish_scores(rows, block);
+      flat(rows_of(scores, rows)) = flat(block);
+      return 0.0;
+    });
+  }
+
+  // [X 1]' S u.
+  void correlate(const Matrix& u, Model& out) const {
+    pass(nullptr, &out, [&](Range rows, ConstView, View block) {
+      flat(block) = flat(rows_of(u, rows));
+      return 0.0;
+    });
+  }
+
+  // The diagonal curvature of each sample for a Newton step.
+  void model_curvature(const Evaluation& at, Matrix& h) const {
+    allocate(h, n(), k());
+    for_samples([&](Range rows, ConstView y, View) {
+      loss.model_curvature(y, rows_of(at.scores, rows), rows_of(at.slopes, rows), rows_of(h, rows));
+      return 0.0;
+    });
+  }
+
+  // The weighted mean over the samples of the squared norm of a row of `values`.
+  double mean_square(const Matrix& values) const {
+    return for_samples([&](Range rows, ConstView, View block) {
+      flat(block) = flat(rows_of(values, rows)).square();
+      return samples.weighted_sum(rows, block);
+    });
+  }
+
+  // Statistics of X, each computed when it is first asked for.
+  const Moments& moments() const {
+    if (!moments_) moments_ = column_moments(context, X, samples.weights());
+    return *moments_;
+  }
+  const Vector& line_squares() const {
+    if (!line_squares_) line_squares_ = validate_lines(context, X);
+    return *line_squares_;
+  }
+  bool knows_moments() const { return moments_.has_value(); }
+
+  // Refuses an X that is malformed or not finite, with a pass that most fits need anyway.
+  void validate() const {
+    if (X.shape().sparse) {
+      line_squares();
+    } else if (!(moments().mean.array().abs() + moments().variance.array().sqrt() < 1e130).all()) {
+      require_finite_lines(X, {0, X.shape().lines()});
+    }
+  }
+
+  const Context& context;
+  const Design& X;
+  const Samples& samples;
+  const Loss& loss;
+  const bool has_intercept;
+
+ private:
+  double evaluate_block(Range rows, ConstView y, View scratch, Evaluation& out) const {
+    loss.evaluate(y, read(rows_of(out.scores, rows)), scratch, rows_of(out.slopes, rows));
+    return samples.weighted_sum(rows, scratch);
+  }
+
+  mutable std::optional<Moments> moments_;
+  mutable std::optional<Vector> line_squares_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,179 @@
+// All that is known of the samples but X: targets, weights, offsets, and the loss that joins them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "fenchel/core/errors.hpp"
+#include "fenchel/core/types.hpp"
+#include "fenchel/losses/loss.hpp"
+
+namespace fenchel {
+
+// A borrowed row-major array: a vector, or a matrix with one column per output.
+struct Values {
+  std::span<const double> values;
+  Index columns = 1;
+
+  Values() = default;
+  template <class Contiguous>
+    requires requires(const Contiguous& c) { std::span<const double>(c.data(), c.size()); }
+  Values(const Contiguous& all, Index columns = 1)
+      : values(all.data(), all.size()), columns(columns) {}
+
+  bool given() const { return values.data() != nullptr; }
+  Index rows() const { return std::ssize(values) / columns; }
+  ConstView block(Range rows) const {
+    return {values.data() + rows.begin * columns, rows.size(), columns};
+  }
+};
+
+class Samples {
+ public:
+  static constexpr Index max_classes = 20000;
+
+  Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset)
+      : loss(loss), n_(n), k_(y.columns), y_(y), offset_(offset) {
+    require(y.columns > 0, "y has no columns");
+    require_rows("y", y);
+    read_weights(weights);
+    if (loss.traits.target == Target::count) require_non_negative("y", y.values);
+    if (loss.traits.target == Target::class_or_rest || loss.traits.target == Target::classes) {
+      read_classes();
+    }
+    if (!offset.given()) return;
+    require_rows("offset", offset);
+    require(offset.columns == 1 || offset.columns == k_, "offset has ", offset.columns,
+            " columns, but the model has ", k_, " outputs");
+  }
+
+  Index size() const { return n_; }
+  Index outputs() const { return k_; }
+  // They sum to 1.
+  const PerItem& weights() const { return weights_; }
+  double total_weight() const { return total_weight_; }
+  // Sorted; empty for regression.
+  const std::vector<double>& classes() const { return classes_; }
+  bool has_offset() const { return offset_.given(); }
+
+  // The targets of these rows: the caller's own, or classes spelt out in `buffer`.
+  ConstView targets(Range rows, Matrix& buffer) const {
+    if (classes_.empty()) return y_.block(rows);
+    buffer.resize(rows.size(), k_);
+    if (k_ == 1) {
+      for (Index i = 0; i < rows.size(); ++i) buffer(i) = 2 * codes_[rows.begin + i] - 1;
+    } else {
+      for (Index i = 0; i < rows.size(); ++i) target(rows.begin + i, &buffer(i, 0));
+    }
+    return read(buffer);
+  }
+
+  void target(Index i, double* y) const {
+    if (classes_.empty()) {
+      for (Index c = 0; c < k_; ++c) y[c] = y_.values[i * k_ + c];
+    } else if (k_ == 1) {
+      *y = 2 * codes_[i] - 1;
+    } else {
+      std::fill_n(y, k_, -1.0);
+      y[codes_[i]] = 1;
+    }
+  }
+
+  double offset(Index i, Index output) const {
+    if (!offset_.given()) return 0;
+    return offset_.values[offset_.columns == 1 ? i : i * k_ + output];
+  }
+
+  // Adds the offsets. Rows of no weight predict 0, so that nothing in them can overflow.
+  void finish_scores(Range rows, View z) const {
+    if (offset_.given() && offset_.columns == k_) {
+      flat(z) += flat(offset_.block(rows));
+    } else if (offset_.given()) {
+      z.array().colwise() += flat(offset_.block(rows));
+    }
+    for (Index i = 0; i < rows.size() && has_zero_weights_; ++i) {
+      if (weights_[rows.begin + i] == 0) z.row(i).setZero();
+    }
+  }
+
+  // The weighted sum of a block of terms, which it overwrites.
+  double weighted_sum(Range rows, View terms) const {
+    if (weights_.is_uniform()) return weights_[0] * flat(terms).sum();
+    weights_.scale(terms, rows.begin);
+    return flat(terms).sum();
+  }
+
+ private:
+  void require_rows(const char* name, const Values& array) const {
+    require(array.rows() == n_, name, " has ", array.rows(), " rows, but X has ", n_);
+    require_finite(name, array.values);
+  }
+
+  void read_weights(const Values& weights) {
+    total_weight_ = double(n_);
+    weights_ = 1 / total_weight_;
+    if (!weights.given()) return;
+    require(weights.columns == 1, "sample_weight must be a vector");
+    require_rows("sample_weight", weights);
+    require_non_negative("sample_weight", weights.values);
+    const auto given = flat(weights.block({0, n_}));
+    total_weight_ = given.sum();
+    require(total_weight_ > 0, "sample_weight is zero for every row");
+    has_zero_weights_ = given.minCoeff() == 0;
+    weights_ = PerItem(Vector(given / total_weight_));
+  }
+
+  void read_classes() {
+    require(y_.columns == 1, "y must be a vector of class labels for this loss, but it has ",
+            y_.columns, " columns");
+    const auto y = flat(y_.block({0, n_}));
+    classes_ = {y.minCoeff(), y.maxCoeff()};
+    require(classes_[0] < classes_[1], "y has a single class; this loss needs at least two classes");
+    codes_.resize(n_);
+    Index others = 0;
+    for (Index i = 0; i < n_; ++i) {
+      codes_[i] = y[i] == classes_[1];
+      others += (y[i] > classes_[0]) & (y[i] < classes_[1]);
+    }
+    if (others > 0) read_many_classes();
+    require(std::ssize(classes_) <= std::max<Index>(n_ / 2, 10) || (y == y.floor()).all(), "y has ", classes_.size(),
+            " distinct values in ", n_, " rows: it looks like a continuous target, and this loss needs classes");
+    const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
+    k_ = one_output ? 1 : std::ssize(classes_);
+    if (!has_zero_weights_) return;
+    std::vector<bool> weighed(classes_.size());
+    for (Index i = 0; i < n_; ++i) weighed[codes_[i]] = weighed[codes_[i]] || weights_[i] > 0;
+    require(std::ranges::count(weighed, true) > 1,
+            "sample_weight leaves a single class of y with any weight; this loss needs two classes");
+  }
+
+  void read_many_classes() {
+    for (const double label : y_.values) {
+      const auto place = std::ranges::lower_bound(classes_, label);
+      if (*place != label) classes_.insert(place, label);
+      require(std::ssize(classes_) <= max_classes, "y has more than ", max_classes,
+              " classes, which is the limit: is it a continuous target, meant for a regression?");
+    }
+    for (Index i = 0; i < n_; ++i) {
+      codes_[i] = std::int32_t(std::ranges::lower_bound(classes_, y_.values[i]) - classes_.begin());
+    }
+  }
+
+ public:
+  const Loss& loss;
+
+ private:
+  Index n_;
+  Index k_;
+  Values y_;
+  Values offset_;
+  PerItem weights_;
+  double total_weight_ = 0;
+  bool has_zero_weights_ = false;
+  std::vector<double> classes_;
+  Indices codes_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,61 @@
+// The weights kappa of the proximal term that makes a problem easy for one epoch of a stochastic
+// solver: the least that bring its condition number down to about n (Lin, Mairal and Harchaoui 2018).
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fenchel/solvers/metric.hpp"
+
+namespace fenchel {
+
+// The loss's largest curvature over n, times the mean squared row norm over the ridge: roughly the
+// number of epochs that MISO needs for each digit.
+inline double epochs_per_digit(const Problem& problem) {
+  const Risk& risk = problem.risk;
+  const PerItem& weights = risk.samples.weights();
+  double mean_square = 0;
+  if (risk.X.shape().sparse && risk.X.shape().by_rows()) {
+    const Vector& squares = risk.line_squares();
+    for (Index i = 0; i < risk.n(); ++i) mean_square += weights[i] * squares[i];
+  } else {
+    mean_square = risk.moments().variance.sum() + risk.moments().mean.squaredNorm();
+  }
+  return risk.loss.traits.curvature_bound * mean_square / double(risk.n()) / (problem.penalty.terms.l2.min() + 1e-300);
+}
+
+// `ratio` is the condition number to aim for, over n; `curvature` bounds the loss's. Each feature's
+// weight follows its mean square, so that the columns' scale does not matter.
+inline Metric proximal_weights(const Problem& problem, double ratio, double curvature) {
+  const Risk& risk = problem.risk;
+  const PerItem& ridge = problem.penalty.terms.l2;
+  const double budget = ratio * double(risk.n()) / curvature;
+  const double intercept_share = knob("BSHARE", 0.02);
+  Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
+  if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;
+  const Eigen::ArrayXd squares = risk.moments().variance.array() + risk.moments().mean.array().square();
+  // The least level such that the sum of square / max(ridge, level square) is within the budget.
+  double level = double(risk.p()) / budget;
+  for (int round = 0; round < 20; ++round) {
+    double raised = 0;
+    double spent = 0;
+    for (Index j = 0; j < risk.p(); ++j) {
+      if (level * squares[j] > ridge[j]) {
+        ++raised;
+      } else if (squares[j] > 0) {
+        spent += squares[j] / ridge[j];
+      }
+    }
+    const double next = raised / (budget - spent);
+    if (!(next < 0.95 * level) || next <= 0) break;
+    level = next;
+  }
+  Vector kappa(risk.p());
+  for (Index j = 0; j < risk.p(); ++j) {
+    kappa[j] = std::max(level * (squares[j] > 0 || ridge[j] > 0 ? squares[j] : 1) - ridge[j], 0.0);
+  }
+  weights.coef = PerItem(std::move(kappa));
+  return weights;
+}
+
+}  // namespace fenchel

@@ -1,0 +1,124 @@
+// Chooses the form of the Hessian for each proximal Newton step, and builds it when that pays.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "fenchel/solvers/newton/gram_cache.hpp"
+#include "fenchel/solvers/newton/refresh_schedule.hpp"
+#include "fenchel/solvers/quadratic/hessians.hpp"
+
+namespace fenchel {
+
+// What one working set learns, for the next.
+struct Experience {
+  GramCache grams;
+  double cost_by_columns = 0;  // of the last quadratic model that was solved without its matrix
+  bool expects_face = false;
+  bool expects_reuse = false;  // as on a path, so that an exact matrix is worth more
+};
+
+class HessianSource {
+ public:
+  HessianSource(const Risk& risk, Experience& experience, std::uint64_t seed)
+      : risk_(risk),
+        experience_(experience),
+        sampler_(risk, seed, 4),
+        schedule_(risk, sampler_.passes() < 40) {
+    if (sampler_.is_exact() || experience.expects_reuse) sampler_.use_doubles();
+  }
+
+  // Returns whether the Hessian was built anew.
+  bool update(const Evaluation& at) {
+    const bool is_constant = risk_.loss.traits.quadratic;
+    const bool by_columns = risk_.X.shape().order == Order::columns && !prefers_matrix();
+    if (hessian_ && is_constant && is_exact_ && by_columns == is_by_columns_) return false;
+    Matrix h;
+    risk_.model_curvature(at, h);
+    const bool was_by_columns = std::exchange(is_by_columns_, by_columns);
+    if (by_columns) {
+      hessian_.reset();
+      hessian_ = std::make_unique<ColumnHessian>(risk_, std::move(h));
+      is_exact_ = is_current_ = true;
+      return true;
+    }
+    Refresh refresh = schedule_.next(h, sampler_.passes());
+    // Where the model costs more to minimise than to build, it may as well be current.
+    const bool is_cheap = sampler_.is_exact() && matrix_cost() < 3 * last_cost_;
+    if (was_by_columns || (refresh != Refresh::better && is_cheap) || is_cached()) refresh = Refresh::full;
+    is_current_ = refresh != Refresh::none;
+    if (is_current_) build(refresh, h);
+    return is_current_;
+  }
+
+  void restart() { schedule_.restart(false); }
+ void record(double decrement, double cost) {
+    schedule_.record(decrement);
+    last_cost_ = cost;
+    if (is_by_columns_) experience_.cost_by_columns = cost;
+  }
+
+  Hessian& hessian() const { return *hessian_; }
+  bool is_diagonal() const { return is_diagonal_; }
+  // Whether it is the risk's own Hessian at the last point, so that BFGS has nothing to add.
+  bool is_true() const {
+    return is_exact_ && (is_current_ || risk_.loss.traits.quadratic) && !risk_.loss.traits.couples_outputs;
+  }
+  double scale() const { return is_exact_ || is_diagonal_ ? 1 : 1 / sampler_.step_scale(); }
+  // What minimising one model may cost before it is better to try another form, or a new model.
+  double budget() const {
+    const double usual = 3e6 + 300 * hessian_->sweep_cost;
+    return is_by_columns_ ? std::min(usual, matrix_cost() + 20 * hessian_->sweep_cost) : usual;
+  }
+
+ private:
+  bool is_cached() const {
+    return risk_.loss.traits.quadratic && sampler_.blocks() > 0 && (sampler_.is_exact() || experience_.expects_reuse);
+  }
+
+  double matrix_cost() const {
+    const double cost = sampler_.passes() * cost::pass(risk_.X.shape(), risk_.k());
+    return is_cached() && experience_.expects_reuse ? cost / 4 : cost;
+  }
+
+  // A cycle through the matrix has to be cheaper than one through the columns, or the exact step on
+  // a face has to be needed.
+  bool prefers_matrix() const {
+    const double pass = cost::pass(risk_.X.shape(), risk_.k());
+    if (sampler_.blocks() < (risk_.loss.traits.quadratic ? 1 : risk_.k())) return false;
+    return matrix_cost() < std::max(knob("PM", 15) * pass, experience_.cost_by_columns);
+  }
+
+  void build(Refresh refresh, const Matrix& h) {
+    hessian_.reset();
+    is_diagonal_ = refresh == Refresh::diagonal;
+    if (refresh == Refresh::better) {
+      sampler_.use_doubles();
+      sampler_.use_more_rows(3);
+    }
+    is_exact_ = !is_diagonal_ && (is_cached() || (sampler_.is_exact() && sampler_.blocks() == risk_.k()));
+    if (is_diagonal_) {
+      hessian_ = std::make_unique<DiagonalHessian>(risk_, h);
+      return;
+    }
+    std::vector<Scatter> blocks;
+    for (Index output = 0; output < sampler_.blocks(); ++output) {
+      blocks.push_back(is_cached() ? experience_.grams.scatter(risk_) : sampler_.block(h, output));
+    }
+    hessian_ = std::make_unique<GramHessian>(std::move(blocks), risk_.k());
+  }
+
+  const Risk& risk_;
+  Experience& experience_;
+  HessianSampler sampler_;
+  RefreshSchedule schedule_;
+  std::unique_ptr<Hessian> hessian_;
+  bool is_by_columns_ = false;
+  bool is_diagonal_ = false;
+  bool is_exact_ = false;    // from all rows, for each output
+  bool is_current_ = false;  // built at the last point
+  double last_cost_ = 0;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,173 @@
+// L-BFGS on top of a Hessian that is refreshed when that pays. On a small problem this is Newton's
+// method; on a huge one only the diagonal is used. Either way it is blind to the columns' scale.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "fenchel/curvature/curvature.hpp"
+#include "fenchel/solvers/newton/line_search.hpp"
+#include "fenchel/solvers/newton/refresh_schedule.hpp"
+#include "fenchel/solvers/newton/secants.hpp"
+#include "fenchel/solvers/solver.hpp"
+
+namespace fenchel {
+
+class QuasiNewton : public Solver {
+ public:
+  QuasiNewton(const Problem& problem, Model start, const SolverSettings& settings)
+      : penalty_(&problem.penalty),
+        risk_(problem.risk),
+        ridge_(problem.penalty.terms.l2),
+        curvature_(risk_, ridge_, settings.seed),
+        schedule_(risk_, curvature_.pays_at_once(settings.is_near_optimum)),
+        secants_(risk_, Index(settings.option("memory", 20))),
+        model_(std::move(start)) {
+    remove_shift(model_);
+    risk_.evaluate(model_, at_);
+    excess_ = objective();
+  }
+
+  // The preconditioner stays until the ridge has moved far.
+  bool continue_with(const Penalty& penalty) override {
+    penalty_ = &penalty;
+    ridge_ = penalty.terms.l2;
+    excess_ = objective();
+    decrement_ = infinity;
+    secants_.clear();
+    watch_ = {};
+    const double allowed = 1 + curvature_.passes() / 4;
+    schedule_.restart(!(ridge_.max() < allowed * ridge_when_built_ && ridge_when_built_ < allowed * ridge_.max()));
+    curvature_.forget_ridge();
+    return true;
+  }
+
+  bool advance() override {
+    refresh();
+    Model step = gradient(model_, at_);
+    const Model slope = step;
+    secants_.apply(step, [&](Model& g) { precondition(g); });
+    step.all() = -step.all();
+    decrement_ = -step.dot(slope);
+    if (!(decrement_ > 1e-32 * excess_) || !move_along(step)) {
+      const bool worth_retrying = !secants_.pairs().empty();
+      secants_.clear();
+      return worth_retrying && watch_.goes_on(decrement_, excess_);
+    }
+    schedule_.record(decrement_);
+    Model change = gradient(model_, at_) - slope;
+    if (is_diagonal_) rescale(step, change);
+    secants_.add(std::move(step), std::move(change));
+    return watch_.goes_on(decrement_, excess_);
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.evaluation = &at_}; }
+
+  // Under a ridge the gap is the squared gradient over it, once the intercept's slope is taken out
+  // along the columns' means. Without one the gap is the error itself.
+  std::optional<Forecast> forecast() const override {
+    if (ridge_.min() == 0) return Forecast{decrement_ / 10, excess_};
+    const Vector& mean = risk_.moments().mean;
+    const ConstView w = model_.coef();
+    double gap = 0;
+    for (Index j = 0; j < risk_.p(); ++j) {
+      double square = 0;
+      for (Index c = 0; c < risk_.k(); ++c) {
+        const double g = at_.gradient.coef()(j, c) - mean[j] * at_.gradient.intercept()[c] + ridge_[j] * w(j, c);
+        square += g * g;
+      }
+      gap += square / (2 * ridge_[j]);
+    }
+    return Forecast{gap, excess_};
+  }
+
+ private:
+  double objective() const { return Problem{risk_, *penalty_}.excess(model_, at_); }
+
+  Model gradient(const Model& model, const Evaluation& at) const {
+    Model g = model;
+    ridge_.scale(g.coef());
+    g.intercept().setZero();
+    g.all() += at.gradient.all();
+    return g;
+  }
+
+  void refresh() {
+    Matrix& h = trial_.slopes;  // free between steps
+    risk_.model_curvature(at_, h);
+    const Refresh refresh = schedule_.next(h, curvature_.passes());
+    if (knob("TRACE", 0)) printf("dec %.2e refresh %d cost %.1f reads %.1f\n", decrement_, int(refresh), curvature_.passes(), risk_.context.reads() / risk_.X.shape().entries);
+    if (refresh == Refresh::none) return;
+    if (refresh == Refresh::better) {
+      curvature_.sampler.use_doubles();
+      curvature_.sampler.use_more_rows(3);
+    }
+    preconditioner_.reset();
+ ridge_when_built_ = ridge_.max();
+    is_diagonal_ = refresh == Refresh::diagonal;
+    preconditioner_ = is_diagonal_ ? curvature_.diagonal(h) : curvature_.full(h);
+    if (is_diagonal_) return;
+    scale_ = curvature_.is_exact() ? 1 : curvature_.sampler.step_scale();
+    if (!risk_.loss.traits.couples_outputs ) secants_.clear();
+  }
+
+  // If the loss ignores a shift of all outputs, the optimum has none. Keeping to that subspace
+  // hides the direction of least curvature, which no block of the preconditioner knows of.
+  void remove_shift(Model& model) const {
+    if (risk_.loss.traits.couples_outputs) model.rows().colwise() -= Vector(model.rows().rowwise().mean());
+  }
+
+  void precondition(Model& g) const {
+    remove_shift(g);
+    preconditioner_->apply(g);
+    g.all() *= scale_;
+    if (!risk_.has_intercept) g.intercept().setZero();
+    remove_shift(g);
+  }
+
+  // A diagonal gets the overall size of the curvature wrong, and the last step shows by how much.
+  void rescale(const Model& step, const Model& change) {
+    Model scaled = change;
+    precondition(scaled);
+    const double factor = step.dot(change) / scaled.dot(change);
+    if (factor > 0 && std::isfinite(factor)) scale_ *= factor;
+  }
+
+  // Takes the step, or the part of it that helps, which `step` then becomes.
+  bool move_along(Model& step) {
+    Model trial = model_;
+    trial.all() += step.all();
+    ridge_.scale(step.coef());
+    const double ridge_bend = (flat(step.coef()) * (flat(trial.coef()) - flat(model_.coef()))).sum();
+    const double decrease = std::max(decrement_ - ridge_bend / 2, decrement_ / 2);
+ const Promise promise{decrease, decrease};
+    if (!search_line(risk_, *penalty_, {model_, at_, excess_}, promise, trial, trial_)) return false;
+    step.all() = trial.all() - model_.all();
+    model_ = std::move(trial);
+    std::swap(at_, trial_);
+    excess_ = objective();
+    return true;
+  }
+
+  const Penalty* penalty_;
+  const Risk& risk_;
+  PerItem ridge_;
+  double ridge_when_built_ = 0;
+  Curvature curvature_;
+  RefreshSchedule schedule_;
+  std::unique_ptr<Preconditioner> preconditioner_;
+  bool is_diagonal_ = true;
+  double scale_ = 1;
+  Secants secants_;
+  Model model_;
+  Evaluation at_;
+  Evaluation trial_;
+  double excess_;
+  double decrement_ = infinity;
+  StepWatch watch_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,88 @@
+// Safe screening for an l1 penalty: the gradient, without reading columns that cannot matter.
+#pragma once
+
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "fenchel/data/columns.hpp"
+#include "fenchel/problem.hpp"
+
+namespace fenchel {
+
+// The slopes u lie within a distance r of the span of earlier slopes, whose gradients are known. So
+// each entry of the gradient lies within r |x_j| of a known value (a sphere test, as in Fercoq,
+// Gramfort and Salmon 2015). If that whole interval is under the l1 weight of a zero coefficient,
+// every value in it gives the same certificate, and its middle stands in for the entry.
+class Screening {
+ public:
+  static bool applies(const Problem& problem) {
+    const Shape& shape = problem.risk.X.shape();
+    const Terms& terms = problem.penalty.terms;
+    return !shape.by_rows() && shape.entries > 50 * shape.cols && problem.risk.k() == 1 &&
+           problem.penalty.is_separable() && !terms.is_bounded() && terms.l1.max() > 0;
+  }
+
+  void remember(const Evaluation& at) {
+    if (references_.size() == capacity) references_.pop_front();
+    references_.push_back({at.slopes, at.gradient.coef()});
+  }
+
+  // Fills in the gradient of `at` from its slopes.
+  void correlate(const Problem& problem, const Model& model, Evaluation& at) {
+    const Risk& risk = problem.risk;
+    const double radius = predict(risk, at);
+    if (norms_.size() == 0) {
+      norms_ = Vector::NullaryExpr(risk.p(), [&](Index j) { return std::sqrt(risk.moments().spread(j, false)); });
+    }
+    Indices unsure;
+    for (Index j = 0; j < risk.p(); ++j) {
+      const double most = std::abs(at.gradient.all()[j]) + radius * norms_[j];
+      if (!(most < problem.penalty.terms.l1[j]) || model.all()[j] != 0) unsure.push_back(std::int32_t(j));
+    }
+    if (knob("TRACE", 0)) printf("   unsure %d\n", int(unsure.size()));
+    if (double(unsure.size()) > knob("UNSURE", 0.2) * double(risk.p())) {
+      risk.correlate(at.slopes, at.gradient);
+      remember(at);
+      return;
+    }
+    const auto columns = select_columns(risk.context, risk.X, unsure, 0);
+    Model exact;
+    risk.on(*columns).correlate(at.slopes, exact);
+    exact.scatter_to(at.gradient, unsure);
+  }
+
+ private:
+  struct Reference {
+    Matrix slopes;
+    Matrix gradient;
+  };
+  static constexpr std::size_t capacity = 3;
+
+  // Sets the gradient to that of the nearest point in the span, and returns the distance to it.
+  double predict(const Risk& risk, Evaluation& at) const {
+    const Index count = std::ssize(references_);
+    Symmetric products(count, count);
+    Vector shares(count);
+    for (Index a = 0; a < count; ++a) {
+      Matrix weighted = references_[a].slopes;
+      risk.samples.weights().scale(view(weighted));
+      shares[a] = (flat(weighted) * flat(at.slopes)).sum();
+      for (Index b = 0; b <= a; ++b) products(a, b) = (flat(weighted) * flat(references_[b].slopes)).sum();
+    }
+    const Vector sizes = products.diagonal().cwiseSqrt();
+    Cholesky(risk.context, std::move(products), 1e-10).solve({shares.data(), count, 1});
+    Matrix rest = at.slopes;
+    at.gradient.all().setZero();
+    for (Index a = 0; a < count; ++a) {
+      flat(rest) -= shares[a] * flat(references_[a].slopes);
+      flat(at.gradient.coef()) += shares[a] * flat(references_[a].gradient);
+    }
+    return std::sqrt(risk.mean_square(rest)) + 1e-10 * sizes.dot(shares.cwiseAbs());  // for rounding
+  }
+
+  std::deque<Reference> references_;
+  Vector norms_;
+};
+
+}  // namespace fenchel

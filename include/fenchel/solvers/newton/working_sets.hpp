@@ -1,0 +1,161 @@
+// The solvers `cd` and `prox-newton`: proximal Newton steps on a growing working set of features
+// (Massias, Gramfort and Salmon 2018). Only the choice of the set needs the rest of X.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "fenchel/solvers/newton/feature_choice.hpp"
+#include "fenchel/solvers/newton/proximal_newton.hpp"
+#include "fenchel/solvers/newton/screening.hpp"
+#include "fenchel/solvers/solver.hpp"
+
+namespace fenchel {
+
+class WorkingSets : public Solver {
+ public:
+  WorkingSets(const Problem& problem, Model start, const SolverSettings& settings)
+      : risk_(problem.risk), penalty_(&problem.penalty), settings_(settings), model_(std::move(start)) {
+    experience_.expects_reuse = settings.is_path;
+    risk_.evaluate(model_, at_);
+    if (Screening::applies(problem)) screening_.emplace().remember(at_);
+    // If all features together are cheap to model, choosing among them would only add passes.
+    const bool is_narrow = risk_.p() <= 20 || (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
+    if (is_narrow || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
+  }
+
+  bool continue_with(const Penalty& penalty) override {
+    if (typeid(penalty) != kind_ || !penalty.has_sparse_minimisers()) return false;
+    penalty_ = &penalty;
+    is_evaluated_ = false;  // screening spoke for the old penalty alone
+    watch_ = {};
+ if (newton_) newton_->restart();
+    share_of_tol_ = first_share;
+    return true;
+  }
+
+  bool advance() override {
+    const bool moved = uses_all() ? newton_->step(*penalty_, model_, at_, final_target()) : solve_working_set();
+    is_evaluated_ = true;
+    const double gap = forecast()->gap;
+    // The estimate has been met and the certificate may still disagree: aim lower next time.
+    if (gap <= final_target()) share_of_tol_ *= 0.01;
+    return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.evaluation = is_evaluated_ ? &at_ : nullptr}; }
+  std::optional<Forecast> forecast() const override {
+    if (!uses_all()) return Forecast{working_gap_, excess()};
+    return Forecast{newton_->estimated_gap(problem(), model_, at_) + free_error(), excess()};
+  }
+
+ private:
+  static constexpr double first_share = 0.5;
+
+  Problem problem() const { return {risk_, *penalty_}; }
+  double excess() const { return problem().excess(model_, at_); }
+  double final_target() const { return share_of_tol_ * settings_.tol * excess(); }
+  bool uses_all() const { return std::ssize(features_) == risk_.p(); }
+  double decrement_of_step() const { return uses_all() ? newton_->decrement() : largest_decrement_; }
+
+  // Along a free direction the gap is the error, of which the last step's size is the only sign.
+  double free_error() const {
+    const bool has_free = penalty_->terms.l1.min() == 0 && penalty_->terms.l2.min() == 0;
+    return has_free ? newton_->decrement() / 100 : 0;
+  }
+
+  void use_features(Indices features) {
+    newton_.reset();
+    part_risk_.reset();
+    columns_.reset();
+    features_ = std::move(features);
+    if (!uses_all()) {
+      columns_ = select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
+      part_risk_.emplace(risk_.on(*columns_));
+    }
+    experience_.grams.select(features_);
+    newton_ = std::make_unique<ProximalNewton>(uses_all() ? risk_ : *part_risk_, experience_, settings_.seed);
+  }
+
+  // What the claims of features are measured against. Sparse columns go without, as their norms
+  // would cost a pass.
+  const PerItem& column_sizes() {
+    if (!column_sizes_) {
+      const bool known = risk_.knows_moments() || !penalty_->has_blocks();
+      column_sizes_ = known ? column_metric(risk_, risk_.has_intercept).coef : PerItem(1);
+    }
+    return *column_sizes_;
+  }
+
+  bool solve_working_set() {
+    FeatureChoice choice = choose_features(problem(), model_, at_.gradient, column_sizes(), growth_);
+    if (std::ssize(choice.features) > 0.6 * double(risk_.p())) {
+      if (screening_) risk_.correlate(at_.slopes, at_.gradient);
+      use_features(all_indices(risk_.p()));
+      return newton_->step(*penalty_, model_, at_, final_target());
+    }
+    const Index before = choice.used;
+    if (!newton_ || !std::ranges::includes(features_, choice.features) || features_.size() > 2 * choice.features.size() + 20) {
+      use_features(std::move(choice.features));
+    }
+    const auto penalty = penalty_->subset(features_);
+    Model part = model_.gather(features_);
+    Model gradient = std::exchange(at_.gradient, at_.gradient.gather(features_));
+    if (!is_evaluated_ && screening_) part_risk_->correlate(at_.slopes, at_.gradient);
+    const bool moved = minimise({*part_risk_, *penalty}, part, choice.is_complete);
+    at_.gradient = std::move(gradient);
+    part.scatter_to(model_, features_);
+    // With the exact intercept, the slopes are a dual point as they are.
+    if (risk_.has_intercept) model_.intercept() += fit_intercept(risk_, at_, 1e-29, 3);
+    screening_ ? screening_->correlate(problem(), model_, at_) : risk_.correlate(at_.slopes, at_.gradient);
+
+    const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
+    growth_ = used - double(before) > 0.5 * double(std::ssize(features_) - before) ? knob("GROW", 3) : 1;
+    if (!choice.is_complete) working_gap_ = infinity;
+    if (knob("TRACE", 0)) printf("ws %d used %.0f complete %d gap %.1e\n", int(features_.size()), used, choice.is_complete, working_gap_);
+    return moved;
+  }
+
+  // Roughly if features are still waiting to join, and otherwise to the end.
+  bool minimise(const Problem& part, Model& model, bool is_complete) {
+    working_gap_ = newton_->estimated_gap(part, model, at_);
+    const double excess = part.excess(model, at_);
+    const double share = !is_complete ? knob("ROUGH", 0.1) : settings_.is_path ? 0 : knob("FINE", 0.01) * working_gap_ / excess;
+    const double target = std::max(share_of_tol_ * settings_.tol * excess, share * working_gap_);
+    largest_decrement_ = 0;
+    StepWatch watch;
+    for (int step = 0; step < (is_complete ? 30 : 3); ++step) {
+      if (!newton_->step(part.penalty, model, at_, target)) return step > 0;
+      largest_decrement_ = std::max(largest_decrement_, newton_->decrement());
+      working_gap_ = newton_->estimated_gap(part, model, at_) + free_error();
+      if (working_gap_ <= target || !watch.goes_on(newton_->decrement(), excess)) break;
+    }
+    return true;
+  }
+
+  const Risk& risk_;
+  const Penalty* penalty_;
+  const std::type_info& kind_ = typeid(*penalty_);
+  SolverSettings settings_;
+  Model model_;
+  Evaluation at_;
+  bool is_evaluated_ = true;
+  std::optional<Screening> screening_;
+  std::optional<PerItem> column_sizes_;
+  Experience experience_;
+  Indices features_;
+  std::unique_ptr<Design> columns_;
+  std::optional<Risk> part_risk_;
+  std::unique_ptr<ProximalNewton> newton_;
+  double growth_ = 1;
+  double share_of_tol_ = first_share;
+  double working_gap_ = infinity;
+  double largest_decrement_ = 0;
+  StepWatch watch_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,171 @@
+// Minimises a quadratic model plus a penalty by cycling through its blocks, mostly the non-zero ones.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "fenchel/penalties/penalty.hpp"
+#include "fenchel/solvers/quadratic/anderson.hpp"
+#include "fenchel/solvers/quadratic/face_newton.hpp"
+
+namespace fenchel {
+
+class CoordinateDescent {
+ public:
+  CoordinateDescent(const Context& context, QuadraticModel& model, const Penalty& penalty)
+      : context_(context),
+        model_(model),
+        penalty_(penalty),
+        groups_(penalty.groups()),
+        blocks_(groups_ ? std::ssize(*groups_) : model.features()),
+        is_scalar_(penalty.is_separable() && model.outputs() == 1),
+        stiffness_(Vector::Ones(blocks_ + 1)) {}
+
+  // Until a cycle moves only the share `reduction` as far as the first did, or the `budget` is spent.
+  // `expects_face` says that an earlier model needed the exact step. Returns the cost.
+  double run(double reduction, double budget, bool& expects_face) {
+    double spent = 0;
+    double since_face = expects_face ? infinity : 0;
+    double target = 0;
+    bool settled = false;
+    std::vector<Model> iterates;
+    for (Index round = 0; spent < budget; ++round) {
+      double change = cycle_all();
+      if (round == 0) target = change * reduction * reduction;
+      spent += model_.sweep_cost();
+      if (change <= target || (settled && change <= 4 * target)) break;
+      iterates.assign(1, model_.point());
+      const double cost = model_.sweep_cost() * double(active_.size() + 1) / double(blocks_ + 1);
+      const Index cycles = since_face == infinity ? 2 : memory;
+      while (std::ssize(iterates) <= cycles && change > target) {
+        change = cycle(active_);
+        iterates.push_back(model_.point());
+        spent += cost;
+        since_face += cost;
+      }
+      settled = change <= target;
+      if (settled) continue;
+      if (penalty_.is_separable() && model_.has_entries()) {
+        const FaceNewton face(model_, penalty_.terms);
+        if (since_face >= cost::cholesky(face.size()) / 2 && face.size() <= 3000) {
+          const Model slopes = model_.slopes();
+          expects_face = keep_if_better(face.minimiser(context_, slopes), slopes);
+          since_face = expects_face && round < 8 ? infinity : 0;
+          spent += cost::cholesky(face.size());
+          continue;
+        }
+        if (since_face == infinity) since_face = 0;
+      }
+      keep_if_better(on_face(extrapolate(context_, iterates, model_.curvature())), model_.slopes());
+      spent += 2 * cost;
+    }
+    return spent;
+  }
+
+ private:
+  static constexpr Index memory = 5;
+
+  double cycle_all() {
+    const double change = cycle(all_indices(blocks_));
+    active_.clear();
+    for (Index b = 0; b < blocks_; ++b) {
+      const auto is_used = [&](Index j) { return !model_.point().coef().row(j).isZero(0); };
+      if (groups_ ? std::ranges::any_of((*groups_)[b], is_used) : is_used(b)) active_.push_back(std::int32_t(b));
+    }
+    return change;
+  }
+
+  // Returns the sum of the squared steps, weighted by curvature.
+  double cycle(const Indices& blocks) {
+    double change = 0;
+    context_.for_blocks({0, std::ssize(blocks)}, 16, 1, [&](Range part, Index) {
+      for (Index e = part.begin; e < part.end; ++e) {
+        const std::int32_t& b = blocks[e];
+        change += is_scalar_ ? update_scalar(b) : update_block(b, groups_ ? std::span((*groups_)[b]) : std::span(&b, 1));
+      }
+    });
+    const auto intercept = std::int32_t(model_.features());
+    return model_.has_intercept() ? change + update_block(blocks_, {&intercept, 1}) : change;
+  }
+
+  double update_scalar(Index j) {
+    const double curvature = model_.curvature()[j];
+    const double old = model_.point().all()[j];
+    double slope = 0;
+    model_.slope(j, &slope);
+    const double next = penalty_.terms[j].argmin(curvature * old - slope, curvature);
+    if (next != old) model_.set_row(j, &next);
+    return curvature * (next - old) * (next - old);
+  }
+
+  // A proximal gradient step. The block's stiffness rises until it covers the block's correlations.
+  double update_block(Index block, std::span<const std::int32_t> rows) {
+    const Index size = std::ssize(rows);
+    const Index k = model_.outputs();
+    if (scratch_.rows() < 4 * size) scratch_.resize(4 * size, k);
+    if (curvature_.size() < size) curvature_.resize(size);
+    View old = rows_of(scratch_, {0, size});
+    View slope = rows_of(scratch_, {size, 2 * size});
+    View next = rows_of(scratch_, {2 * size, 3 * size});
+    View after = rows_of(scratch_, {3 * size, 4 * size});
+    for (Index r = 0; r < size; ++r) {
+      old.row(r) = model_.point().rows().row(rows[r]);
+      model_.slope(rows[r], &slope(r, 0));
+    }
+    for (int attempt = 0;; ++attempt) {
+      for (Index r = 0; r < size; ++r) {
+        curvature_[r] = stiffness_[block] * model_.curvature()[rows[r]];
+        next.row(r) = curvature_[r] * old.row(r) - slope.row(r);
+      }
+      if (block < blocks_) {
+        penalty_.argmin_block(block, next, curvature_.data());
+      } else {
+        next /= curvature_[0];
+      }
+      double change = 0;
+      for (Index r = 0; r < size; ++r) {
+        change += curvature_[r] * (next.row(r) - old.row(r)).squaredNorm();
+        model_.set_row(rows[r], &next(r, 0));
+      }
+      if (change == 0 || (size == 1 && (k == 1 || model_.has_diagonal_rows()))) return change;
+      for (Index r = 0; r < size; ++r) model_.slope(rows[r], &after(r, 0));
+      const double bend = ((flat(after) - flat(slope)) * (flat(next) - flat(old))).sum() / change;
+      if (bend > 1.2) stiffness_[block] = std::min(stiffness_[block] * bend, double(size * k));
+      if (!(bend > 1.8) || attempt == 3) return change;
+    }
+  }
+
+  // Coefficients that have come to rest at zero or at a bound stay there.
+  Model on_face(Model candidate) const {
+    candidate.all() = (model_.point().all() == 0).select(0, candidate.all());
+    penalty_.make_feasible(candidate.coef());
+    return candidate;
+  }
+
+  // `slopes` are those of the model's current point.
+  bool keep_if_better(const Model& candidate, const Model& slopes) {
+    if (!candidate.all().allFinite()) return false;
+    const Model current = model_.point();
+    const double penalty = penalty_.value(current.coef());
+    model_.set_point(candidate);
+    const double rise = (candidate - current).dot(slopes) / 2 + (candidate - current).dot(model_.slopes()) / 2 +
+                        (penalty_.value(candidate.coef()) - penalty);
+    if (rise <= 8 * epsilon * penalty) return true;
+    model_.set_point(current);
+    return false;
+  }
+
+  const Context& context_;
+  QuadraticModel& model_;
+  const Penalty& penalty_;
+  const Groups* groups_;
+  Index blocks_;  // the intercept comes after them
+  bool is_scalar_;
+  Vector stiffness_;
+  Indices active_;
+  Matrix scratch_;
+  Vector curvature_;
+};
+
+}  // namespace fenchel

@@ -1,0 +1,183 @@
+// Three forms of the risk's Hessian H for a solver that moves a few coordinates at a time. Each
+// holds a step d, and gives the rows of H d. Outputs do not interact. The variables are w and, in
+// the last row, the intercept b + centre . w of centred columns.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "fenchel/curvature/preconditioner.hpp"
+
+namespace fenchel {
+
+class Hessian {
+ public:
+  Hessian() = default;
+  Hessian(const Hessian&) = delete;
+  Hessian& operator=(const Hessian&) = delete;
+  virtual ~Hessian() = default;
+
+  // Sets d to zero.
+  virtual void clear() = 0;
+  // Adds k numbers to row j of d.
+  virtual void move(Index j, const double* change) = 0;
+  // Writes row j of H d.
+  virtual void product(Index j, double* out) const = 0;
+  // The block of an output, where it is stored.
+  virtual const Symmetric* matrix(Index /*output*/) const { return nullptr; }
+
+  Vector centre;
+  Matrix diagonal;
+  double sweep_cost = 0;  // of moving every row once, in the units of `cost`
+};
+
+// The matrices themselves: one for each output, or one for all.
+class GramHessian final : public Hessian {
+ public:
+  GramHessian(std::vector<Scatter> blocks, Index k) : products_(blocks[0].mean.size() + 1, k) {
+    const Index p = blocks[0].mean.size();
+    centre = Vector::Zero(p);
+    double total = 0;
+    for (const Scatter& block : blocks) total += block.total;
+    for (const Scatter& block : blocks) centre += block.total * inverse_or_zero(total) * block.mean;
+    for (Scatter& block : blocks) {
+      Vector offset(p + 1);
+      offset << (blocks.size() == 1 ? Vector(Vector::Zero(p)) : Vector(block.mean - centre)), 1;
+      Symmetric full;
+      allocate(full, p + 1, p + 1);
+      for (Index j = 0; j <= p; ++j) {
+        full.col(j).tail(p + 1 - j) = block.total * offset[j] * offset.tail(p + 1 - j);
+        if (j < p) full.col(j).segment(j, p - j) += block.matrix.col(j).tail(p - j);
+      }
+      block.matrix = Symmetric();
+      mirror(full);
+      matrices_.push_back(std::move(full));
+    }
+    diagonal.resize(p + 1, k);
+    for (Index c = 0; c < k; ++c) diagonal.col(c) = matrix(c)->diagonal();
+    sweep_cost = double(p * k) * (10 + 0.2 * double(p));
+  }
+
+  void clear() override { products_.setZero(); }
+  void move(Index j, const double* change) override {
+    for (Index c = 0; c < products_.cols(); ++c) {
+      if (change[c] != 0) products_.col(c) += change[c] * matrix(c)->col(j);
+    }
+  }
+  void product(Index j, double* out) const override {
+    for (Index c = 0; c < products_.cols(); ++c) out[c] = products_(j, c);
+  }
+  const Symmetric* matrix(Index output) const override { return &matrices_[matrices_.size() == 1 ? 0 : output]; }
+
+ private:
+  std::vector<Symmetric> matrices_;
+  Eigen::MatrixXd products_;
+};
+
+// The columns of X, with the weighted scores S h X d kept up to date. Centring adds one number to
+// all scores of an output, which is kept apart so that sparse columns stay sparse.
+class ColumnHessian final : public Hessian {
+ public:
+  ColumnHessian(const Risk& risk, Matrix h) : X_(risk.X), k_(risk.k()), weights_(std::move(h)) {
+    risk.samples.weights().scale(view(weights_));
+    is_uniform_ = flat(weights_).minCoeff() == flat(weights_).maxCoeff();
+    const Index p = risk.p();
+    centre.setZero(p);
+    sums_.setZero(p + 1, k_);
+    diagonal.setZero(p + 1, k_);
+    diagonal.row(p) = sums_.row(p) = column_sums(read(weights_));
+    X_.for_line_blocks(risk.context, X_.workers(risk.context, k_, 0), 1 << 16, [&](Range cols, Index) {
+      LineBuffer buffer;
+      for (Index j = cols.begin; j < cols.end; ++j) measure(j, X_.column(j, buffer), risk.has_intercept);
+    });
+    sweep_cost = 1.5 * cost::pass(X_.shape(), k_);
+  }
+
+  void clear() override {
+    scores_.setZero(X_.rows(), k_);
+    shift_.setZero(k_);
+    total_.setZero(k_);
+  }
+
+  void move(Index j, const double* change) override {
+    const Index p = X_.cols();
+    for (Index c = 0; c < k_; ++c) {
+      const double shift = j == p ? change[c] : -centre[j] * change[c];
+      shift_[c] += shift;
+      total_[c] += shift * sums_(p, c) + (j == p ? 0 : change[c] * sums_(j, c));
+    }
+    if (j == p) return;
+    const Line x = X_.column(j, buffer_);
+    double* __restrict scores = scores_.data();
+    const double* __restrict weights = weights_.data();
+    if (k_ == 1 && is_uniform_) {
+      add_to(x, *change * *weights, scores);
+    } else if (k_ == 1) {
+      x.for_each([&, step = *change](Index i, double value) { scores[i] += step * value * weights[i]; });
+    } else {
+      x.for_each([&](Index i, double value) {
+        for (Index c = 0; c < k_; ++c) scores[i * k_ + c] += change[c] * value * weights[i * k_ + c];
+      });
+    }
+  }
+
+  void product(Index j, double* out) const override {
+    const bool is_intercept = j == X_.cols();
+    for (Index c = 0; c < k_; ++c) out[c] = is_intercept ? total_[c] : shift_[c] * sums_(j, c) - centre[j] * total_[c];
+    if (!is_intercept) add_products(X_.column(j, buffer_), scores_.data(), k_, out);
+  }
+
+ private:
+  void measure(Index j, const Line& x, bool centred) {
+    const auto totals = sums_.row(X_.cols());
+    add_products(x, weights_.data(), k_, &sums_(j, 0));
+    if (centred) centre[j] = sums_.row(j).sum() * inverse_or_zero(totals.sum());
+    for (Index c = 0; c < k_; ++c) {
+      double square = 0;
+      double covered = 0;
+      x.for_each([&](Index i, double value) {
+        square += weights_(i, c) * (value - centre[j]) * (value - centre[j]);
+        covered += weights_(i, c);
+      });
+      const double absent = x.size < X_.rows() ? std::max(totals[c] - covered, 0.0) : 0;
+      diagonal(j, c) = square + (absent + 1e-12 * totals[c]) * centre[j] * centre[j];
+    }
+  }
+
+  const Design& X_;
+  Index k_;
+  Matrix weights_;
+  bool is_uniform_;
+  Matrix sums_;  // of each column, and of a column of ones, under the weights
+  Matrix scores_;
+  RowVector shift_;
+  RowVector total_;  // of the weighted scores, with their shift
+  mutable LineBuffer buffer_;
+};
+
+// The columns' variances alone, for when neither their products nor they themselves are to be had.
+class DiagonalHessian final : public Hessian {
+ public:
+  DiagonalHessian(const Risk& risk, const Matrix& h) {
+    const Index p = risk.p();
+    const RowVector curvature = mean_curvature(risk, h);
+    centre = risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(p));
+    diagonal.resize(p + 1, risk.k());
+    for (Index j = 0; j < p; ++j) diagonal.row(j) = curvature * risk.moments().spread(j, risk.has_intercept);
+    diagonal.row(p) = curvature;
+    sweep_cost = 10 * double(diagonal.size());
+  }
+
+  void clear() override { products_.setZero(diagonal.rows(), diagonal.cols()); }
+  void move(Index j, const double* change) override {
+    for (Index c = 0; c < diagonal.cols(); ++c) products_(j, c) += change[c] * diagonal(j, c);
+  }
+  void product(Index j, double* out) const override { std::copy_n(&products_(j, 0), diagonal.cols(), out); }
+
+ private:
+  Matrix products_;
+};
+
+}  // namespace fenchel

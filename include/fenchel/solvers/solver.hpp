@@ -1,0 +1,70 @@
+// A solver only takes steps. The driver owns the gap, stopping and reporting.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "fenchel/certificate/certifier.hpp"
+#include "fenchel/core/model.hpp"
+#include "fenchel/problem.hpp"
+
+namespace fenchel {
+
+// A solver's guess at its own gap, by which the driver times its checks. It proves nothing.
+struct Forecast {
+  double gap;
+  double excess;
+};
+
+struct SolverSettings {
+  std::uint64_t seed = 0;
+  double tol = 1e-6;
+  bool is_near_optimum = false;  // so curvature is worth its cost from the first step
+  bool is_path = false;
+ std::map<std::string, double> options = {};
+
+  double option(const std::string& name, double otherwise) const {
+    const auto found = options.find(name);
+    return found == options.end() ? otherwise : found->second;
+  }
+};
+
+// Tells a Newton-like solver when its steps are made of rounding.
+class StepWatch {
+ public:
+  // `decrement` is the decrease that the last step promised.
+  bool goes_on(double decrement, double excess) {
+    const bool idle = !(decrement > 1e-13 * excess) && !(decrement < least_ / 2);
+    idle_steps_ = idle ? idle_steps_ + 1 : 0;
+    if (!idle) least_ = std::min(least_, decrement);
+    return idle_steps_ < 6 + ++steps_ / 8;
+  }
+
+ private:
+  double least_ = infinity;
+  int idle_steps_ = 0;
+  int steps_ = 0;
+};
+
+class Solver {
+ public:
+  Solver() = default;
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  // One step, of a pass over X or a few. False if the solver can do no better.
+  virtual bool advance() = 0;
+  // Always feasible.
+  virtual const Model& model() const = 0;
+  // Goes on from the current model under another strength of the same penalty, keeping what it has
+  // learnt of the data. False if the solver has nothing to keep, and should be made anew.
+  virtual bool continue_with(const Penalty& /*penalty*/) { return false; }
+  virtual Evidence evidence() const { return {}; }
+  virtual std::optional<Forecast> forecast() const { return std::nullopt; }
+};
+
+}  // namespace fenchel

@@ -1,0 +1,88 @@
+// Variance-reduced gradients over minibatches of rows, for the solvers of the SVRG family.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "fenchel/solvers/metric.hpp"
+#include "fenchel/solvers/stochastic/row_order.hpp"
+
+namespace fenchel {
+
+// The gradient at w is estimated as the full gradient at an anchor plus a few rows' differences
+// from it. A batch of sparse rows is large enough to pay for one dense update of the model.
+class Minibatches {
+ public:
+  Minibatches(const Risk& risk, std::uint64_t seed)
+      : risk_(risk),
+        metric_(column_metric(risk, false)),
+        row_curvature_(row_curvatures()),
+        order_(risk.X, row_curvature_, seed, 1) {
+    double largest = 0;
+    for (Index i = 0; i < risk.n(); ++i) largest = std::max(largest, row_curvature_[i] / order_.visits(i));
+    const double overall = std::min(largest_eigenvalue(risk, metric_, seed), row_curvature_.mean());
+    const double for_cost = knob("BC", 0.25) * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
+    const double for_free = knob("BF", 0.25) * largest / overall;  // up to here a batch's step grows with its size
+    size_ = std::clamp<Index>(Index(std::max(for_cost, for_free)), 1, 1 + risk.n() / 20);
+    metric_ = metric_.times(risk.loss.traits.curvature_bound * (overall + knob("SC", 1.5) * largest / double(size_)));
+  }
+
+  // A safe inverse step size.
+  const Metric& curvature() const { return metric_; }
+  double per_epoch() const { return std::ceil(double(risk_.n()) / double(size_)); }
+
+  void set_anchor(const Model& model) { risk_.evaluate(model, anchor_); }
+  const Evaluation& anchor() const { return anchor_; }
+
+  // For each batch, subtracts from `sum` the rows' differences at `point`, and then calls step(),
+  // which may change both.
+  void epoch(const Model& point, Model& sum, const std::function<void()>& step) {
+    const Index k = risk_.k();
+    const Samples& samples = risk_.samples;
+    Matrix scratch(3, k);
+    double* y = &scratch(0, 0);
+    double* z = &scratch(1, 0);
+    double* u = &scratch(2, 0);
+    LineBuffer buffer;
+    Index waiting = 0;
+    order_.deal(1);
+    order_.for_each(risk_.context, 0, 0, 1, [&](Index i, Index) {
+      const double weight = samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
+      if (weight > 0) {
+        const Line x = risk_.X.row(i, buffer);
+        samples.target(i, y);
+        for (Index c = 0; c < k; ++c) z[c] = point.intercept()[c] + samples.offset(i, c);
+        add_products(x, point.coef().data(), k, z);
+        risk_.loss.slope(y, z, k, u);
+        for (Index c = 0; c < k; ++c) {
+          u[c] = weight * (anchor_.slopes(i, c) - u[c]);
+          sum.intercept()[c] += u[c];
+        }
+        add_outer(x, u, k, sum.coef().data());
+      }
+      if (++waiting % size_ == 0) step();
+    });
+    if (waiting < size_) step();
+    risk_.context.count_reads(double(risk_.X.shape().entries));
+  }
+
+ private:
+  // Each row's squared norm in the metric, times its weight relative to the mean weight.
+  Vector row_curvatures() const {
+    const Vector inverse = Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / metric_.coef[j]; });
+    Vector norms = row_norms(risk_.context, risk_.X, inverse, Vector::Zero(risk_.p()));
+    norms.array() += inverse_or_zero(metric_.intercept) + 1e-100;
+    risk_.samples.weights().scale({norms.data(), risk_.n(), 1});
+    return norms * double(risk_.n());
+  }
+
+  const Risk& risk_;
+  Metric metric_;
+  Vector row_curvature_;
+  RowOrder order_;
+  Index size_;
+  Evaluation anchor_;
+};
+
+}  // namespace fenchel

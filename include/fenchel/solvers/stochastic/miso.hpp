@@ -1,0 +1,290 @@
+// MISO (Mairal 2015): keeps a lower bound of each sample's loss, held as one dual variable, and
+// minimises their sum with the penalty. A step costs the non-zeros of one row.
+//
+// An epoch is a few rounds. In a round each worker moves its own copy of the model as if the
+// penalty were a ridge, which bounds the true move because a proximal map does not stretch. Then
+// the moves are added up and the penalty is applied, at a cost of p that the round has paid for.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "fenchel/solvers/accelerators/inner_method.hpp"
+#include "fenchel/solvers/accelerators/proximal_weights.hpp"
+#include "fenchel/solvers/stochastic/row_order.hpp"
+
+namespace fenchel {
+
+class Miso : public InnerMethod {
+ public:
+  // `ratio` is the condition number, over n, that the proximal term should leave.
+  Miso(const Problem& problem, const Model& start, const SolverSettings& settings, double ratio)
+      : risk_(problem.risk),
+        penalty_(problem.penalty),
+        kappa_(proximal_weights(problem, ratio, risk_.loss.traits.curvature_bound)),
+        step_(inverse_curvature()),
+        intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
+        reach_(row_reach()),
+        order_(risk_.X, 1 + risk_.loss.traits.curvature_bound * reach_.array(), settings.seed, knob("RUN", 64)),
+        model_(risk_.zero_model()),
+        
+        dual_(zeros(risk_.n(), risk_.k())),
+ gaps_(zeros<Vector>(risk_.n(), 1)), tol_(settings.tol) {
+    plan_rounds();
+    if ((flat(start.coef()) != 0).any()) start_from_slopes(start);
+    model_ = start;
+    move_centre(start);
+  }
+
+  const Metric& weights() const override { return kappa_; }
+  void set_centre(const Model& centre) override { move_centre(centre); }
+
+  bool advance() override {
+    if (linear_.empty() && !in_place_) linear_ = risk_.zero_model();
+ if (std::exchange(is_stale_, false) && !linear_.empty()) minimise();
+    for (Worker& worker : workers_) worker.loss = worker.weight = 0;
+    order_.deal(std::ssize(workers_));
+    visit_rows(1);
+    update_forecast();
+    revisit_worst_rows();
+    return true;
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.dual = &dual_}; }
+  std::optional<Forecast> forecast() const override { return forecast_; }
+
+ private:
+  struct alignas(64) Worker {
+    Model model;
+    double loss = 0;  // over a few rows, whose weights add up to `weight`
+    double weight = 0;
+  };
+
+  PerItem inverse_curvature() const {
+    const PerItem& ridge = penalty_.terms.l2;
+    if (ridge.is_uniform() && kappa_.coef.is_uniform()) return 1 / (ridge[0] + kappa_.coef[0]);
+    Vector steps(risk_.p());
+    for (Index j = 0; j < risk_.p(); ++j) steps[j] = 1 / (ridge[j] + kappa_.coef[j]);
+    return PerItem(std::move(steps));
+  }
+
+  // How far a unit change of each dual variable moves that sample's own prediction.
+  Vector row_reach() const {
+    Vector reach;
+    if (step_.is_uniform() && risk_.X.shape().sparse) {
+      reach = step_[0] * risk_.line_squares();
+    } else {
+      const Vector metric = Vector::NullaryExpr(risk_.p(), [&](Index j) { return step_[j]; });
+      reach = row_norms(risk_.context, risk_.X, metric, Vector::Zero(risk_.p()));
+    }
+    reach.array() += intercept_step_;
+    risk_.samples.weights().scale({reach.data(), risk_.n(), 1});
+    return reach;
+  }
+
+  void plan_rounds() {
+    const auto entries = double(risk_.X.shape().entries + 10 * risk_.n());
+    const auto model_size = double(risk_.p() + 1);
+    const double affordable_rounds = entries / (knob("ROUND", 16) * model_size);
+    const Index workers = std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
+                                   Index(1 + std::min(affordable_rounds / knob("MINROUNDS", 2), entries / 1e6)));
+    workers_.resize(workers);
+    const double most_rounds = workers > 1 ? entries / 1e5 : penalty_.is_smooth() ? 1 : 200;
+    rounds_ = Index(std::ceil(std::min(affordable_rounds, most_rounds) / double(workers)));
+    in_place_ = workers == 1 && penalty_.is_smooth();
+ for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
+    anticipation_ = workers > 1 ? knob("SIGMA", 1) * double(workers) : 1;
+    caution_ = knob("CAUTION", 1) * double(workers);
+  }
+
+  void start_from_slopes(const Model& start) {
+    Evaluation at;
+    risk_.evaluate(start, at);
+    dual_ = std::move(at.slopes);
+    linear_ = std::move(at.gradient);
+ linear_.all() *= -1;
+  }
+
+  void move_centre(const Model& centre) {
+    if (kappa_.intercept == 0 && kappa_.coef.max() == 0) return;
+    if (in_place_ && !is_stale_) {
+      linear_ = model_;
+      step_.divide(linear_.coef());
+      linear_.intercept() *= kappa_.intercept;
+    }
+    is_stale_ = true;
+    if (linear_.empty()) linear_ = risk_.zero_model();
+    Model shift = centre_.empty() ? centre : centre - centre_;
+    centre_ = centre;
+    kappa_.scale(shift);
+    linear_.all() += shift.all();
+  }
+
+  // The model that minimises the current lower bound.
+  void minimise() {
+    model_ = linear_;
+    kappa_.argmin(penalty_, model_);
+  }
+
+  // Those that are dealt, which are this share of all.
+  void visit_rows(double share) {
+    const auto rounds = Index(std::ceil(share * double(rounds_)));
+    for (Index round = 0; round < rounds; ++round) {
+      risk_.context.parallel(std::ssize(workers_), [&](Index worker) {
+        risk_.k() == 1 ? run_round<1>(worker, round, rounds) : run_round<0>(worker, round, rounds);
+      });
+      if (!in_place_) merge();
+    }
+    risk_.context.count_reads(share * double(risk_.X.shape().entries));
+  }
+
+  // Often a few rows, such as near duplicates, hold most of the gap. They get a few more steps.
+  void revisit_worst_rows() {
+    const double total = gaps_.sum();
+    const double threshold = knob("THR", 1e-3) * total / double(risk_.n());
+    Indices worst;
+    double held = 0;
+    for (Index i = 0; i < risk_.n(); ++i) {
+      if (gaps_[i] <= threshold) continue;
+      worst.push_back(std::int32_t(i));
+      held += gaps_[i];
+    }
+    const double share = double(worst.size()) / double(risk_.n());
+    if (knob("TRACE", 0)) printf("share %.3f held %.3f\n", share, held / total);
+    if (share > knob("SHARE", 0.7) || held < knob("HELD",0.9) * total) return;
+    for (; visits_ <= knob("REP", 2) && forecast_.gap > 0.7 * tol_ * forecast_.excess; ++visits_) {
+ forecast_.gap *= rate_;
+      order_.deal(std::ssize(workers_), worst);
+      visit_rows(share);
+    }
+  }
+
+  // Outputs is 1, or 0 for any number.
+  template <Index Outputs>
+  void run_round(Index index, Index round, Index rounds) {
+    const Index k = Outputs > 0 ? Outputs : risk_.k();
+    const Samples& samples = risk_.samples;
+    Worker& worker = workers_[index];
+    Model& own = in_place_ ? model_ : worker.model = model_;
+    double* w = own.coef().data();
+    double* b = own.intercept().data();
+    Matrix scratch(4, k + 8);
+    double* y = &scratch(0, 0);
+    double* z = &scratch(1, 0);
+    double* change = &scratch(2, 0);
+    LineBuffer buffer;
+    Index steps = 0;
+ const bool fetches = risk_.X.shape().sparse && risk_.p() * k > knob("FETCH", 3e5);
+    order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
+ if (fetches) risk_.X.row(next, buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
+      const double weight = samples.weights()[i];
+      if (weight == 0) return;
+      const Line x = risk_.X.row(i, buffer);
+      double* u = &dual_(i, 0);
+      samples.target(i, y);
+      for (Index c = 0; c < k; ++c) z[c] = b[c] + samples.offset(i, c);
+      add_products(x, w, k, z);
+      if ( steps++ % 64 == 0) {
+        risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {&scratch(3, 0), 1, k});
+        worker.loss += weight * scratch.row(2).head(k).sum();
+        worker.weight += weight;
+      }
+      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, caution_ * reach_[i], change);
+      bool moves = false;
+      for (Index c = 0; c < k; ++c) {
+        moves |= change[c] != 0;
+        u[c] += change[c];
+        change[c] *= -anticipation_ * weight;
+        b[c] += intercept_step_ * change[c];
+      }
+      if (moves) add_scaled(x, change, k, w);
+    });
+  }
+
+  // W += diag(step) x change'.
+  void add_scaled(const Line& x, double* change, Index k, double* __restrict w) const {
+    if (step_.is_uniform()) {
+      for (Index c = 0; c < k; ++c) change[c] *= step_[0];
+      add_outer(x, change, k, w);
+      return;
+    }
+    const double* __restrict steps = step_.data();
+    x.for_each([&](Index j, double value) {
+      for (Index c = 0; c < k; ++c) w[j * k + c] += value * steps[j] * change[c];
+    });
+  }
+
+  void merge() {
+    const Index k = risk_.k();
+    const Index workers = std::ssize(workers_);
+    const bool smooth = penalty_.is_smooth();
+    const auto moved = [&](Index e) {
+      double sum = 0;
+      for (Worker& worker : workers_) sum += worker.model.all()[e] - model_.all()[e];
+      return sum / anticipation_;
+    };
+    risk_.context.for_blocks({0, risk_.p()}, 1 << 14, workers, [&](Range features, Index) {
+      const Index first = features.begin * k;
+      const Index size = features.size() * k;
+      auto sum = workers_[0].model.all().segment(first, size);
+      const auto old = model_.all().segment(first, size);
+      sum -= double(workers) * old;
+      for (Index other = 1; other < workers; ++other) sum += workers_[other].model.all().segment(first, size);
+      sum *= 1 / anticipation_;
+      if (smooth) model_.all().segment(first, size) += sum;
+      step_.divide({sum.data(), features.size(), k}, features.begin);
+      linear_.all().segment(first, size) += sum;
+    });
+    for (Index c = 0; c < k && risk_.has_intercept; ++c) {
+      linear_.intercept()[c] += moved(risk_.p() * k + c) * kappa_.intercept;
+    }
+    model_.intercept() = linear_.intercept() * intercept_step_;
+    if (!smooth) minimise();
+  }
+
+  // The gap that the rows showed as they were visited is the mean over the epoch. By its end the
+  // gap has fallen further, at about the rate seen between the last two epochs.
+  void update_forecast() {
+ const double gap = gaps_.sum();
+    double loss = 0;
+    double weight = 1e-300;
+    for (const Worker& worker : workers_) {
+      
+      loss += worker.loss;
+      weight += worker.weight;
+    }
+    const double rate = std::pow(std::min(gap / std::exchange(seen_gap_, gap), 1.0), 1 / std::exchange(visits_, 1));
+    rate_ = rate > 0 ? rate : 1;
+    forecast_ = {gap * rate_, loss / weight + penalty_.value(read(model_.coef()))};
+    if (knob("TRACE", 0)) printf("seen %.2e forecast %.2e of %.3f  workers %d rounds %d\n", gap, forecast_.gap, forecast_.excess, int(workers_.size()), int(rounds_));
+  }
+
+  const Risk& risk_;
+  const Penalty& penalty_;
+  Metric kappa_;
+  PerItem step_;  // 1 / (ridge + kappa)
+  double intercept_step_;
+  Vector reach_;
+  RowOrder order_;
+  std::vector<Worker> workers_;
+  Index rounds_ = 1;
+  bool in_place_ = false;  // one worker under a ridge needs no copy, and no `linear_`
+  bool is_stale_ = true;   // the model has yet to follow the centre
+  double anticipation_ = 1;
+  double caution_ = 1;
+  Model model_;
+  Model centre_;
+  Model linear_;  // kappa centre - [X 1]' S dual
+  Matrix dual_;
+  Vector gaps_;  // each row's share of the gap at its last visit
+  double seen_gap_ = infinity;
+  double visits_ = 1;  // to the rows that matter, since that gap was seen
+  double rate_ = 1;
+  double tol_;
+  Forecast forecast_{infinity, 0};
+};
+
+}  // namespace fenchel

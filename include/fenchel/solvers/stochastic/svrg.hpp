@@ -1,0 +1,54 @@
+// Proximal SVRG (Xiao and Zhang 2014), with the anchor moved to the last iterate after each epoch.
+#pragma once
+
+#include <utility>
+
+#include "fenchel/solvers/accelerators/inner_method.hpp"
+#include "fenchel/solvers/stochastic/minibatches.hpp"
+
+namespace fenchel {
+
+class Svrg : public InnerMethod {
+ public:
+  // An accelerator wants a proximal term that one epoch can resolve; on its own SVRG has none.
+  Svrg(const Problem& problem, const Model& start, const SolverSettings& settings, bool is_inner = false)
+      : penalty_(problem.penalty),
+        batches_(problem.risk, settings.seed),
+        kappa_(batches_.curvature().times(is_inner ? knob("SK", 1) / batches_.per_epoch() : 0)),
+        model_(start),
+        centre_(start) {
+    batches_.set_anchor(model_);
+  }
+
+  const Metric& weights() const override { return kappa_; }
+  void set_centre(const Model& centre) override { model_ = centre_ = centre; }
+
+  bool advance() override {
+    const Metric& curvature = batches_.curvature();
+    const Metric total = curvature.plus(kappa_);
+    Model fixed = centre_;
+    kappa_.scale(fixed);
+    fixed.all() -= batches_.anchor().gradient.all();
+    Model sum = fixed;
+    batches_.epoch(model_, sum, [&] {
+      curvature.scale(model_);
+      model_.all() += sum.all();
+      total.argmin(penalty_, model_);
+      sum.all() = fixed.all();
+    });
+    batches_.set_anchor(model_);
+    return true;
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.evaluation = &batches_.anchor()}; }
+
+ private:
+  const Penalty& penalty_;
+  Minibatches batches_;
+  Metric kappa_;
+  Model model_;
+  Model centre_;
+};
+
+}  // namespace fenchel

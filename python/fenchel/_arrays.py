@@ -1,0 +1,126 @@
+"""Turns the containers that people hold data in into arrays that the core can view."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_VIEWED = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def _plain(name: str, values: Any) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries, which are missing values like NaN")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def _real(name: str, array: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    if array.dtype.kind in "cmMV":
+        raise TypeError(f"{name} must hold real numbers, but its dtype is {array.dtype}")
+    try:
+        return array.astype(dtype, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers, with no NaN or NA: {error}") from None
+
+
+def _exact_float(dtype: np.dtype[Any]) -> Any:
+    """The smaller of the two float types that loses nothing."""
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def as_matrix(X: Any) -> Any:
+    """X itself if the core can view it, and otherwise a converted copy."""
+    if hasattr(X, "columns") and hasattr(X, "sparse"):  # a pandas frame of sparse columns
+        X = X.sparse.to_coo()
+    if not sp.issparse(X):
+        X = _plain("X", X)
+    if X.ndim != 2:
+        raise ValueError(f"X must have 2 dimensions, samples by features, but its shape is {X.shape}")
+    return _as_sparse(X) if sp.issparse(X) else _as_dense(X)
+
+
+def _as_dense(X: NDArray[Any]) -> NDArray[Any]:
+    if X.dtype not in _VIEWED:
+        X = _real("X", X, _exact_float(X.dtype))
+    has_lines = X.itemsize in X.strides and 0 not in X.strides
+    return X if has_lines and X.flags.aligned else np.array(X, order="C")
+
+
+def _as_sparse(X: Any) -> Any:
+    if X.format not in ("csr", "csc"):
+        X = _rebuilt(X).tocsr()
+    small = X.indices.dtype == X.indptr.dtype == np.int32
+    index = np.int32 if small else np.int64
+    values = X.data if X.data.dtype in _VIEWED else _real("X", X.data, _exact_float(X.data.dtype))
+    parts = (
+        np.require(values, requirements="CA"),
+        np.require(X.indices, index, "CA"),
+        np.require(X.indptr, index, "CA"),
+    )
+    if all(new is old for new, old in zip(parts, (X.data, X.indices, X.indptr), strict=True)):
+        return X
+    converted = type(X)(X.shape)
+    converted.data, converted.indices, converted.indptr = parts
+    return converted
+
+
+def _rebuilt(X: Any) -> Any:
+    """SciPy's conversions trust the indices, which only its constructors and checks look at."""
+    try:
+        if X.format == "coo":  # in floats, so that repeated small integers do not wrap around
+            return sp.coo_array((_real("X", X.data, np.float64), (X.row, X.col)), shape=X.shape)
+        if X.format == "bsr":
+            X = X.copy()
+            X.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"sparse X is malformed, or has an index out of range: {error}") from None
+    return X
+
+
+def as_floats(name: str, values: Any, max_dims: int = 1) -> Floats:
+    """A contiguous float64 array of at least one dimension."""
+    array = _plain(name, values.toarray() if sp.issparse(values) else values)
+    if array.ndim == 2 and max_dims == 1 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim > max_dims or 0 in array.shape[1:]:
+        kind = "a vector" if max_dims == 1 else "a vector or a matrix"
+        raise ValueError(f"{name} must be {kind}, but its shape is {array.shape}")
+    return np.require(np.atleast_1d(_real(name, array, np.float64)), requirements="CA")
+
+
+class Labels:
+    """Labels of any sortable type, as numbers in the same order."""
+
+    def __init__(self, name: str, labels: Any) -> None:
+        array = _plain(name, labels)
+        self._dtype = array.dtype
+        self._names = None
+        if not self._are_exact_floats(array):
+            try:
+                if (array != array).any():
+                    raise ValueError(f"{name} contains NaN")
+                self._names, codes = np.unique(array, return_inverse=True)
+            except TypeError as error:
+                raise ValueError(
+                    f"the labels in {name} cannot be sorted: are some missing (None or NaN), "
+                    f"or of different types? ({error})"
+                ) from None
+            array = codes.reshape(array.shape)
+        self.codes = as_floats(name, array)
+
+    @staticmethod
+    def _are_exact_floats(array: NDArray[Any]) -> bool:
+        if array.dtype.kind in "iu" and array.size:
+            return max(-int(array.min()), int(array.max())) <= 2**53
+        return array.dtype.kind in "bf"
+
+    def decode(self, codes: Any) -> NDArray[Any]:
+        if self._names is None:
+            return np.array(codes).astype(self._dtype)
+        return self._names[np.array(codes, dtype=int)]

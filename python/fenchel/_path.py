@@ -1,0 +1,79 @@
+"""Fits a model at each of many strengths of its penalty."""
+
+import operator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fenchel._arrays import as_floats
+from fenchel._native import core
+from fenchel._progress import count_fits, warn_of_ending, watch
+from fenchel._request import Request, with_defaults
+from fenchel._solve import solve
+from fenchel.results import PathResult, as_history
+
+_KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {"penalty": "l1"}
+
+
+def path(
+    X: Any,
+    y: Any,
+    *,
+    lambds: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    lambd2_ratio: float = 0.0,
+    **keywords: Any,
+) -> PathResult:
+    """Solve for many values of lambd, each from the last and each with its own certificate.
+
+    Parameters
+    ----------
+    lambds : the values, in any order, which the result keeps
+        By default, a geometric grid down from the least lambd that zeroes the penalised part.
+    n_lambdas, lambda_min_ratio : the length of that grid, and its last value over its first
+        The ratio defaults to 1e-3; to 1e-2 if X is wider than tall; and to 1e-6 for "l2".
+    lambd2_ratio : this multiple of each lambd is added to lambd2, as in glmnet's elastic net
+    **keywords : those of `solve`, except lambd. The penalty defaults to "l1".
+        max_epochs applies to each lambd. A callback that stops one fit ends the path.
+    """
+    keywords = with_defaults("path", keywords, _KEYWORDS)
+    request = Request(X, y, keywords)
+    given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
+    if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):
+        raise ValueError("n_lambdas or lambda_min_ratio is set, but lambds leaves no grid to choose")
+    if lambds is not None and len(given) == 0:
+        raise ValueError("lambds is empty")
+    # From the simplest model to the richest, which for a ball is from the smallest radius.
+    order = np.argsort(given if keywords["penalty"].endswith("-ball") else -given, kind="stable")
+    with watch(keywords["callback"], False, 0) as on_check, count_fits(keywords["verbose"]) as on_fit:
+        request.keywords["callback"] = on_check
+        grid = (given[order], operator.index(n_lambdas), lambda_min_ratio, lambd2_ratio)
+        fits, csr_parts = request.run(core.path, *grid, on_fit)
+
+    worst = max(fits, key=lambda fit: (fit["status"] != "callback", fit["relative_gap"]))
+    warn_of_ending(worst, request.keywords, f"The path's worst fit, at lambd={worst['lambd']:.3g},")
+    outputs = len(fits[0]["intercept"])
+    coef = sp.csr_array(csr_parts, shape=(len(fits), request.X.shape[1] * outputs))
+    if (np.diff(order) < 0).any():
+        places = np.argsort(order[: len(fits)])
+        coef, fits = coef[places], [fits[place] for place in places]
+
+    def stacked(name: str) -> Any:
+        return np.array([fit[name] for fit in fits])
+
+    return PathResult(
+        lambds=stacked("lambd"),
+        sparse_coef=coef,
+        intercept=stacked("intercept")[:, 0 if request.is_univariate(outputs) else slice(None)],
+        objective=stacked("objective"),
+        gap=stacked("gap"),
+        relative_gap=stacked("relative_gap"),
+        converged=stacked("status") == "converged",
+        solver=stacked("solver"),
+        epochs=stacked("epochs"),
+        history=[as_history(fit["history"]) for fit in fits],
+        classes=request.classes(fits[0]),
+        loss=request.loss,
+    )

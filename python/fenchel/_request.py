@@ -1,0 +1,107 @@
+"""Translates a caller's data and keywords for the core, which checks their values."""
+
+import operator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fenchel._arrays import Labels, as_floats, as_matrix
+from fenchel._native import call, core, thread_count
+
+_NAMES = ("loss", "penalty", "solver")
+_NUMBERS = ("lambd", "lambd2", "lambd3", "quantile", "delta", "tol", "max_epochs", "check_every")
+_FLAGS = ("fit_intercept", "standardize")
+
+
+def _number(name: str, value: Any) -> float:
+    if isinstance(value, float):
+        return value
+    if isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0):
+        return float(value)
+    raise TypeError(f"{name} must be a number, not {value!r}")
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8))
+    try:
+        return operator.index(0 if random_state is None else random_state) % 2**64
+    except TypeError:
+        raise TypeError(f"random_state must be an integer, not {random_state!r}") from None
+
+
+def _bounds(bounds: Any) -> dict[str, Any]:
+    try:
+        sides = dict(zip(("lower", "upper"), bounds, strict=True))
+    except (TypeError, ValueError):
+        raise ValueError(f"bounds must be a pair (lower, upper), not {bounds!r}") from None
+    return {side: as_floats("bounds", value) for side, value in sides.items() if value is not None}
+
+
+def _start(init: Any) -> dict[str, Any]:
+    if not hasattr(init, "coef"):
+        return {"init_coef": as_floats("init", init, 2)}
+    return {
+        "init_coef": as_floats("init", init.coef, 2),
+        "init_intercept": as_floats("init", init.intercept),
+    }
+
+
+def _translate(given: dict[str, Any]) -> dict[str, Any]:
+    keywords: dict[str, Any] = {"n_threads": thread_count(given.get("n_threads"))}
+    for name, value in given.items():
+        if name in _NAMES:
+            if not isinstance(value, str):
+                raise TypeError(f"{name} must be a name, as a string, not {value!r}")
+            keywords[name] = value
+        elif name in _FLAGS:
+            if value not in (True, False):
+                raise TypeError(f"{name} must be True or False, not {value!r}")
+            keywords[name] = bool(value)
+        elif value is None:
+            continue
+        elif name in _NUMBERS:
+            keywords[name] = _number(name, value)
+        elif name in ("sample_weight", "penalty_factor", "offset"):
+            keywords[name] = as_floats(name, value, 2 if name == "offset" else 1)
+        elif name == "groups":
+            keywords[name] = Labels(name, value).codes
+        elif name == "bounds":
+            keywords |= _bounds(value)
+        elif name == "init":
+            keywords |= _start(value)
+        elif name == "random_state":
+            keywords[name] = _seed(value)
+        elif name == "solver_options":
+            keywords[name] = {str(k): _number(f"{name}[{k!r}]", v) for k, v in dict(value).items()}
+    return keywords
+
+
+class Request:
+    """X, y and the keywords of one call, in the form that the core takes."""
+
+    def __init__(self, X: Any, y: Any, given: dict[str, Any]) -> None:
+        self.keywords = _translate(given)
+        self.loss: str = self.keywords["loss"]
+        self.X = as_matrix(X)
+        if y is None:
+            raise ValueError("y is None: a fit needs a target for each row of X")
+        self.labels = Labels("y", y) if core.classifies(self.loss) else None
+        self.y = self.labels.codes if self.labels else as_floats("y", y, 2)
+
+    def run(self, function: Any, *arguments: Any) -> Any:
+        return call(function, self.X, self.y, self.keywords, *arguments)
+
+    def is_univariate(self, outputs: int) -> bool:
+        return outputs == 1 and self.y.ndim == 1
+
+    def classes(self, fields: dict[str, Any]) -> Any:
+        return self.labels.decode(fields["classes"]) if self.labels else None
+
+
+def with_defaults(function: str, given: dict[str, Any], allowed: dict[str, Any]) -> dict[str, Any]:
+    """For functions that take some of solve's keywords."""
+    for name in given.keys() - allowed.keys():
+        raise TypeError(f"{function}() has no argument {name!r}; it takes {', '.join(allowed)}")
+    return allowed | given

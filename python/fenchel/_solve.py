@@ -1,0 +1,88 @@
+"""Fits one model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fenchel._native import core
+from fenchel._progress import Callback, warn_of_ending, watch
+from fenchel._request import Request
+from fenchel.results import Result, as_history
+
+
+def solve(
+    X: Any,
+    y: Any,
+    *,
+    loss: str = "square",
+    penalty: str = "l2",
+    lambd: float | None = None,
+    lambd2: float = 0.0,
+    lambd3: float = 0.0,
+    fit_intercept: bool = True,
+    sample_weight: Any = None,
+    offset: Any = None,
+    penalty_factor: Any = None,
+    groups: Any = None,
+    bounds: tuple[Any, Any] | None = None,
+    standardize: bool = False,
+    quantile: float = 0.5,
+    delta: float = 1.0,
+    solver: str = "auto",
+    solver_options: Mapping[str, float] | None = None,
+    tol: float = 1e-6,
+    max_epochs: float | None = None,
+    check_every: float | None = None,
+    init: Any = None,
+    n_threads: int | None = None,
+    random_state: int | None = 0,
+    verbose: bool = False,
+    callback: Callback | None = None,
+) -> Result:
+    """Minimise sum_i s_i loss(y_i, x_i.w + b + offset_i) + penalty(w), and prove how well.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        Never changed. float32 and float64 in C or Fortran order, CSR or CSC are never copied.
+    y : array of shape (n,), or (n, k) for a regression on k targets
+        Class labels are any sortable values. Of two, the larger is +1.
+    loss, penalty : names; docs/reference.md has the formulas
+    lambd, lambd2, lambd3 : the penalty's strengths. lambd defaults to 1 / sum(sample_weight)
+    fit_intercept : whether to fit b, which is never penalised
+    sample_weight : s, before it is scaled to sum to 1
+    offset : a known part of each prediction
+    penalty_factor : multiplies each feature's penalty; 0 leaves it unpenalised
+    groups : a label for each feature, for "group-lasso"
+    bounds : (lower, upper), each a number, an array or None
+    standardize : penalise as if the columns had unit variance
+    quantile, delta : the parameters of the losses "quantile" and "huber"
+    solver, solver_options : a solver by name, and the options that only it has
+    tol : the relative gap at which to stop
+    max_epochs : a limit on the solver's passes over X
+    check_every : the epochs between checks of the gap
+    init : an earlier result, or coefficients, to start from
+    n_threads : None is every usable core
+    random_state : with the same seed and n_threads, a fit repeats bit for bit
+    verbose : show a progress bar
+    callback : gets a `Progress` at each check, and stops the fit by returning True
+    """
+    request = Request(X, y, locals())
+    with watch(callback, verbose, request.keywords.setdefault("tol", 1e-6)) as on_check:
+        request.keywords["callback"] = on_check
+        fields = request.run(core.solve)
+    warn_of_ending(fields, request.keywords)
+    univariate = request.is_univariate(len(fields["intercept"]))
+    return Result(
+        coef=fields["coef"][:, 0] if univariate else fields["coef"],
+        intercept=float(fields["intercept"][0]) if univariate else fields["intercept"],
+        objective=fields["objective"],
+        gap=fields["gap"],
+        relative_gap=fields["relative_gap"],
+        converged=fields["status"] == "converged",
+        solver=fields["solver"],
+        epochs=fields["epochs"],
+        history=as_history(fields["history"]),
+        classes=request.classes(fields),
+        loss=loss,
+        lambd=fields["lambd"],
+    )

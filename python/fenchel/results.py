@@ -1,0 +1,171 @@
+"""What fits return. These classes are pickled by users: keep their names, module and fields."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fenchel._arrays import Floats, as_floats, as_matrix
+from fenchel._native import core, thread_count
+
+
+class Progress(NamedTuple):
+    """The state of a fit at one check of its gap."""
+
+    time: float
+    epochs: float
+    objective: float
+    gap: float
+    relative_gap: float
+
+
+_HISTORY = np.dtype((np.record, [(name, np.float64) for name in Progress._fields]))
+
+
+def as_history(table: Floats) -> Any:
+    """A record array from the core's table, which has a column for each field of `Progress`."""
+    return np.ndarray.__new__(np.recarray, len(table), _HISTORY, table)
+
+
+def _offsets(offset: Any, shape: tuple[int, ...]) -> Floats:
+    shift = as_floats("offset", offset, 2)
+    if len(shift) != shape[0] or shift.shape[1:] not in ((), (1,), shape[1:]):
+        raise ValueError(f"offset has shape {shift.shape}, but the scores have shape {shape}")
+    if not np.isfinite(shift).all():
+        raise ValueError("offset contains NaN or infinity")
+    return shift if shift.ndim == 2 else shift[:, None]
+
+
+def scores_of(X: Any, coef: Any, intercept: Any, offset: Any = None, n_threads: int | None = None) -> Floats:
+    """X coef + intercept + offset in float64, without a copy of X. coef is (p,) or (p, k)."""
+    columns = np.reshape(coef, (len(coef), -1))
+    intercepts = np.full(columns.shape[1], intercept, dtype=np.float64)
+    scores: Floats = core.predict(as_matrix(X), columns, intercepts, thread_count(n_threads))
+    if offset is not None:
+        scores += _offsets(offset, scores.shape)
+    return scores if np.ndim(coef) == 2 else scores[:, 0]
+
+
+def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
+    if classes is not None:
+        return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
+    return np.exp(scores) if loss == "poisson" else scores
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A fitted model and its certificate: objective - optimum <= gap.
+
+    Attributes
+    ----------
+    coef, intercept : (p,) and a float, or (p, k) and (k,)
+    objective, gap : the objective, and a proven bound on its distance to the optimum
+    relative_gap : the gap over the objective less the loss's floor
+    converged : whether relative_gap <= tol
+    solver, epochs : the solver that ran, and its passes over X
+    history : a record array with the fields of `Progress`, one row for each check
+    classes : the sorted labels, or None for a regression
+    loss, lambd : as the fit used them
+    """
+
+    coef: Floats = field(repr=False)
+    intercept: Any
+    objective: float
+    gap: float
+    relative_gap: float
+    converged: bool
+    solver: str
+    epochs: float
+    history: Any = field(repr=False)
+    classes: NDArray[Any] | None
+    loss: str
+    lambd: float
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
+        """The scores X coef + intercept + offset."""
+        return scores_of(X, self.coef, self.intercept, offset)
+
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """Labels for a classifier, and otherwise the fitted mean or quantile."""
+        return predictions_of(self.decision_function(X, offset=offset), self.loss, self.classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """The objective of given coefficients, and a proven bound on its distance to the optimum."""
+
+    objective: float
+    gap: float
+    relative_gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class PathResult:
+    """The fields of `Result` with a leading axis, one entry for each of `lambds`.
+
+    The coefficients are stored in `sparse_coef`, a CSR array with a flattened row for each lambda.
+    `path[i]` is the `Result` at one lambda.
+    """
+
+    lambds: Floats
+    sparse_coef: Any = field(repr=False)
+    intercept: Floats = field(repr=False)
+    objective: Floats = field(repr=False)
+    gap: Floats = field(repr=False)
+    relative_gap: Floats = field(repr=False)
+    converged: NDArray[np.bool_] = field(repr=False)
+    solver: NDArray[np.str_] = field(repr=False)
+    epochs: Floats = field(repr=False)
+    history: list[Any] = field(repr=False)
+    classes: NDArray[Any] | None
+    loss: str
+
+    @property
+    def coef(self) -> Floats:
+        """Dense, of shape (n_lambdas, p) or (n_lambdas, p, k). It is built on each access."""
+        dense: Floats = self.sparse_coef.toarray()
+        return dense.reshape(len(self), -1, *self.intercept.shape[1:])
+
+    def __len__(self) -> int:
+        return len(self.lambds)
+
+    def __getitem__(self, index: int) -> Result:
+        index = range(len(self))[index]
+        intercept = self.intercept[index]
+        return Result(
+            coef=self.sparse_coef[[index]].toarray().reshape(-1, *intercept.shape),
+            intercept=intercept if intercept.ndim else float(intercept),
+            objective=float(self.objective[index]),
+            gap=float(self.gap[index]),
+            relative_gap=float(self.relative_gap[index]),
+            converged=bool(self.converged[index]),
+            solver=str(self.solver[index]),
+            epochs=float(self.epochs[index]),
+            history=self.history[index],
+            classes=self.classes,
+            loss=self.loss,
+            lambd=float(self.lambds[index]),
+        )
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
+        """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
+        X = as_matrix(X)
+        outputs = self.intercept.shape[1:]
+        k = outputs[0] if outputs else 1
+        scores = np.empty((len(self), X.shape[0], k))
+        at_once = max(1, 8 // k)  # lambdas that share a read of X
+        for first in range(0, len(self), at_once):
+            some = slice(first, first + at_once)
+            intercepts = self.intercept[some].reshape(-1)
+            coef = self.sparse_coef[some].toarray().reshape(len(intercepts) // k, -1, k)
+            block = scores_of(X, np.hstack(list(coef)), intercepts)
+            scores[some] = block.reshape(len(block), len(coef), k).transpose(1, 0, 2)
+        if offset is not None:
+            scores += _offsets(offset, scores.shape[1:])
+        return scores if outputs else scores[:, :, 0]
+
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """What `Result.predict` gives, at every lambda."""
+        scores = self.decision_function(X, offset=offset)
+        return np.array([predictions_of(one, self.loss, self.classes) for one in scores])

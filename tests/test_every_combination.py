@@ -1,0 +1,64 @@
+"""Every loss, penalty and solver against cvxpy: the fit converges, and no gap is ever too small."""
+
+import warnings
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from cases import PENALTIES, VARIANTS, combinations, problem
+from sklearn.exceptions import ConvergenceWarning
+
+import fenchel
+
+CYANURE = (
+    "ista fista qning-ista miso catalyst-miso qning-miso svrg catalyst-svrg qning-svrg acc-svrg"
+).split()
+OTHERS = ["quasi-newton", "prox-newton", "cd"]
+CYANURE_LOSSES = ("square", "logistic", "sqhinge", "safe-logistic", "multiclass-logistic")
+
+
+def check(q, X, solver):
+    result = fenchel.solve(X, q.y, solver=solver, **q.keywords)
+    q.assert_solved(result)
+    assert solver in ("auto", result.solver)
+    errors = result.history.objective - q.optimum
+    assert (result.history.gap >= errors - 1e-12 * (result.history.objective - q.floor)).all()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        early = fenchel.solve(X, q.y, solver=solver, max_epochs=1, **q.keywords)
+    q.assert_true(early, early.coef, early.intercept)
+
+
+@pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES | VARIANTS))
+def test_auto(target, penalty, intercept):
+    q = problem(target, penalty, intercept)
+    for X in (q.X, np.asfortranarray(q.X), sp.csr_array(q.X), sp.csc_array(q.X)):
+        check(q, X, "auto")
+
+
+@pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES | VARIANTS))
+def test_named_solvers(target, penalty, intercept, subtests):
+    q = problem(target, penalty, intercept)
+    layouts = (q.X, sp.csr_array(q.X)) if penalty in PENALTIES else (sp.csc_array(q.X),)
+    for solver in CYANURE + OTHERS:
+        for X in layouts:
+            with subtests.test(solver=solver):
+                try:
+                    check(q, X, solver)
+                except ValueError as error:
+                    if f"solver '{solver}' needs" not in str(error):
+                        raise
+                    assert solver in OTHERS or q.loss not in CYANURE_LOSSES
+
+
+@pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES | VARIANTS))
+def test_certify_is_true_everywhere_and_tight_nearby(target, penalty, intercept):
+    q = problem(target, penalty, intercept)
+    rng = np.random.default_rng(0)
+    best, best_intercept = q.solution
+    for distance in (0, 1e-6, 1e-3, 0.03, 3):
+        coef = q.feasible(best + distance * rng.normal(size=best.shape))
+        b = best_intercept + distance * rng.normal(size=best.shape[1]) if intercept else None
+        proof = fenchel.certify(q.X, q.y, coef, b, **q.keywords)
+        q.assert_true(proof, coef, b)
+        assert proof.gap <= 1.05 * (proof.objective - q.optimum) + 1e-7 * (q.optimum - q.floor)
