@@ -33,8 +33,12 @@ class Problem:
         self.factor = np.asarray(get("penalty_factor", np.ones(p)), float)[:, None]
         deviation = np.sqrt(self.s @ (self.X - self.s @ self.X) ** 2)
         self.unit = np.where(get("standardize", False) & (deviation > 1e-14), deviation, 1)[:, None]
-        self.lower, self.upper = (np.broadcast_to(side, p)[:, None] for side in get("bounds", (-np.inf, np.inf)))
-        self.floor = self.s @ (self.Y - xlogy(self.Y, self.Y)).sum(1) if self.loss == "poisson" else 0
+        self.lower, self.upper = (
+            np.broadcast_to(side, p)[:, None] for side in get("bounds", (-np.inf, np.inf))
+        )
+        self.floor = (
+            self.s @ (self.Y - xlogy(self.Y, self.Y)).sum(1) if self.loss == "poisson" else 0
+        )
 
     def losses(self, Z):
         Y, q, delta = self.Y, self.keywords.get("quantile", 0.5), self.keywords.get("delta", 1.0)

@@ -2,17 +2,14 @@
 
 import warnings
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import PENALTIES, VARIANTS, combinations, problem
 from sklearn.exceptions import ConvergenceWarning
 
-import fenchel
-
-CYANURE = (
-    "ista fista qning-ista miso catalyst-miso qning-miso svrg catalyst-svrg qning-svrg acc-svrg"
-).split()
+CYANURE = ["ista", "fista", "qning-ista", "miso", "catalyst-miso", "qning-miso", "svrg", "catalyst-svrg", "qning-svrg", "acc-svrg"]
 OTHERS = ["quasi-newton", "prox-newton", "cd"]
 CYANURE_LOSSES = ("square", "logistic", "sqhinge", "safe-logistic", "multiclass-logistic")
 

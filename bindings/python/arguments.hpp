@@ -25,7 +25,8 @@ template <class T>
 std::unique_ptr<Design> dense_view(const py::array& X) {
   const Order order = X.strides(1) == sizeof(T) || X.shape(1) == 1 ? Order::rows : Order::columns;
   const Index stride = X.strides(order == Order::rows ? 0 : 1) / Index{sizeof(T)};
-  return std::make_unique<Dense<T>>(static_cast<const T*>(X.data()), X.shape(0), X.shape(1), order, stride);
+  return std::make_unique<Dense<T>>(static_cast<const T*>(X.data()), X.shape(0), X.shape(1), order,
+                                    stride);
 }
 
 template <class T, class I>
@@ -36,15 +37,18 @@ std::unique_ptr<Design> sparse_view(const py::handle& X) {
   const auto [rows, cols] = X.attr("shape").cast<std::pair<Index, Index>>();
   const Order order = X.attr("format").cast<std::string>() == "csr" ? Order::rows : Order::columns;
   const Index lines = order == Order::rows ? rows : cols;
-  require(offsets.size() == lines + 1, "the index pointer (indptr) of sparse X has ", offsets.size(),
-          " entries, but its shape calls for ", lines + 1);
-  require(values.size() == indices.size(), "sparse X has ", values.size(), " values but ", indices.size(), " indices");
-  return std::make_unique<Sparse<T, I>>(static_cast<const T*>(values.data()), static_cast<const I*>(indices.data()),
-                                        static_cast<const I*>(offsets.data()), values.size(), rows, cols, order);
+  require(offsets.size() == lines + 1, "the index pointer (indptr) of sparse X has ",
+          offsets.size(), " entries, but its shape calls for ", lines + 1);
+  require(values.size() == indices.size(), "sparse X has ", values.size(), " values but ",
+          indices.size(), " indices");
+  return std::make_unique<Sparse<T, I>>(
+      static_cast<const T*>(values.data()), static_cast<const I*>(indices.data()),
+      static_cast<const I*>(offsets.data()), values.size(), rows, cols, order);
 }
 
 inline std::unique_ptr<Design> design(const py::object& X) {
-  if (py::isinstance<py::array>(X)) return holds<float>(X) ? dense_view<float>(X) : dense_view<double>(X);
+  if (py::isinstance<py::array>(X))
+    return holds<float>(X) ? dense_view<float>(X) : dense_view<double>(X);
   const bool floats = holds<float>(X.attr("data"));
   if (holds<std::int32_t>(X.attr("indices"))) {
     return floats ? sparse_view<float, std::int32_t>(X) : sparse_view<double, std::int32_t>(X);
@@ -103,7 +107,8 @@ inline Options options(const py::dict& keywords) {
   read("n_threads", options.n_threads);
   read("random_state", options.random_state);
   options.interrupted = check_signals;
-  if (const py::handle callback = PyDict_GetItemString(keywords.ptr(), "callback"); callback && !callback.is_none()) {
+  if (const py::handle callback = PyDict_GetItemString(keywords.ptr(), "callback");
+      callback && !callback.is_none()) {
     options.callback = [callback](const Progress& at) {
       const py::gil_scoped_acquire gil;
       return bool(py::bool_(callback(at.time, at.epochs, at.objective, at.gap, at.relative_gap)));

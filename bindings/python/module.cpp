@@ -14,7 +14,8 @@ auto without_gil(Job job) {
 Doubles to_array(const double* data, Index rows, Index cols) { return Doubles({rows, cols}, data); }
 
 py::dict to_python(const Result& result) {
-  static constexpr std::array statuses{"converged", "max_epochs", "rounding", "stalled", "callback"};
+  static constexpr std::array statuses{"converged", "max_epochs", "rounding", "stalled",
+                                       "callback"};
   static_assert(sizeof(Progress) == 5 * sizeof(double));
   const Model& model = result.model;
   py::dict fields;
@@ -38,8 +39,10 @@ py::array_t<T> to_array(const std::vector<T>& items) {
   return py::array_t<T>(std::ssize(items), items.data());
 }
 
-py::tuple path_in_python(const py::object& X, const py::object& y, const py::dict& keywords, std::vector<double> lambds,
-                         Index n_lambdas, std::optional<double> min_ratio, double lambd2_ratio, const py::object& on_fit) {
+py::tuple path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
+                         std::vector<double> lambds, Index n_lambdas,
+                         std::optional<double> min_ratio, double lambd2_ratio,
+                         const py::object& on_fit) {
   const auto matrix = design(X);
   const Values targets = values(y);
   const Options asked = options(keywords);
@@ -53,7 +56,8 @@ py::tuple path_in_python(const py::object& X, const py::object& y, const py::dic
   const Path result = without_gil([&] { return path(*matrix, targets, asked, grid); });
   py::list fits;
   for (const Result& fit : result.fits) fits.append(to_python(fit));
-  return py::make_tuple(fits, py::make_tuple(to_array(result.values), to_array(result.positions), to_array(result.offsets)));
+  return py::make_tuple(fits, py::make_tuple(to_array(result.values), to_array(result.positions),
+                                             to_array(result.offsets)));
 }
 
 py::dict solve_in_python(const py::object& X, const py::object& y, const py::dict& keywords) {
@@ -63,25 +67,29 @@ py::dict solve_in_python(const py::object& X, const py::object& y, const py::dic
   return to_python(without_gil([&] { return solve(*matrix, targets, asked); }));
 }
 
-py::tuple certify_in_python(const py::object& X, const py::object& y, const py::dict& keywords, const py::object& coef,
-                            const py::object& intercept, bool lipschitz) {
+py::tuple certify_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
+                            const py::object& coef, const py::object& intercept, bool lipschitz) {
   const auto matrix = design(X);
   const std::array arrays{values(y), values(coef), values(intercept)};
   const Options asked = options(keywords);
   const Certificate proof = without_gil([&] {
-    return certify(*matrix, arrays[0], arrays[1], arrays[2], asked, lipschitz ? CertifyMethod::lipschitz : CertifyMethod::tight);
+    return certify(*matrix, arrays[0], arrays[1], arrays[2], asked,
+                   lipschitz ? CertifyMethod::lipschitz : CertifyMethod::tight);
   });
   return py::make_tuple(proof.objective, proof.gap, proof.relative_gap);
 }
 
-Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept, int threads) {
+Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept,
+                          int threads) {
   const auto matrix = design(X);
   const Index k = intercept.size();
-  require(coef.ndim() == 2 && coef.shape(1) == k && k > 0, "coef and intercept disagree in their number of outputs");
+  require(coef.ndim() == 2 && coef.shape(1) == k && k > 0,
+          "coef and intercept disagree in their number of outputs");
   Doubles scores({matrix->rows(), k});
   const View out(scores.mutable_data(), matrix->rows(), k);
   without_gil([&] {
-    predict(Context(threads, check_signals), *matrix, {coef.data(), coef.shape(0), k}, intercept.data(), out);
+    predict(Context(threads, check_signals), *matrix, {coef.data(), coef.shape(0), k},
+            intercept.data(), out);
   });
   return scores;
 }
@@ -97,11 +105,12 @@ bool classifies(const std::string& loss) {
 PYBIND11_MODULE(FENCHEL_MODULE, module) {
   using namespace fenchel::python;
   load_scipy_blas();
-  py::register_local_exception<fenchel::DuplicateEntries>(module, "DuplicateEntries", PyExc_ValueError);
+  py::register_local_exception<fenchel::DuplicateEntries>(module, "DuplicateEntries",
+                                                          PyExc_ValueError);
   module.def("solve", solve_in_python);
   module.def("certify", certify_in_python);
- module.def("path", path_in_python);
- module.def("predict", predict_in_python);
+  module.def("path", path_in_python);
+  module.def("predict", predict_in_python);
   module.def("classifies", classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
   module.attr("level") = fenchel::simd::level;

@@ -15,7 +15,8 @@ void* find_routine(const char* module_name, const char* name) {
   void* routine = capsule ? PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) : nullptr;
   Py_XDECREF(capsules);
   Py_XDECREF(module);
-  if (!routine) throw std::runtime_error(std::string("cannot load ") + name + " from " + module_name);
+  if (!routine)
+    throw std::runtime_error(std::string("cannot load ") + name + " from " + module_name);
   return routine;
 }
 
@@ -52,12 +53,15 @@ void ssyrk_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i, Arg j
 void dsyrk_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i, Arg j) {
   dsyrk(a, b, c, d, e, f, g, h, i, j);
 }
-void dgemm_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i, Arg j, Arg k, Arg l, Arg m) {
+void dgemm_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i, Arg j, Arg k, Arg l,
+            Arg m) {
   dgemm(a, b, c, d, e, f, g, h, i, j, k, l, m);
 }
 void dtrsm_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i, Arg j, Arg k) {
   dtrsm(a, b, c, d, e, f, g, h, i, j, k);
 }
-void dtrsv_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h) { dtrsv(a, b, c, d, e, f, g, h); }
+void dtrsv_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h) {
+  dtrsv(a, b, c, d, e, f, g, h);
+}
 void dpotrf_(Arg a, Arg b, Arg c, Arg d, Arg e) { dpotrf(a, b, c, d, e); }
 }

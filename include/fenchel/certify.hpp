@@ -24,14 +24,16 @@ inline bool is_cone(const Terms& terms, Index features) {
 }
 
 // Without `intercept` the problem has none. Infeasible coefficients get an infinite gap.
-inline Certificate certify(const Design& X, const Values& y, const Values& coef, const Values& intercept,
-                           Options options = {}, CertifyMethod method = CertifyMethod::tight) {
+inline Certificate certify(const Design& X, const Values& y, const Values& coef,
+                           const Values& intercept, Options options = {},
+                           CertifyMethod method = CertifyMethod::tight) {
   options.fit_intercept = intercept.given();
   const Task task(X, y, options);
   const auto penalty = task.penalties.make(task.penalties.given);
   const bool is_norm = !task.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
                        task.penalties.given.lambd > 0 && is_cone(penalty->terms, X.cols());
-  require(method == CertifyMethod::tight || is_norm, "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
+  require(method == CertifyMethod::tight || is_norm,
+          "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
 
   const Model model = task.read_model("coef", coef, intercept);
   Model feasible = model;

@@ -13,7 +13,8 @@ namespace fenchel {
 // work has been done to make it cheap in comparison.
 class CheckSchedule {
  public:
-  CheckSchedule(std::optional<double> interval, bool is_tiny) : interval_(interval), is_tiny_(is_tiny) {}
+  CheckSchedule(std::optional<double> interval, bool is_tiny)
+      : interval_(interval), is_tiny_(is_tiny) {}
 
   // `forecast` is the solver's guess at the gap over the gap that is wanted, if it has one.
   bool is_due(double epochs, std::optional<double> forecast) const {

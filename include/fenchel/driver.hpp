@@ -16,7 +16,7 @@ namespace fenchel {
 class Driver {
  public:
   // Looks for a better dual point near a model, and leaves what it proves with the certifier.
-  using Tighten = std::function<void(const Model&, double excess)>;
+  using Tighten = std::function<void(const Model&, double excess, double epochs)>;
 
   Driver(const Risk& risk, Certifier& certifier, const Options& options, Clock::time_point start,
          Tighten tighten)
@@ -44,7 +44,9 @@ class Driver {
   }
 
  private:
-  double passes() const { return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1)); }
+  double passes() const {
+    return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
+  }
 
   std::optional<Status> at_limit() const {
     if (result_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
@@ -59,19 +61,23 @@ class Driver {
       const double gap = guess->excess > 0 ? std::min(guess->gap, guess->excess) : guess->gap;
       forecast = gap / (options_.tol * certifier_.scale_at(guess->excess));
     }
-    const bool due = forced || ending || (result_.epochs > 0 && schedule_.is_due(result_.epochs, forecast));
+    const bool due =
+        forced || ending || (result_.epochs > 0 && schedule_.is_due(result_.epochs, forecast));
     const Evidence evidence = solver.evidence();
     if (!due && (!evidence.evaluation || options_.check_every)) return std::nullopt;
 
     const double before = passes();
     const double previous = last_.excess;
-    const Effort effort = ending == Status::stalled ? Effort::thorough : due ? Effort::normal : Effort::quick;
+    const Effort effort = ending == Status::stalled ? Effort::thorough
+                          : due                     ? Effort::normal
+                                                    : Effort::quick;
     last_ = certifier_.check(solver.model(), evidence, effort);
     if (last_.is_fresh) {
-      schedule_.record(result_.epochs, forecast, last_.relative_gap / options_.tol, passes() - before);
+      schedule_.record(result_.epochs, forecast, last_.relative_gap / options_.tol,
+                       passes() - before);
       if (!ending && stall_.has_stalled(result_.epochs, last_.gap)) ending = Status::stalled;
       if (!is_done() && is_worth_tightening(previous, ending.has_value())) {
-        tighten_(solver.model(), last_.excess);
+        tighten_(solver.model(), last_.excess, result_.epochs);
         last_ = certifier_.improved(last_);
       }
     }
@@ -87,9 +93,12 @@ class Driver {
   bool is_worth_tightening(double previous_excess, bool ending) {
     if (!tighten_ || !std::isfinite(last_.excess)) return false;
     const double progress = std::abs(previous_excess - last_.excess);
-    if (ending) return progress < 1e-2 * last_.gap || result_.epochs == 0 || risk_.X.shape().entries < 1'000'000;
+    if (ending)
+      return progress < 1e-2 * last_.gap || result_.epochs == 0 ||
+             risk_.X.shape().entries < 1'000'000;
     const double wanted = options_.tol * certifier_.scale_at(last_.excess);
-    if (progress > wanted || last_.gap < 100 * wanted || result_.epochs < tighten_after_) return false;
+    if (progress > wanted || last_.gap < 100 * wanted || result_.epochs < tighten_after_)
+      return false;
     tighten_after_ = 1.5 * result_.epochs;
     return true;
   }

@@ -22,10 +22,13 @@ class LambdaGrid {
             "lambda_min_ratio must be above 0 and at most 1, but it is ", min_ratio.value_or(1));
     const bool is_ridge = unit_->terms.l2.max() > 0;
     const double top = is_ridge ? ridge_top() : norm_top();
-    const double ratio = min_ratio.value_or(is_ridge ? 1e-6 : task_.risk.n() < task_.risk.p() ? 1e-2 : 1e-3);
+    const double ratio = min_ratio.value_or(is_ridge                          ? 1e-6
+                                            : task_.risk.n() < task_.risk.p() ? 1e-2
+                                                                              : 1e-3);
     std::vector<double> grid(count);
     for (Index i = 0; i < count; ++i) {
-      grid[i] = (top > 0 ? top : 1) * std::pow(ratio, double(i) / double(std::max<Index>(count - 1, 1)));
+      grid[i] =
+          (top > 0 ? top : 1) * std::pow(ratio, double(i) / double(std::max<Index>(count - 1, 1)));
     }
     return grid;
   }
@@ -38,14 +41,16 @@ class LambdaGrid {
   double ridge_top() {
     const Matrix v = task_.correlation_at(model_);
     double gain = 0;
-    for (Index j = 0; j < v.rows(); ++j) gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
+    for (Index j = 0; j < v.rows(); ++j)
+      gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
     return 1000 * gain * inverse_or_zero(task_.null_excess());
   }
 
   // The least lambd at which the model that an infinite lambd leaves is optimal.
   double norm_top() {
     const FreeDirections free = unit_->free_directions(task_.risk.p());
-    const bool leaves_nothing = unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
+    const bool leaves_nothing =
+        unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
     double top = holding_lambd();
     if (leaves_nothing) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
@@ -80,11 +85,14 @@ class LambdaGrid {
     const auto penalty = at(1);
     if (!unit_->has_blocks() && penalty->terms.l1.max() > 0 && (flat(w) == 0).all()) {
       const double enough = flat(v).abs().sum() + double(v.rows()) * penalty->terms.l1.max();
-      return least_gauge(1e-12 * enough, enough, [&](double lambd) { return at(lambd)->gauge(read(v), true) <= 1; });
+      return least_gauge(1e-12 * enough, enough,
+                         [&](double lambd) { return at(lambd)->gauge(read(v), true) <= 1; });
     }
     Terms rest = penalty->terms;
     rest.lower = -infinity;
-    rest.for_each(v.rows(), v.cols(), [&](const Term& term, Index, Index e) { v(e) -= term.nearest_slope(w.data()[e], v(e)); });
+    rest.for_each(v.rows(), v.cols(), [&](const Term& term, Index, Index e) {
+      v(e) -= term.nearest_slope(w.data()[e], v(e));
+    });
     return unit_->gauge(read(v), true);
   }
 

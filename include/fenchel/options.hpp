@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "fenchel/penalties/penalty.hpp"
 #include "fenchel/result.hpp"
 #include "fenchel/risk/samples.hpp"
 
@@ -18,6 +20,7 @@ struct Options {
   std::string loss = "square";
   double quantile = 0.5;
   double delta = 1;
+  const Loss* custom_loss = nullptr;  // takes the place of the three above
 
   std::string penalty = "l2";
   std::optional<double> lambd;  // by default 1 / (the sum of the weights)
@@ -28,6 +31,8 @@ struct Options {
   Values lower;   // one bound for all features, or one for each
   Values upper;
   bool standardize = false;
+  // Makes a penalty of the caller's own for a value of lambd. It takes the place of `penalty`.
+  std::function<std::unique_ptr<Penalty>(double lambd)> custom_penalty;
 
   bool fit_intercept = true;
   Values sample_weight;

@@ -57,9 +57,10 @@ struct Path {
 inline Path path(const Design& X, const Values& y, Options options, const PathOptions& grid = {}) {
   require(!options.lambd, "lambd is set, but a path takes lambds");
   require_non_negative("lambds", grid.lambds);
-  const PenaltyEntry& entry = find_by_name(penalty_table, "penalty", options.penalty);
+  const PenaltyEntry& entry = PenaltyFamily::entry_for(options);
   require(entry.strengths > 0, "penalty '", entry.name, "' has no lambd to make a path of");
-  require(!entry.is_constraint || !grid.lambds.empty(), "penalty '", entry.name, "' needs its radii: set lambds");
+  require(!entry.is_constraint || !grid.lambds.empty(), "penalty '", entry.name,
+          "' needs its radii: set lambds");
   options.lambd = grid.lambds.empty() ? 1 : grid.lambds[0];
   Task task(X, y, options);
   task.is_path = true;
@@ -73,7 +74,8 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
   }
   Path result;
   for (const double lambd : lambds) {
-    const auto penalty = task.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
+    const auto penalty =
+        task.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
     if (model.empty()) model = task.start(*penalty);
     penalty->make_feasible(model.coef());
     Result fit = task.fit(*penalty, std::move(model), result.fits.empty());

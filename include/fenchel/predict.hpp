@@ -9,8 +9,10 @@
 namespace fenchel {
 
 // `intercept` has one entry, and `scores` one row, for each column of `coef`.
-inline void predict(const Context& context, const Design& X, ConstView coef, const double* intercept, View scores) {
-  require(coef.rows() == X.cols(), "X has ", X.cols(), " columns, but the model has ", coef.rows(), " features");
+inline void predict(const Context& context, const Design& X, ConstView coef,
+                    const double* intercept, View scores) {
+  require(coef.rows() == X.cols(), "X has ", X.cols(), " columns, but the model has ", coef.rows(),
+          " features");
   if (X.rows() == 0) return;
   const Shape& shape = X.shape();
   // Where every entry takes part in a product, a bad one shows in the scores.

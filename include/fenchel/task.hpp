@@ -19,14 +19,16 @@ class Task {
       : options(checked(X, options)),
         context(options.n_threads, options.interrupted),
         loss_(make_loss(options)),
-        samples(*loss_, X.rows(), y, options.sample_weight, options.offset),
+        samples(options.custom_loss ? *options.custom_loss : *loss_, X.rows(), y,
+                options.sample_weight, options.offset),
         risk(validated({context, X, samples, options.fit_intercept})),
         penalties(options, risk),
         named_(find_by_name(solver_table, "solver", options.solver)) {
     for (const auto& [name, value] : options.solver_options) {
-      require(!name.empty() && std::ranges::count(named_.options, name) > 0, "solver_options has '", name,
-              "', which solver '", named_.name, "' does not use");
-      require(value > 0 && value < 1e9, "solver_options['", name, "'] must be positive, but it is ", value);
+      require(!name.empty() && std::ranges::count(named_.options, name) > 0, "solver_options has '",
+              name, "', which solver '", named_.name, "' does not use");
+      require(value > 0 && value < 1e9, "solver_options['", name, "'] must be positive, but it is ",
+              value);
     }
     fit_null_model();
   }
@@ -34,12 +36,13 @@ class Task {
   // The best model without features, or the nearest to that within the bounds.
   const Model& null_model() const { return null_model_; }
   double null_excess() const { return null_excess_; }
- Certifier certifier(const Penalty& penalty) const { return {{risk, penalty}, null_excess_}; }
+  Certifier certifier(const Penalty& penalty) const { return {{risk, penalty}, null_excess_}; }
 
   // A model from a caller's arrays. Without an intercept, it gets the best one.
   Model read_model(const char* name, const Values& coef, const Values& intercept) const {
-    require(coef.rows() == risk.p() && coef.columns == risk.k(), name, " is for ", coef.rows(), " features and ",
-            coef.columns, " outputs, but the problem has ", risk.p(), " features and ", risk.k(), " outputs");
+    require(coef.rows() == risk.p() && coef.columns == risk.k(), name, " is for ", coef.rows(),
+            " features and ", coef.columns, " outputs, but the problem has ", risk.p(),
+            " features and ", risk.k(), " outputs");
     require_finite(name, coef.values);
     Model model = risk.zero_model();
     model.coef() = coef.block({0, risk.p()});
@@ -49,9 +52,11 @@ class Task {
       return model;
     }
     const Index count = std::ssize(intercept.values);
-    require(count == 1 || count == risk.k(), "the intercept has ", count, " entries, but the problem has ", risk.k(), " outputs");
+    require(count == 1 || count == risk.k(), "the intercept has ", count,
+            " entries, but the problem has ", risk.k(), " outputs");
     require_finite("the intercept", intercept.values);
-    for (Index c = 0; c < risk.k(); ++c) model.intercept()[c] = intercept.values[count == 1 ? 0 : c];
+    for (Index c = 0; c < risk.k(); ++c)
+      model.intercept()[c] = intercept.values[count == 1 ? 0 : c];
     return model;
   }
 
@@ -66,7 +71,8 @@ class Task {
   // Fits from `start`. The solver is kept for the next penalty, if it can make use of that.
   Result fit(const Penalty& penalty, Model start, bool is_warm) {
     const Problem problem{risk, penalty};
-    const SolverEntry& entry = named_.make ? named_ : find_by_name(solver_table, "solver", choose_solver(problem));
+    const SolverEntry& entry =
+        named_.make ? named_ : find_by_name(solver_table, "solver", choose_solver(problem));
     if (const char* objection = entry.objection(problem)) {
       refuse("solver '", entry.name, "' ", objection, "; solver 'auto' takes this problem");
     }
@@ -77,7 +83,12 @@ class Task {
     }
     start = Model();
     Certifier proofs = certifier(penalty);
-    const auto tighten = [&](const Model& model, double excess) { this->tighten(problem, proofs, model, excess, 2); };
+    const auto tighten = [&](const Model& model, double excess, double epochs) {
+      // Only where a true Newton step costs little, or no more than the fit has so far.
+      const bool is_small = risk.X.shape().entries < 1'000'000;
+      if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
+        this->tighten(problem, proofs, model, excess, 2);
+    };
     Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
     result.solver = entry.name;
     result.classes = samples.classes();
@@ -94,7 +105,8 @@ class Task {
     return Driver(risk, proofs, quiet, started_, {}).run(*second_order(problem, start), true).model;
   }
 
-  // Minus the risk's gradient in the coefficients, once the model has been given its exact intercept.
+  // Minus the risk's gradient in the coefficients, once the model has been given its exact
+  // intercept.
   Matrix correlation_at(Model& model) const {
     Evaluation at;
     risk.predict(model, at.scores);
@@ -106,12 +118,14 @@ class Task {
 
   // The dual point of a Newton step gives a gap near the true error, where the model's own can be
   // a million times too large. Takes up to `steps` such steps from `model`, whose excess is given.
-  void tighten(const Problem& problem, Certifier& proofs, const Model& model, double excess, int steps) const {
+  void tighten(const Problem& problem, Certifier& proofs, const Model& model, double excess,
+               int steps) const {
     const auto newton = second_order(problem, model);
     for (int step = 1, next_check = 2; step <= steps; ++step) {
       const bool moved = newton->advance();
       if (moved && step < std::min(next_check, steps)) continue;
-      const Certificate reached = proofs.check(newton->model(), newton->evidence(), moved ? Effort::normal : Effort::thorough);
+      const Certificate reached = proofs.check(newton->model(), newton->evidence(),
+                                               moved ? Effort::normal : Effort::thorough);
       if (!moved || reached.is_rounding || reached.gap <= 0.01 * (excess - reached.excess)) return;
       next_check = step + 1 + step / 3;
     }
@@ -137,7 +151,8 @@ class Task {
   static const Options& checked(const Design& X, const Options& options) {
     require(X.rows() > 0, "X has no rows: its shape is (0, ", X.cols(), ")");
     require(X.cols() > 0, "X has no columns: its shape is (", X.rows(), ", 0)");
-    require(options.tol >= 0 && options.tol < infinity, "tol must be finite and not negative, but it is ", options.tol);
+    require(options.tol >= 0 && options.tol < infinity,
+            "tol must be finite and not negative, but it is ", options.tol);
     require(options.max_epochs.value_or(0) >= 0, "max_epochs must not be negative");
     require(options.check_every.value_or(1) > 0, "check_every must be positive");
     require(options.n_threads >= 0, "n_threads must not be negative");
@@ -146,8 +161,10 @@ class Task {
 
   static Risk validated(Risk risk) {
     constexpr double most_cells = 2e9;
-    require(double(risk.n() + risk.p()) * double(risk.k()) <= most_cells || risk.k() == 1, "y has ", risk.k(),
-            " classes or outputs, too many for this X: (rows + columns) x outputs is limited to ", most_cells);
+    require(double(risk.n() + risk.p()) * double(risk.k()) <= most_cells || risk.k() == 1, "y has ",
+            risk.k(),
+            " classes or outputs, too many for this X: (rows + columns) x outputs is limited to ",
+            most_cells);
     risk.validate();
     return risk;
   }
@@ -173,11 +190,15 @@ class Task {
 
   std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start) const {
     return find_by_name(solver_table, "solver", second_order_solver(problem))
-        .make(problem, start, {.seed = options.random_state, .tol = 1e-13, .is_near_optimum = true});
+        .make(problem, start,
+              {.seed = options.random_state, .tol = 1e-13, .is_near_optimum = true});
   }
 
   SolverSettings settings() const {
-    return {.seed = options.random_state, .tol = options.tol, .is_path = is_path, .options = options.solver_options};
+    return {.seed = options.random_state,
+            .tol = options.tol,
+            .is_path = is_path,
+            .options = options.solver_options};
   }
 
   // A named solver that needs the other orientation of a sparse X gets a converted copy.

@@ -10,4 +10,13 @@ from fenchel.results import Certificate, PathResult, Progress, Result
 
 __version__ = version("fenchel")
 
-__all__ = ["Certificate", "PathResult", "Progress", "Result", "certify", "path", "show_config", "solve"]
+__all__ = [
+    "Certificate",
+    "PathResult",
+    "Progress",
+    "Result",
+    "certify",
+    "path",
+    "show_config",
+    "solve",
+]

@@ -41,7 +41,9 @@ def as_matrix(X: Any) -> Any:
     if not sp.issparse(X):
         X = _plain("X", X)
     if X.ndim != 2:
-        raise ValueError(f"X must have 2 dimensions, samples by features, but its shape is {X.shape}")
+        raise ValueError(
+            f"X must have 2 dimensions, samples by features, but its shape is {X.shape}"
+        )
     return _as_sparse(X) if sp.issparse(X) else _as_dense(X)
 
 

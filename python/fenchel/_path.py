@@ -13,7 +13,9 @@ from fenchel._request import Request, with_defaults
 from fenchel._solve import solve
 from fenchel.results import PathResult, as_history
 
-_KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {"penalty": "l1"}
+_KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {
+    "penalty": "l1"
+}
 
 
 def path(
@@ -42,12 +44,17 @@ def path(
     request = Request(X, y, keywords)
     given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
     if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):
-        raise ValueError("n_lambdas or lambda_min_ratio is set, but lambds leaves no grid to choose")
+        raise ValueError(
+            "n_lambdas or lambda_min_ratio is set, but lambds leaves no grid to choose"
+        )
     if lambds is not None and len(given) == 0:
         raise ValueError("lambds is empty")
     # From the simplest model to the richest, which for a ball is from the smallest radius.
     order = np.argsort(given if keywords["penalty"].endswith("-ball") else -given, kind="stable")
-    with watch(keywords["callback"], False, 0) as on_check, count_fits(keywords["verbose"]) as on_fit:
+    with (
+        watch(keywords["callback"], False, 0) as on_check,
+        count_fits(keywords["verbose"]) as on_fit,
+    ):
         request.keywords["callback"] = on_check
         grid = (given[order], operator.index(n_lambdas), lambda_min_ratio, lambd2_ratio)
         fits, csr_parts = request.run(core.path, *grid, on_fit)

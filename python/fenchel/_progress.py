@@ -80,7 +80,9 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def warn_of_ending(fields: dict[str, Any], keywords: dict[str, Any], subject: str = "The fit") -> None:
+def warn_of_ending(
+    fields: dict[str, Any], keywords: dict[str, Any], subject: str = "The fit"
+) -> None:
     if fields["status"] in _REASONS:
         warn(
             f"{subject} stopped at a relative gap of {fields['relative_gap']:.2e}, short of "

@@ -37,7 +37,9 @@ def _offsets(offset: Any, shape: tuple[int, ...]) -> Floats:
     return shift if shift.ndim == 2 else shift[:, None]
 
 
-def scores_of(X: Any, coef: Any, intercept: Any, offset: Any = None, n_threads: int | None = None) -> Floats:
+def scores_of(
+    X: Any, coef: Any, intercept: Any, offset: Any = None, n_threads: int | None = None
+) -> Floats:
     """X coef + intercept + offset in float64, without a copy of X. coef is (p,) or (p, k)."""
     columns = np.reshape(coef, (len(coef), -1))
     intercepts = np.full(columns.shape[1], intercept, dtype=np.float64)

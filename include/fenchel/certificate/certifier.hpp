@@ -18,10 +18,10 @@ struct Certificate {
   double gap = infinity;
   double relative_gap = infinity;
   double excess = infinity;  // the objective less the loss's floor
-  double allowance = 0;  // the part of the gap that is for rounding
-  bool is_rounding = false;   // no more work can make the gap much smaller
-  bool is_at_floor = false;   // the objective is next to the least that the loss can be
-  bool is_fresh = false;      // the model's own dual point was tried, and not only earlier ones
+  double allowance = 0;      // the part of the gap that is for rounding
+  bool is_rounding = false;  // no more work can make the gap much smaller
+  bool is_at_floor = false;  // the objective is next to the least that the loss can be
+  bool is_fresh = false;     // the model's own dual point was tried, and not only earlier ones
 };
 
 enum class Effort : std::uint8_t {
@@ -78,7 +78,9 @@ class Certifier {
     const double excess = problem_.excess(model, at) - least_penalty_;
     if (!std::isfinite(excess)) return {};
     const double allowance = rounding_.at(model, slope_size, excess + least_penalty_);
-    const double computed = std::max(is_lipschitzed_ && gap ? *gap : std::min(excess - lower_bound_, gap.value_or(infinity)), 0.0);
+    const double computed = std::max(
+        is_lipschitzed_ && gap ? *gap : std::min(excess - lower_bound_, gap.value_or(infinity)),
+        0.0);
     lower_bound_ = std::max(lower_bound_, excess - computed - allowance);
     Certificate result = conclude(excess, computed, allowance);
     result.is_fresh = gap.has_value() || effort != Effort::quick;
@@ -92,8 +94,8 @@ class Certifier {
     return conclude(earlier.excess, computed, earlier.allowance);
   }
 
-  // For a penalty that is a norm. The optimum has no more penalty than the model's whole excess, and
-  // within that bound the conjugate is finite everywhere: the dual point need not shrink.
+  // For a penalty that is a norm. The optimum has no more penalty than the model's whole excess,
+  // and within that bound the conjugate is finite everywhere: the dual point need not shrink.
   void use_lipschitzing() { is_lipschitzed_ = true; }
 
   double scale_at(double excess) const { return std::max(excess, least_scale_); }
@@ -150,12 +152,14 @@ class Certifier {
     const double scale = 1 / std::max(1.0, penalty.gauge(v, false));
     if (is_lipschitzed_) {
       const double conjugate = problem_.excess(model, at) * (1 / scale - 1);
-      return loss_gap(at, u, 1) + penalty.value(model.coef()) + conjugate - (flat(v) * flat(model.coef())).sum();
+      return loss_gap(at, u, 1) + penalty.value(model.coef()) + conjugate -
+             (flat(v) * flat(model.coef())).sum();
     }
     double gap = penalty.fenchel_young(model.coef(), v, scale) + loss_gap(at, u, scale);
     if (penalty.terms.l2.max() > 0) {
       const double shrunk = 1 / std::max(1.0, penalty.gauge(v, true));
-      const double part = shrunk < scale ? penalty.fenchel_young(model.coef(), v, shrunk) : infinity;
+      const double part =
+          shrunk < scale ? penalty.fenchel_young(model.coef(), v, shrunk) : infinity;
       if (!(part >= gap)) gap = std::fmin(gap, part + loss_gap(at, u, shrunk));
     }
     return std::isnan(gap) ? infinity : gap;

@@ -25,7 +25,8 @@ class Constraints {
       }
     }
     for (Index c = 0; c < risk_.k() && free.constant; ++c) {
-      if (terms_.lower[0] == -infinity || model.coef().col(c).minCoeff() > 0) require_slope(0, c, 0);
+      if (terms_.lower[0] == -infinity || model.coef().col(c).minCoeff() > 0)
+        require_slope(0, c, 0);
     }
   }
 
@@ -75,7 +76,8 @@ class Constraints {
       return Projection(risk_.on(sums), risk_.on(magnitudes), active, wanted).run(u);
     }
     if (std::ssize(features) == risk_.p()) return Projection(risk_, risk_, active, wanted).run(u);
-    const auto columns = select_columns(risk_.context, risk_.X, features, risk_.X.shape().spare_bytes() / 4);
+    const auto columns =
+        select_columns(risk_.context, risk_.X, features, risk_.X.shape().spare_bytes() / 4);
     const Risk risk = risk_.on(*columns);
     return Projection(risk, risk, active, wanted).run(u);
   }

@@ -46,7 +46,11 @@ class Projection {
  public:
   // `magnitudes` has the columns whose absolute values set the scale of rounding.
   Projection(const Risk& risk, const Risk& magnitudes, const Model& active, const Model& wanted)
-      : risk_(risk), magnitudes_(magnitudes), active_(active), wanted_(wanted), curvature_(risk, no_ridge_, 0) {}
+      : risk_(risk),
+        magnitudes_(magnitudes),
+        active_(active),
+        wanted_(wanted),
+        curvature_(risk, no_ridge_, 0) {}
 
   // Newton's method on u, each of whose steps moves u along the loss's curvature.
   bool run(Matrix& u) {

@@ -65,7 +65,8 @@ class RoundingAllowance {
   double products_by_lines(ConstView w) const {
     const Vector& squares = risk_.line_squares();
     const double heaviest = risk_.samples.weights().max();
-    if (risk_.X.shape().by_rows()) return std::sqrt(heaviest * squares.sum() * flat(w).square().sum());
+    if (risk_.X.shape().by_rows())
+      return std::sqrt(heaviest * squares.sum() * flat(w).square().sum());
     return by_columns(w, [&](Index j) { return heaviest * squares[j]; });
   }
 

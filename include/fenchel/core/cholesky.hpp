@@ -27,7 +27,8 @@ class Cholesky {
  public:
   Cholesky() = default;
 
-  // Factors `a` with its diagonal raised by the share `jitter`, or by more if that is what it takes.
+  // Factors `a` with its diagonal raised by the share `jitter`, or by more if that is what it
+  // takes.
   Cholesky(const Context& context, Symmetric a, double jitter) : factor_(std::move(a)) {
     const Index n = factor_.rows();
     const Eigen::ArrayXd diagonal = factor_.diagonal();

@@ -57,7 +57,8 @@ class Context {
       try {
         if (interrupted_()) stopping_ = true;
       } catch (...) {
-        stopping_ = true;  // the other workers stop too, and the first worker's error is the one seen
+        stopping_ =
+            true;  // the other workers stop too, and the first worker's error is the one seen
         throw;
       }
       next_poll_ = Clock::now() + poll_interval;

@@ -21,7 +21,8 @@ void allocate(Array& array, Index rows, Index cols) {
   const std::size_t bytes = array.size() * sizeof(typename Array::Scalar);
   if (bytes < (std::size_t{4} << 20)) return;
   char* start = reinterpret_cast<char*>(array.data());
-  madvise(start + page - reinterpret_cast<std::uintptr_t>(start) % page, bytes - page, MADV_HUGEPAGE);
+  madvise(start + page - reinterpret_cast<std::uintptr_t>(start) % page, bytes - page,
+          MADV_HUGEPAGE);
 #endif
 }
 

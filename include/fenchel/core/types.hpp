@@ -23,7 +23,10 @@ using ConstView = Eigen::Map<const Matrix>;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
-inline double knob(const char* name, double d) { const char* v = getenv(name); return v ? atof(v) : d; }
+inline double knob(const char* name, double d) {
+  const char* v = getenv(name);
+  return v ? atof(v) : d;
+}
 
 inline double inverse_or_zero(double value) { return value > 1e-290 ? 1 / value : 0; }
 
@@ -85,7 +88,10 @@ class PerItem {
  public:
   PerItem(double common = 0) : PerItem(Vector(Vector::Constant(1, common))) {}
   explicit PerItem(Vector values)
-      : values_(std::move(values)), min_(values_.minCoeff()), max_(values_.maxCoeff()), stride_(min_ != max_) {
+      : values_(std::move(values)),
+        min_(values_.minCoeff()),
+        max_(values_.maxCoeff()),
+        stride_(min_ != max_) {
     if (is_uniform()) values_.conservativeResize(1);
   }
 

@@ -22,7 +22,7 @@ class Curvature {
   double passes() const {
     if (!by_kernel_) return sampler.passes();
     return is_kernel_current_ ? Kernel::factor_cost(risk_) / cost::pass(risk_.X.shape(), risk_.k())
-                   : Kernel::passes(risk_);
+                              : Kernel::passes(risk_);
   }
   // Whether to skip the attempt with a diagonal, which is all that uncorrelated columns need.
   bool pays_at_once(bool is_near_optimum) {
@@ -32,9 +32,9 @@ class Curvature {
   bool is_exact() const { return by_kernel_ || sampler.is_exact(); }
 
   // The kernel depends on the ridge: the next one is built anew.
- void forget_ridge() { is_kernel_current_ = false; }
+  void forget_ridge() { is_kernel_current_ = false; }
 
- std::unique_ptr<Preconditioner> diagonal(const Matrix& h) const {
+  std::unique_ptr<Preconditioner> diagonal(const Matrix& h) const {
     return std::make_unique<DiagonalPreconditioner>(risk_, h, ridge_);
   }
 
@@ -51,7 +51,7 @@ class Curvature {
   const PerItem& ridge_;
   bool by_kernel_;
   std::optional<Kernel> kernel_;
- bool is_kernel_current_ = false;
+  bool is_kernel_current_ = false;
 };
 
 }  // namespace fenchel

@@ -14,15 +14,18 @@ namespace fenchel {
 
 class HessianSampler {
  public:
-  // `working_copies` is how many more matrices are alive while the blocks are built and used.
- HessianSampler(const Risk& risk, std::uint64_t seed, int working_copies = 2) : risk_(risk), random_(seed) {
+  HessianSampler(const Risk& risk, std::uint64_t seed) : risk_(risk), random_(seed) {
     const Shape& shape = risk.X.shape();
     const auto p = double(risk.p());
-    
-    const double room = (shape.spare_bytes() + 32 * double(risk.n() * risk.k())) / (8 * p * p + 1) - working_copies;
+
+    // Two more matrices are alive while the blocks are built and used.
+    const double room =
+        (shape.spare_bytes() + 32 * double(risk.n() * risk.k())) / (8 * p * p + 1) - 2;
     blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 0};
     const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
-    rows_ = std::clamp(cheap / cost::outer_product(shape, risk.p()), knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, 2000 * p + 2000);
+    rows_ =
+        std::clamp(cheap / cost::outer_product(shape, risk.p()),
+                   knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, 2000 * p + 2000);
     in_floats_ = p > 64;
   }
 
@@ -39,7 +42,8 @@ class HessianSampler {
     if (blocks_ == 0) return infinity;
     const double rows = is_exact() ? double(risk_.n()) : rows_;
     const double block = rows * cost::outer_product(shape, risk_.p()) + cost::cholesky(risk_.p());
-    return double(blocks_) * (block / cost::pass(shape, risk_.k()) + (risk_.X.has(Order::rows) ? 0 : 2));
+    return double(blocks_) *
+           (block / cost::pass(shape, risk_.k()) + (risk_.X.has(Order::rows) ? 0 : 2));
   }
 
   const ColumnProbe& probe() {
@@ -78,9 +82,11 @@ class HessianSampler {
   WeightedLines some_rows(const Vector& weights) {
     if (leverage_.size() == 0) {
       const Moments& moments = risk_.moments();
-      const Vector metric = (moments.variance.array() > 0).select(moments.variance.cwiseInverse(), 0);
+      const Vector metric =
+          (moments.variance.array() > 0).select(moments.variance.cwiseInverse(), 0);
       leverage_ = Vector::Ones(risk_.n());
-      if (probe().has_rare_columns) leverage_ += row_norms(risk_.context, risk_.X, metric, moments.mean);
+      if (probe().has_rare_columns)
+        leverage_ += row_norms(risk_.context, risk_.X, metric, moments.mean);
     }
     const double density = rows_ / weights.dot(leverage_);
     WeightedLines rows;

@@ -25,9 +25,11 @@ struct Kernel {
       columns.add(j, inverse_ridge[j]);
     }
     matrix = sparse ? sparse_outer_products(risk.context, risk.X, Order::columns, columns, risk.n())
-                    : dense_outer_products<double>(
-                          risk.context, risk.X, Order::columns, columns, risk.n(),
-                          [&](Index j, auto line) { line = (line - centre[j]) * std::sqrt(inverse_ridge[j]); });
+                    : dense_outer_products<double>(risk.context, risk.X, Order::columns, columns,
+                                                   risk.n(), [&](Index j, auto line) {
+                                                     line = (line - centre[j]) *
+                                                            std::sqrt(inverse_ridge[j]);
+                                                   });
   }
 
   static Index factors(const Risk& risk) { return risk.loss.traits.quadratic ? 1 : risk.k(); }
@@ -89,7 +91,8 @@ class KernelPreconditioner : public Preconditioner {
     for (Index c = 0; c < risk_.k(); ++c) {
       const Block& block = blocks_[blocks_.size() == 1 ? 0 : c];
       a.col(c) = block.solve(a.col(c));
-      if (risk_.has_intercept) b[c] = (slope[c] - a.col(c).sum()) * inverse_or_zero(block.for_ones.sum());
+      if (risk_.has_intercept)
+        b[c] = (slope[c] - a.col(c).sum()) * inverse_or_zero(block.for_ones.sum());
       a.col(c) += b[c] * block.for_ones;
     }
     for (Index i = 0; i < risk_.n(); ++i) a.row(i) *= inverse_or_zero(risk_.samples.weights()[i]);

@@ -26,13 +26,12 @@ inline RowVector mean_curvature(const Risk& risk, const Matrix& h) {
   return weighted_means(risk, [&](Range rows, ConstView, View block) { block = rows_of(h, rows); });
 }
 
-
-
 // Scales each centred column by its variance.
 class DiagonalPreconditioner : public Preconditioner {
  public:
   // `share` is how much of the data's curvature is set against the ridge. With more features than
-  // samples most directions have the ridge's curvature alone, and the full diagonal would hide that.
+  // samples most directions have the ridge's curvature alone, and the full diagonal would hide
+  // that.
   DiagonalPreconditioner(const Risk& risk, const Matrix& h, const PerItem& ridge)
       : risk_(risk), ridge_(ridge), curvature_(mean_curvature(risk, h)) {
     const double samples_per_feature = double(risk.n()) / double(risk.p() + 1);
@@ -66,7 +65,8 @@ class DiagonalPreconditioner : public Preconditioner {
 // A Cholesky factor for each output, or one for all.
 class BlockPreconditioner : public Preconditioner {
  public:
-  BlockPreconditioner(const Risk& risk, HessianSampler& sampler, const Matrix& h, const PerItem& ridge) {
+  BlockPreconditioner(const Risk& risk, HessianSampler& sampler, const Matrix& h,
+                      const PerItem& ridge) {
     for (Index output = 0; output < sampler.blocks();) {
       Scatter scatter = sampler.block(h, output);
       for (Index j = 0; j < risk.p(); ++j) scatter.matrix(j, j) += ridge[j];

@@ -33,6 +33,7 @@ class ChosenLines : public Design {
   }
   void multiply_transposed(const Tile& tile, Index k, const double* u, double* g) const override {
     for (Index j = tile.cols.begin; j < tile.cols.end; ++j, g += k) {
+      if (j + 1 < cols() && tile.rows.begin == 0) X_.prefetch(chosen_[j + 1], false);
       X_.multiply_transposed({tile.rows, {chosen_[j], chosen_[j] + 1}}, k, u, g);
     }
   }

@@ -8,6 +8,7 @@
 
 #include "fenchel/core/simd.hpp"
 #include "fenchel/core/types.hpp"
+#include "fenchel/data/line.hpp"
 
 namespace fenchel::dense {
 
@@ -53,13 +54,16 @@ template <int Packs, int Outputs, class T>
 void combine_tile(const Lines<T>& x, Index j, const double* weights, Index k, double* out) {
   simd::Pack sums[Outputs][Packs];
   for (int c = 0; c < Outputs; ++c) {
-    for (int v = 0; v < Packs; ++v) sums[c][v] = simd::load(out + c * x.length + j + v * simd::width);
+    for (int v = 0; v < Packs; ++v)
+      sums[c][v] = simd::load(out + c * x.length + j + v * simd::width);
   }
   for (Index r = 0; r < x.count; ++r) {
     simd::Pack entries[Packs];
     for (int v = 0; v < Packs; ++v) {
-      // The second product of a pass finds its lines in the cache, and so has time to fetch the next.
-if (v * simd::width * sizeof(T) % simd::cache_line == 0) simd::prefetch_ahead(x[r] + j + v * simd::width, x.ahead);
+      // The second product of a pass finds its lines in the cache, and so has time to fetch the
+      // next.
+      if (v * simd::width * sizeof(T) % simd::cache_line == 0)
+        simd::prefetch_ahead(x[r] + j + v * simd::width, x.ahead);
       entries[v] = simd::load(x[r] + j + v * simd::width);
     }
     for (int c = 0; c < Outputs; ++c) {
@@ -67,7 +71,8 @@ if (v * simd::width * sizeof(T) % simd::cache_line == 0) simd::prefetch_ahead(x[
     }
   }
   for (int c = 0; c < Outputs; ++c) {
-    for (int v = 0; v < Packs; ++v) simd::store(out + c * x.length + j + v * simd::width, sums[c][v]);
+    for (int v = 0; v < Packs; ++v)
+      simd::store(out + c * x.length + j + v * simd::width, sums[c][v]);
   }
 }
 
@@ -91,7 +96,13 @@ void dots(const Lines<T>& x, const double* vectors, Index k, double* out) {
     const double* group = vectors + c * x.length;
     Index r = 0;
     for (; r + 4 <= x.count; r += 4) dots_tile<4, outputs>(x.part(r, 4), group, k, out + r * k + c);
-    for (; r < x.count; ++r) dots_tile<1, outputs>(x.part(r, 1), group, k, out + r * k + c);
+    for (; r < x.count; ++r) {
+      if (k == 1) {
+        out[r] += dot(Entries<T, std::int32_t>{x[r], nullptr, x.length}, group);
+      } else {
+        dots_tile<1, outputs>(x.part(r, 1), group, k, out + r * k + c);
+      }
+    }
   });
 }
 

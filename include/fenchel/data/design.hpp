@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <functional>
+#include <limits>
 
 #include "fenchel/core/context.hpp"
 #include "fenchel/core/errors.hpp"
@@ -80,7 +80,9 @@ class Design {
   virtual double at(Index line, Index place) const {
     LineBuffer buffer;
     double found = 0;
-    stored_line(line, buffer).for_each([&](Index e, double value) { found += e == place ? value : 0; });
+    stored_line(line, buffer).for_each([&](Index e, double value) {
+      found += e == place ? value : 0;
+    });
     return found;
   }
 

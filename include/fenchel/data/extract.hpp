@@ -42,7 +42,7 @@ class OwnedSparse : private SparseArrays, public Sparse<double, std::int32_t, st
 // more than `most_bytes`.
 inline std::unique_ptr<Design> reoriented(const Context& context, const Design& X,
                                           const Indices& rows, const Indices& cols,
- double most_bytes = infinity) {
+                                          double most_bytes = infinity) {
   const Shape& shape = X.shape();
   const Indices& old_lines = shape.by_rows() ? rows : cols;
   const Indices& new_lines = shape.by_rows() ? cols : rows;

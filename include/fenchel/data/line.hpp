@@ -62,7 +62,17 @@ struct LineBuffer {
 template <class T, class I>
 double dot(const Entries<T, I>& x, const double* w) {
   if (!x.indices) {
-    return (x.stored().template cast<double>() * Eigen::Map<const Eigen::ArrayXd>(w, x.size)).sum();
+    simd::Pack sums[4] = {};
+    Index e = 0;
+    for (; e + 4 * simd::width <= x.size; e += 4 * simd::width) {
+      for (Index v = 0; v < 4; ++v)
+        sums[v] += simd::load(x.values + e + v * simd::width) * simd::load(w + e + v * simd::width);
+    }
+    for (; e + simd::width <= x.size; e += simd::width)
+      sums[0] += simd::load(x.values + e) * simd::load(w + e);
+    double rest = 0;
+    for (; e < x.size; ++e) rest += x.values[e] * w[e];
+    return simd::sum((sums[0] + sums[1]) + (sums[2] + sums[3])) + rest;
   }
   using Two = double __attribute__((vector_size(16)));
   Two sums[2] = {};
@@ -86,7 +96,7 @@ void add_to(const Entries<T, I>& x, double a, double* __restrict w) {
     for (Index e = 0; e < x.size; ++e) w[e] += a * x.values[e];
     return;
   }
-Index e = 0;
+  Index e = 0;
   for (; e + 4 <= x.size; e += 4) {
     for (Index f = e; f < e + 4; f += 2) {
       const auto [first, second] = x.index_pair(f);

@@ -119,7 +119,8 @@ inline Vector row_norms(const Context& context, const Design& X, const Vector& m
         norms.array() += metric[i] * (x.stored() - centre[i]).square();
       } else if (shape.by_rows()) {
         double sum = 0;
-        x.for_each([&](Index j, double v) { sum += metric[j] * v * (centred ? v - 2 * centre[j] : v); });
+        x.for_each(
+            [&](Index j, double v) { sum += metric[j] * v * (centred ? v - 2 * centre[j] : v); });
         norms[i] = sum;
       } else {
         x.for_each([&](Index row, double v) { norms[row] += metric[i] * v * (v - 2 * centre[i]); });

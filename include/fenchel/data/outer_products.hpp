@@ -23,7 +23,8 @@ struct WeightedLines {
   }
 };
 
-// Reads a part of the chosen lines by their place in the list, from X or from a turned copy of them.
+// Reads a part of the chosen lines by their place in the list, from X or from a turned copy of
+// them.
 class LineReader {
  public:
   LineReader(const Design& source, Order kind, const WeightedLines& chosen, Range part, bool turned)
@@ -56,7 +57,8 @@ inline void read_lines(const Context& context, const Design& X, Order kind,
     return;
   }
   const Shape& shape = X.shape();
-  const double bytes = 12 * double(shape.entries) * double(all.size()) / double(shape.line_length());
+  const double bytes =
+      12 * double(shape.entries) * double(all.size()) / double(shape.line_length());
   const auto parts = static_cast<Index>(1 + bytes / (shape.spare_bytes() / 3));
   const Indices stored = all_indices(shape.lines());
   for (Index piece = 0; piece < parts; ++piece) {
@@ -119,9 +121,10 @@ Symmetric dense_outer_products(const Context& context, const Design& X, Order ki
 inline Symmetric sparse_outer_products(const Context& context, const Design& X, Order kind,
                                        const WeightedLines& chosen, Index length) {
   const Index size = length + 1;
-  const double per_line = double(X.shape().entries) / double(kind == Order::rows ? X.rows() : X.cols());
-  const Index workers = outer_product_workers(context, X, per_line * per_line * double(chosen.size()),
-                                              8 * double(size) * double(size));
+  const double per_line =
+      double(X.shape().entries) / double(kind == Order::rows ? X.rows() : X.cols());
+  const Index workers = outer_product_workers(
+      context, X, per_line * per_line * double(chosen.size()), 8 * double(size) * double(size));
   std::vector<Symmetric> sums(workers);
   for (Symmetric& sum : sums) sum = zeros<Symmetric>(size, size);
   read_lines(context, X, kind, chosen, [&](const LineReader& read) {

@@ -37,8 +37,8 @@ class Sparse : public Design {
     if constexpr (!std::is_same_v<Entries<T, I>, Line>) {
       for (Index e = 0; e < x.size; e += 8) x.prefetch_after(e);
     }
-    return {converted(x.values, x.size, buffer.values), converted(x.indices, x.size, buffer.indices),
-            x.size};
+    return {converted(x.values, x.size, buffer.values),
+            converted(x.indices, x.size, buffer.indices), x.size};
   }
 
   void prefetch(Index line, bool and_onwards) const override {

@@ -1,5 +1,5 @@
-// One pass over X that gives Z = X W to a visitor, block by block, and returns X' times whatever the
-// visitor leaves in the block. Values with gradients and Hessian products are all made of it.
+// One pass over X that gives Z = X W to a visitor, block by block, and returns X' times whatever
+// the visitor leaves in the block. Values with gradients and Hessian products are all made of it.
 #pragma once
 
 #include <algorithm>
@@ -74,7 +74,8 @@ inline void sweep_row_blocks(const Context& context, const Design& X, const Swee
 }
 
 // Z = X W by columns, skipping those whose coefficients are zero.
-inline Matrix product_by_columns(const Context& context, const Design& X, Index k, const double* w) {
+inline Matrix product_by_columns(const Context& context, const Design& X, Index k,
+                                 const double* w) {
   std::vector<Matrix> partial(X.workers(context, k, X.rows() * k));
   for (Matrix& z : partial) z = zeros(X.rows(), k);
   const auto is_zero = [&](Index j) {
@@ -109,8 +110,8 @@ inline void run(const Context& context, const Design& X, const Sweep& sweep) {
     return;
   }
   const Index k = sweep.outputs;
-  Matrix z = sweep.coef ? detail::product_by_columns(context, X, k, sweep.coef)
-                        : zeros(X.rows(), k);
+  Matrix z =
+      sweep.coef ? detail::product_by_columns(context, X, k, sweep.coef) : zeros(X.rows(), k);
   for_row_blocks(context, X.rows(), k,
                  [&](Range rows, Index worker) { sweep.visit(rows, rows_of(z, rows), worker); });
   if (!sweep.adjoint) return;

@@ -49,8 +49,9 @@ class Logistic final : public ScalarLoss<Logistic> {
   }
   void fenchel_young(ConstView y, ConstView z, ConstView u, View terms) const override {
     flat(terms) = odds(z);
-    fill(terms,
-         [&](Index i) { return gap_given(y.data()[i], z.data()[i], u.data()[i], terms.data()[i]); });
+    fill(terms, [&](Index i) {
+      return gap_given(y.data()[i], z.data()[i], u.data()[i], terms.data()[i]);
+    });
   }
 
  private:

@@ -15,9 +15,7 @@ class SafeLogistic final : public ScalarLoss<SafeLogistic> {
   SafeLogistic() : ScalarLoss({.target = Target::class_or_rest}) {}
 
   static double excess_at(double y, double z) { return gap_at(y, z, 0); }
-  static double slope_at(double y, double z) {
-    return y * z < 1 ? y * std::expm1(y * z - 1) : 0;
-  }
+  static double slope_at(double y, double z) { return y * z < 1 ? y * std::expm1(y * z - 1) : 0; }
   static double curvature_at(double /*y*/, double u) { return u != 0 ? 1 - std::abs(u) : 0; }
   static double model_curvature_at(double y, double /*z*/, double u) {
     return std::max(curvature_at(y, u), 1e-3 * u * u);

@@ -13,7 +13,8 @@ namespace fenchel {
 class Ball final : public Penalty {
  public:
   // `terms` holds the bounds alone.
-  Ball(Terms terms, double radius, bool is_l1) : Penalty(std::move(terms)), radius_(radius), is_l1_(is_l1) {}
+  Ball(Terms terms, double radius, bool is_l1)
+      : Penalty(std::move(terms)), radius_(radius), is_l1_(is_l1) {}
 
   bool is_separable() const override { return false; }
   double value(ConstView /*w*/) const override { return 0; }
@@ -31,12 +32,13 @@ class Ball final : public Penalty {
       auto a = linear.col(c);
       if (is_l1_) {
         const double threshold = l1_threshold(
-            p, [&](Index j) { return std::abs(a[j]); }, [&](Index j) { return 1 / curvature[j]; }, radius_);
+            p, [&](Index j) { return std::abs(a[j]); }, [&](Index j) { return 1 / curvature[j]; },
+            radius_);
         for (Index j = 0; j < p; ++j) a[j] = soft_threshold(a[j], threshold) / curvature[j];
       } else {
         const double ridge = secular_root(
-            p, [&](Index j) { return a[j]; }, [](Index) { return 1.0; }, [&](Index j) { return curvature[j]; },
-            radius_);
+            p, [&](Index j) { return a[j]; }, [](Index) { return 1.0; },
+            [&](Index j) { return curvature[j]; }, radius_);
         for (Index j = 0; j < p; ++j) a[j] /= curvature[j] + ridge;
       }
     }
@@ -45,7 +47,7 @@ class Ball final : public Penalty {
 
   bool has_blocks() const override { return false; }
   bool has_sparse_minimisers() const override { return is_l1_; }
- std::unique_ptr<Penalty> subset(const Indices& /*features*/) const override {
+  std::unique_ptr<Penalty> subset(const Indices& /*features*/) const override {
     return std::make_unique<Ball>(terms, radius_, is_l1_);
   }
 
@@ -56,13 +58,15 @@ class Ball final : public Penalty {
     double total = 0;
     for (Index c = 0; c < w.cols(); ++c) {
       const Vector pull = v.col(c).unaryExpr([&](double entry) { return term.unblocked(entry); });
-      total += radius_ * (is_l1_ ? pull.lpNorm<Eigen::Infinity>() : pull.norm()) - v.col(c).dot(w.col(c));
+      total += radius_ * (is_l1_ ? pull.lpNorm<Eigen::Infinity>() : pull.norm()) -
+               v.col(c).dot(w.col(c));
     }
     return scale * total;
   }
 
  private:
-  // Columns longer than `limit` end just inside, so that any order of summation finds them feasible.
+  // Columns longer than `limit` end just inside, so that any order of summation finds them
+  // feasible.
   void pull_inside(View w, double limit) const {
     for (Index c = 0; c < w.cols(); ++c) {
       const double size = is_l1_ ? w.col(c).lpNorm<1>() : w.col(c).norm();

@@ -14,7 +14,7 @@ namespace fenchel {
 class PenaltyFamily {
  public:
   PenaltyFamily(const Options& options, const Risk& risk)
-      : entry(find_by_name(penalty_table, "penalty", options.penalty)), features_(risk.p()) {
+      : entry(entry_for(options)), custom_(options.custom_penalty), features_(risk.p()) {
     shape_.outputs = risk.k();
     if (options.penalty_factor.given()) {
       require_used("penalty_factor", entry.per_feature && entry.strengths > 0);
@@ -27,22 +27,32 @@ class PenaltyFamily {
       shape_.unit = PerItem(Vector((variance > 0).select(variance.sqrt(), 1)));
     }
     read_groups(options.groups);
+    require_used("bounds", !custom_ || !(options.lower.given() || options.upper.given()));
     read_bounds(options);
-    require(options.lambd || !entry.is_constraint, "penalty '", entry.name, "' needs a radius: set lambd");
+    require(options.lambd || !entry.is_constraint, "penalty '", entry.name,
+            "' needs a radius: set lambd");
     const double usual = entry.strengths > 0 ? 1 / risk.samples.total_weight() : 0;
     given = {options.lambd.value_or(usual), options.lambd2, options.lambd3};
   }
 
+  static const PenaltyEntry& entry_for(const Options& options) {
+    static constexpr PenaltyEntry custom{
+        .name = "custom", .make = nullptr, .strengths = 1, .per_feature = false};
+    return options.custom_penalty ? custom
+                                  : find_by_name(penalty_table, "penalty", options.penalty);
+  }
+
   std::unique_ptr<Penalty> make(const Strengths& strengths) const {
     int position = 0;
-    for (const auto& [name, value] : {std::pair{"lambd", strengths.lambd}, std::pair{"lambd2", strengths.lambd2},
-                                      std::pair{"lambd3", strengths.lambd3}}) {
+    for (const auto& [name, value] :
+         {std::pair{"lambd", strengths.lambd}, std::pair{"lambd2", strengths.lambd2},
+          std::pair{"lambd3", strengths.lambd3}}) {
       require(std::isfinite(value), name, " must be finite, but it is ", fault_of(value));
       require(value >= 0, name, " must not be negative, but it is ", value);
       if (value > 0) require_used(name, position < entry.strengths);
       ++position;
     }
-    return entry.make(shape_, strengths);
+    return custom_ ? custom_(strengths.lambd) : entry.make(shape_, strengths);
   }
 
   const PenaltyEntry& entry;
@@ -84,13 +94,17 @@ class PenaltyFamily {
     const PerItem& upper = shape_.upper = read(options.upper, infinity);
     for (Index j = 0; j < (lower.is_uniform() && upper.is_uniform() ? 1 : features_); ++j) {
       require(lower[j] <= upper[j] && lower[j] < infinity && upper[j] > -infinity,
-              "bounds leave no room for feature ", j, ": lower is ", lower[j], " and upper is ", upper[j]);
+              "bounds leave no room for feature ", j, ": lower is ", lower[j], " and upper is ",
+              upper[j]);
     }
-    const bool is_cone = upper.min() == infinity && lower.is_uniform() && (lower[0] == 0 || lower[0] == -infinity);
+    const bool is_cone =
+        upper.min() == infinity && lower.is_uniform() && (lower[0] == 0 || lower[0] == -infinity);
     require(entry.any_box || is_cone, "penalty '", entry.name,
-            "' takes only the bounds (0, inf); any box works with 'none', 'l2', 'l1' and 'elastic-net'");
+            "' takes only the bounds (0, inf); any box works with 'none', 'l2', 'l1' and "
+            "'elastic-net'");
   }
 
+  std::function<std::unique_ptr<Penalty>(double)> custom_;
   Index features_;
   PenaltyShape shape_;
 };

@@ -1,4 +1,5 @@
-// The fused lasso: the total variation of each column of W, plus terms that are the same throughout.
+// The fused lasso: the total variation of each column of W, plus terms that are the same
+// throughout.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +46,8 @@ class Fused final : public NormPenalty {
       for (const double sign : {1.0, -1.0}) {
         if (terms[0].unblocked(sign) == 0) continue;
         const Vector pull = sign * v.col(c);
-        for (double ratio = best_ratio(pull, largest); ratio > largest; ratio = best_ratio(pull, largest)) {
+        for (double ratio = best_ratio(pull, largest); ratio > largest;
+             ratio = best_ratio(pull, largest)) {
           largest = ratio;
         }
       }

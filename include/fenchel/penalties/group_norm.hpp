@@ -48,7 +48,8 @@ class GroupNorm final : public NormPenalty {
   void argmin_block(Index g, View linear, const double* curvature) const override {
     for (Index c = 0; c < linear.cols(); ++c) {
       shrink(
-          g, [&](Index m) -> double& { return linear(m, c); }, [&](Index m) { return curvature[m]; });
+          g, [&](Index m) -> double& { return linear(m, c); },
+          [&](Index m) { return curvature[m]; });
     }
   }
 
@@ -59,16 +60,18 @@ class GroupNorm final : public NormPenalty {
       if (!std::ranges::binary_search(features, groups_[g][0])) continue;
       groups.push_back(groups_[g]);
       weights.push_back(weights_[g]);
-      for (auto& j : groups.back()) j = std::int32_t(std::ranges::lower_bound(features, j) - features.begin());
+      for (auto& j : groups.back())
+        j = std::int32_t(std::ranges::lower_bound(features, j) - features.begin());
     }
-    return std::make_unique<GroupNorm>(terms.subset(features), std::move(groups), std::move(weights),
-                                       units_.subset(features));
+    return std::make_unique<GroupNorm>(terms.subset(features), std::move(groups),
+                                       std::move(weights), units_.subset(features));
   }
 
   FreeDirections free_directions(Index /*features*/) const override {
     FreeDirections free;
     for (Index g = 0; g < std::ssize(groups_); ++g) {
-      if (weights_[g] == 0) free.features.insert(free.features.end(), groups_[g].begin(), groups_[g].end());
+      if (weights_[g] == 0)
+        free.features.insert(free.features.end(), groups_[g].begin(), groups_[g].end());
     }
     return free;
   }

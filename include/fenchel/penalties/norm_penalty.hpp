@@ -23,8 +23,9 @@ class NormPenalty : public Penalty {
     if (terms.l2.max() > 0) {
       Matrix t = scale * v;
       argmin(view(t), 0);
-      terms.for_each(t.rows(), t.cols(),
-                     [&](const Term& term, Index, Index e) { conjugate += term.l2 * t(e) * t(e) / 2; });
+      terms.for_each(t.rows(), t.cols(), [&](const Term& term, Index, Index e) {
+        conjugate += term.l2 * t(e) * t(e) / 2;
+      });
     }
     return value(w) + conjugate - scale * (flat(v) * flat(w)).sum();
   }

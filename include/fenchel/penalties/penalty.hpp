@@ -34,10 +34,11 @@ class Penalty {
 
   // At a feasible W.
   virtual double value(ConstView w) const {
-    if (terms.is_uniform()) return (terms.l1[0] * flat(w).abs() + terms.l2[0] / 2 * flat(w).square()).sum();
- double total = 0;
- terms.for_each(w.rows(), w.cols(),
- [&](const Term& term, Index, Index e) { total += term.value(w.data()[e]); });
+    if (terms.is_uniform())
+      return (terms.l1[0] * flat(w).abs() + terms.l2[0] / 2 * flat(w).square()).sum();
+    double total = 0;
+    terms.for_each(w.rows(), w.cols(),
+                   [&](const Term& term, Index, Index e) { total += term.value(w.data()[e]); });
     return total;
   }
 
@@ -51,14 +52,16 @@ class Penalty {
   // Replaces C by the minimiser of penalty(T) + sum of curvature[j] T[j]^2 / 2 - C . T. With
   // C = curvature W this is the proximal point of W, in a metric with one weight per feature.
   virtual void argmin(View linear, const PerItem& curvature) const {
-    if (terms.is_uniform() && (curvature.is_uniform() || linear.cols() == 1)) {  // loops that vectorise
+    if (terms.is_uniform() &&
+        (curvature.is_uniform() || linear.cols() == 1)) {  // loops that vectorise
       const Term term = terms[0];
       double* __restrict entries = linear.data();
       const double* __restrict each = curvature.data();
       const Index size = linear.size();
       if (curvature.is_uniform()) {
         const double step = 1 / (*each + term.l2);
-        for (Index e = 0; e < size; ++e) entries[e] = term.clip(soft_threshold(entries[e], term.l1) * step);
+        for (Index e = 0; e < size; ++e)
+          entries[e] = term.clip(soft_threshold(entries[e], term.l1) * step);
       } else {
         for (Index e = 0; e < size; ++e) entries[e] = term.argmin(entries[e], each[e]);
       }
@@ -72,8 +75,10 @@ class Penalty {
   // Whether the penalty is a sum over blocks of features, and so suits coordinate descent. The
   // blocks are the groups if there are any, and otherwise single features.
   virtual bool has_blocks() const { return true; }
-  virtual bool has_sparse_minimisers() const { return !is_separable() || terms.l1.max() > 0 || terms.lower.max() == 0; }
- virtual const Groups* groups() const { return nullptr; }
+  virtual bool has_sparse_minimisers() const {
+    return !is_separable() || terms.l1.max() > 0 || terms.lower.max() == 0;
+  }
+  virtual const Groups* groups() const { return nullptr; }
   // `argmin` for the rows of one block, with one curvature for each of them.
   virtual void argmin_block(Index block, View linear, const double* curvature) const {
     const Term term = terms[block];
@@ -101,6 +106,8 @@ class Penalty {
   virtual double gauge(ConstView v, bool ignore_ridge) const {
     double largest = 0;
     if (terms.l1.max() == 0) return largest;
+    if (is_plain())
+      return ignore_ridge || terms.l2[0] == 0 ? flat(v).abs().maxCoeff() / terms.l1[0] : 0;
     terms.for_each(v.rows(), v.cols(), [&](const Term& term, Index, Index e) {
       const double pull = std::abs(term.unblocked(v.data()[e]));
       if (pull > largest * term.l1 && term.l1 > 0 && (ignore_ridge || term.l2 == 0)) {
@@ -112,6 +119,8 @@ class Penalty {
 
   // penalty(W) + conjugate(scale V) - scale V . W, where scale V is in the conjugate's domain.
   virtual double fenchel_young(ConstView w, ConstView v, double scale) const {
+    if (is_plain() && terms.l2[0] == 0)
+      return (terms.l1[0] * flat(w).abs() - scale * flat(v) * flat(w)).sum();
     double total = 0;
     terms.for_each(w.rows(), w.cols(), [&](const Term& term, Index, Index e) {
       total += term.fenchel_young(w.data()[e], scale * v.data()[e]);
@@ -120,6 +129,10 @@ class Penalty {
   }
 
   const Terms terms;
+
+ private:
+  // The commonest case, whose sums vectorise.
+  bool is_plain() const { return terms.is_uniform() && !terms.is_bounded(); }
 };
 
 }  // namespace fenchel

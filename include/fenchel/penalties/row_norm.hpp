@@ -42,13 +42,15 @@ class RowNorm final : public NormPenalty {
       a *= (1 - weights_[j] / size) / total_curvature;
     } else {
       const double cap = l1_threshold(
-          a.size(), [&](Index c) { return std::abs(a[c]); }, [](Index) { return 1.0; }, weights_[j]);
+          a.size(), [&](Index c) { return std::abs(a[c]); }, [](Index) { return 1.0; },
+          weights_[j]);
       a = a.min(cap).max(-cap) / total_curvature;
     }
   }
 
   std::unique_ptr<Penalty> subset(const Indices& features) const override {
-    return std::make_unique<RowNorm>(terms.subset(features), weights_.subset(features), by_maximum_);
+    return std::make_unique<RowNorm>(terms.subset(features), weights_.subset(features),
+                                     by_maximum_);
   }
 
   FreeDirections free_directions(Index features) const override {

@@ -48,7 +48,8 @@ inline Made fused(const PenaltyShape& shape, const Strengths& s) {
 template <bool ByMaximum>
 Made rows(const PenaltyShape& shape, const Strengths& s) {
   if (s.lambd == 0 || shape.outputs == 1) return separable(shape, s.lambd + s.lambd2, s.lambd3);
-  return std::make_unique<RowNorm>(shape.terms(s.lambd2, s.lambd3), shape.terms(s.lambd, 0).l1, ByMaximum);
+  return std::make_unique<RowNorm>(shape.terms(s.lambd2, s.lambd3), shape.terms(s.lambd, 0).l1,
+                                   ByMaximum);
 }
 
 inline Made groups(const PenaltyShape& shape, const Strengths& s) {
@@ -59,7 +60,8 @@ inline Made groups(const PenaltyShape& shape, const Strengths& s) {
     for (const Index j : members) total += shape.factor[j];
     weights.push_back(s.lambd * total / double(members.size()));
   }
-  return std::make_unique<GroupNorm>(shape.terms(s.lambd2, s.lambd3), shape.groups, weights, shape.unit);
+  return std::make_unique<GroupNorm>(shape.terms(s.lambd2, s.lambd3), shape.groups, weights,
+                                     shape.unit);
 }
 
 template <bool IsL1>
@@ -81,15 +83,27 @@ struct PenaltyEntry {
 
 inline constexpr std::array penalty_table{
     PenaltyEntry{"none", [](auto& shape, auto&) { return make::separable(shape, 0, 0); }, 0, true},
-    PenaltyEntry{"l2", [](auto& shape, auto& s) { return make::separable(shape, 0, s.lambd); }, 1, true},
-    PenaltyEntry{"l1", [](auto& shape, auto& s) { return make::separable(shape, s.lambd, 0); }, 1, true},
-    PenaltyEntry{"elastic-net", [](auto& shape, auto& s) { return make::separable(shape, s.lambd, s.lambd2); }, 2, true},
+    PenaltyEntry{"l2", [](auto& shape, auto& s) { return make::separable(shape, 0, s.lambd); }, 1,
+                 true},
+    PenaltyEntry{"l1", [](auto& shape, auto& s) { return make::separable(shape, s.lambd, 0); }, 1,
+                 true},
+    PenaltyEntry{"elastic-net",
+                 [](auto& shape, auto& s) { return make::separable(shape, s.lambd, s.lambd2); }, 2,
+                 true},
     PenaltyEntry{.name = "fused-lasso", .make = make::fused, .strengths = 3, .per_feature = false},
     PenaltyEntry{"l1l2", make::rows<false>, 3},
     PenaltyEntry{"l1linf", make::rows<true>, 3},
     PenaltyEntry{.name = "group-lasso", .make = make::groups, .strengths = 3, .needs_groups = true},
-    PenaltyEntry{.name = "l1-ball", .make = make::ball<true>, .strengths = 1, .per_feature = false, .is_constraint = true},
-    PenaltyEntry{.name = "l2-ball", .make = make::ball<false>, .strengths = 1, .per_feature = false, .is_constraint = true},
+    PenaltyEntry{.name = "l1-ball",
+                 .make = make::ball<true>,
+                 .strengths = 1,
+                 .per_feature = false,
+                 .is_constraint = true},
+    PenaltyEntry{.name = "l2-ball",
+                 .make = make::ball<false>,
+                 .strengths = 1,
+                 .per_feature = false,
+                 .is_constraint = true},
 };
 
 }  // namespace fenchel

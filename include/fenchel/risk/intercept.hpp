@@ -10,7 +10,8 @@
 namespace fenchel {
 
 // The weighted column sums of what `fill` puts in each block.
-inline RowVector weighted_means(const Risk& risk, const std::function<void(Range, ConstView, View)>& fill) {
+inline RowVector weighted_means(const Risk& risk,
+                                const std::function<void(Range, ConstView, View)>& fill) {
   const Dense<double> no_columns(nullptr, risk.n(), 0);
   Model sums;
   Risk(risk.context, no_columns, risk.samples, true)
@@ -35,7 +36,8 @@ inline RowVector guess_intercept(const Risk& risk) {
 // Shifts the scores of `at`, which it evaluates, until a Newton step would gain less than the share
 // `precision` of the risk, and returns the shift. Each output has a trust radius that halves when
 // its slope changes sign, so the search also works where there is no curvature.
-inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precision, int rounds = 50) {
+inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precision,
+                               int rounds = 50) {
   RowVector shift = RowVector::Zero(risk.k());
   RowVector step = shift;
   RowVector radius = RowVector::Constant(risk.k(), infinity);
@@ -44,12 +46,14 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
     const RowVector slope = weighted_means(
         risk, [&](Range rows, ConstView, View block) { block = rows_of(at.slopes, rows); });
     const RowVector curvature = weighted_means(risk, [&](Range rows, ConstView y, View block) {
-      risk.loss.model_curvature(y, read(rows_of(at.scores, rows)), read(rows_of(at.slopes, rows)), block);
+      risk.loss.model_curvature(y, read(rows_of(at.scores, rows)), read(rows_of(at.slopes, rows)),
+                                block);
     });
     double gain = 0;
     for (Index c = 0; c < risk.k(); ++c) {
       if (step[c] * slope[c] > 0) radius[c] = std::abs(step[c]) / 2;
-      const double promising = at.excess / std::abs(slope[c]);  // the tangent reaches the floor here
+      const double promising =
+          at.excess / std::abs(slope[c]);  // the tangent reaches the floor here
       const double length = std::min({std::abs(slope[c]) / curvature[c], promising, radius[c]});
       step[c] = slope[c] != 0 && std::isfinite(length) ? std::copysign(length, -slope[c]) : 0;
       gain -= step[c] * slope[c];

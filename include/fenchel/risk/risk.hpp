@@ -26,7 +26,11 @@ class Risk {
   using Visit = std::function<double(Range rows, ConstView y, View block)>;
 
   Risk(const Context& context, const Design& X, const Samples& samples, bool has_intercept)
-      : context(context), X(X), samples(samples), loss(samples.loss), has_intercept(has_intercept) {}
+      : context(context),
+        X(X),
+        samples(samples),
+        loss(samples.loss),
+        has_intercept(has_intercept) {}
 
   // The same samples on another matrix, such as some of the columns.
   Risk on(const Design& other) const { return {context, other, samples, has_intercept}; }
@@ -84,7 +88,8 @@ class Risk {
     return total;
   }
 
-  // The value and the gradient in one read. Given `dual`, that stands in the gradient for the slopes.
+  // The value and the gradient in one read. Given `dual`, that stands in the gradient for the
+  // slopes.
   void evaluate(const Model& model, Evaluation& out, const Matrix* dual = nullptr) const {
     allocate(out.scores, n(), k());
     allocate(out.slopes, n(), k());

@@ -130,7 +130,8 @@ class Samples {
             y_.columns, " columns");
     const auto y = flat(y_.block({0, n_}));
     classes_ = {y.minCoeff(), y.maxCoeff()};
-    require(classes_[0] < classes_[1], "y has a single class; this loss needs at least two classes");
+    require(classes_[0] < classes_[1],
+            "y has a single class; this loss needs at least two classes");
     codes_.resize(n_);
     Index others = 0;
     for (Index i = 0; i < n_; ++i) {
@@ -138,15 +139,17 @@ class Samples {
       others += (y[i] > classes_[0]) & (y[i] < classes_[1]);
     }
     if (others > 0) read_many_classes();
-    require(std::ssize(classes_) <= std::max<Index>(n_ / 2, 10) || (y == y.floor()).all(), "y has ", classes_.size(),
-            " distinct values in ", n_, " rows: it looks like a continuous target, and this loss needs classes");
+    require(std::ssize(classes_) <= std::max<Index>(n_ / 2, 10) || (y == y.floor()).all(), "y has ",
+            classes_.size(), " distinct values in ", n_,
+            " rows: it looks like a continuous target, and this loss needs classes");
     const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
     k_ = one_output ? 1 : std::ssize(classes_);
     if (!has_zero_weights_) return;
     std::vector<bool> weighed(classes_.size());
     for (Index i = 0; i < n_; ++i) weighed[codes_[i]] = weighed[codes_[i]] || weights_[i] > 0;
-    require(std::ranges::count(weighed, true) > 1,
-            "sample_weight leaves a single class of y with any weight; this loss needs two classes");
+    require(
+        std::ranges::count(weighed, true) > 1,
+        "sample_weight leaves a single class of y with any weight; this loss needs two classes");
   }
 
   void read_many_classes() {

@@ -7,7 +7,8 @@
 
 namespace fenchel {
 
-inline double estimate_gap(const Problem& problem, const Model& model, const Evaluation& at, const Vector* centre) {
+inline double estimate_gap(const Problem& problem, const Model& model, const Evaluation& at,
+                           const Vector* centre) {
   const Penalty& penalty = problem.penalty;
   Matrix v = -at.gradient.coef();
   for (Index c = 0; c < v.cols() && centre; ++c) v.col(c) += *centre * at.gradient.intercept()[c];
@@ -16,9 +17,11 @@ inline double estimate_gap(const Problem& problem, const Model& model, const Eva
   if (free.constant) v.rowwise() -= RowVector(v.colwise().mean());
   const auto at_gauge = [&](bool ignore_ridge) {
     const double scale = 1 / std::max(1.0, penalty.gauge(read(v), ignore_ridge));
-    return penalty.fenchel_young(model.coef(), read(v), scale) + (1 - scale) * (1 - scale) * at.excess;
+    return penalty.fenchel_young(model.coef(), read(v), scale) +
+           (1 - scale) * (1 - scale) * at.excess;
   };
-  const double gap = penalty.terms.l2.max() > 0 ? std::min(at_gauge(false), at_gauge(true)) : at_gauge(false);
+  const double gap =
+      penalty.terms.l2.max() > 0 ? std::min(at_gauge(false), at_gauge(true)) : at_gauge(false);
   return std::max(gap, 0.0);
 }
 

@@ -15,7 +15,9 @@ struct Metric {
   double intercept = 0;  // 0 if the model has none
 
   Metric times(double factor) const { return {coef.times(factor), intercept * factor}; }
-  Metric plus(const Metric& other) const { return {coef.plus(other.coef), intercept + other.intercept}; }
+  Metric plus(const Metric& other) const {
+    return {coef.plus(other.coef), intercept + other.intercept};
+  }
 
   void scale(Model& model) const {
     coef.scale(model.coef());
@@ -41,7 +43,8 @@ struct Metric {
 // stretching them only weakens the penalty.
 inline Metric column_metric(const Risk& risk, bool centred) {
   const Moments& moments = risk.moments();
-  Vector squares = Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
+  Vector squares =
+      Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
   const double largest = squares.maxCoeff() > 0 ? squares.maxCoeff() : 1;
   const double intercept = risk.has_intercept ? 1 : 0;
   if (risk.X.shape().sparse && risk.n() < 5 * risk.p()) return {largest, intercept};

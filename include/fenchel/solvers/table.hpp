@@ -20,7 +20,7 @@ namespace fenchel {
 struct Needs {
   bool smooth_penalty = false;
   bool blocks = false;
- bool bounded_curvature = false;
+  bool bounded_curvature = false;
   bool rows = false;  // a CSC matrix is converted once
 };
 
@@ -36,9 +36,12 @@ struct SolverEntry {
   const char* objection(const Problem& problem) const {
     const LossTraits& loss = problem.risk.loss.traits;
     if (!loss.smooth) return "needs a smooth loss";
-    if (needs.bounded_curvature && loss.curvature_bound == infinity) return "needs a loss of bounded curvature";
-    if (needs.smooth_penalty && !problem.penalty.is_smooth()) return "needs the penalty 'l2' or 'none', without bounds";
-    if (needs.blocks && !problem.penalty.has_blocks()) return "needs a penalty that is a sum over features or groups";
+    if (needs.bounded_curvature && loss.curvature_bound == infinity)
+      return "needs a loss of bounded curvature";
+    if (needs.smooth_penalty && !problem.penalty.is_smooth())
+      return "needs the penalty 'l2' or 'none', without bounds";
+    if (needs.blocks && !problem.penalty.has_blocks())
+      return "needs a penalty that is a sum over features or groups";
     return nullptr;
   }
 };
@@ -46,7 +49,8 @@ struct SolverEntry {
 namespace make {
 
 template <class Kind>
-std::unique_ptr<Solver> solver(const Problem& problem, const Model& start, const SolverSettings& settings) {
+std::unique_ptr<Solver> solver(const Problem& problem, const Model& start,
+                               const SolverSettings& settings) {
   return std::make_unique<Kind>(problem, start, settings);
 }
 
@@ -64,17 +68,24 @@ inline Inner svrg(const Problem& problem, const Model& start, const SolverSettin
 }
 
 template <MakeInner Make>
-std::unique_ptr<Solver> catalyst(const Problem& problem, const Model& start, const SolverSettings& settings) {
+std::unique_ptr<Solver> catalyst(const Problem& problem, const Model& start,
+                                 const SolverSettings& settings) {
   return std::make_unique<Catalyst>(problem, Make(problem, start, settings));
 }
 template <MakeInner Make>
-std::unique_ptr<Solver> qning(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<QNing>(problem, Make(problem, start, settings), Index(settings.option("memory", 20)));
+std::unique_ptr<Solver> qning(const Problem& problem, const Model& start,
+                              const SolverSettings& settings) {
+  return std::make_unique<QNing>(problem, Make(problem, start, settings),
+                                 Index(settings.option("memory", 20)));
 }
 
-// Without momentum a centre need not be solved for as well, so the proximal term can be weaker.
-inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, knob("RATIO", 4)));
+inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& start,
+                                          const SolverSettings& settings) {
+  // The more samples to a feature, the more curvature the data add, and the less the term slows.
+  const double balanced =
+      std::clamp(1.2 * std::sqrt(double(problem.risk.p()) / double(problem.risk.n())), 0.25, 4.0);
+  const double ratio = epochs_per_digit(problem) <= 4 ? 4 : knob("RATIO", balanced);
+  return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
 }  // namespace make

@@ -1,5 +1,5 @@
-// A method for the objective plus a proximal term kappa |x - centre|^2 / 2. The plain proximal-point
-// loop here, Catalyst and QNing each drive any such method by moving the centre.
+// A method for the objective plus a proximal term kappa |x - centre|^2 / 2. The plain
+// proximal-point loop here, Catalyst and QNing each drive any such method by moving the centre.
 #pragma once
 
 #include <memory>
@@ -15,6 +15,8 @@ class InnerMethod : public Solver {
  public:
   virtual const Metric& weights() const = 0;
   virtual void set_centre(const Model& centre) = 0;
+  // Lets the method choose its weights again. Accelerators need fixed ones, and never call it.
+  virtual void adapt_weights() {}
 };
 
 class ProximalPoint : public Solver {
@@ -22,7 +24,7 @@ class ProximalPoint : public Solver {
   explicit ProximalPoint(std::unique_ptr<InnerMethod> inner) : inner_(std::move(inner)) {}
 
   bool advance() override {
-    if (std::exchange(started_, true)) inner_->set_centre(next_centre());
+    if (epochs_++ > 0) inner_->set_centre(next_centre());
     return inner_->advance();
   }
   const Model& model() const override { return inner_->model(); }
@@ -30,12 +32,19 @@ class ProximalPoint : public Solver {
   std::optional<Forecast> forecast() const override { return inner_->forecast(); }
 
  protected:
-  virtual const Model& next_centre() { return model(); }
+  virtual const Model& next_centre() {
+    if (epochs_ == next_adaptation_) {
+      inner_->adapt_weights();
+      next_adaptation_ *= 2;
+    }
+    return model();
+  }
 
- std::unique_ptr<InnerMethod> inner_;
+  std::unique_ptr<InnerMethod> inner_;
 
  private:
-  bool started_ = false;
+  Index epochs_ = 0;
+  Index next_adaptation_ = 3;
 };
 
 }  // namespace fenchel

@@ -1,5 +1,6 @@
 // The weights kappa of the proximal term that makes a problem easy for one epoch of a stochastic
-// solver: the least that bring its condition number down to about n (Lin, Mairal and Harchaoui 2018).
+// solver: the least that bring its condition number down to about n (Lin, Mairal and Harchaoui
+// 2018).
 #pragma once
 
 #include <algorithm>
@@ -21,19 +22,25 @@ inline double epochs_per_digit(const Problem& problem) {
   } else {
     mean_square = risk.moments().variance.sum() + risk.moments().mean.squaredNorm();
   }
-  return risk.loss.traits.curvature_bound * mean_square / double(risk.n()) / (problem.penalty.terms.l2.min() + 1e-300);
+  return risk.loss.traits.curvature_bound * mean_square / double(risk.n()) /
+         (problem.penalty.terms.l2.min() + 1e-300);
 }
 
 // `ratio` is the condition number to aim for, over n; `curvature` bounds the loss's. Each feature's
 // weight follows its mean square, so that the columns' scale does not matter.
-inline Metric proximal_weights(const Problem& problem, double ratio, double curvature) {
+inline Metric proximal_weights(const Problem& problem, double ratio, double curvature,
+                               const Model* so_far = nullptr) {
   const Risk& risk = problem.risk;
   const PerItem& ridge = problem.penalty.terms.l2;
   const double budget = ratio * double(risk.n()) / curvature;
   const double intercept_share = knob("BSHARE", 0.02);
   Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
   if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;
-  const Eigen::ArrayXd squares = risk.moments().variance.array() + risk.moments().mean.array().square();
+  Eigen::ArrayXd squares = risk.moments().variance.array() + risk.moments().mean.array().square();
+  // Features that the penalty holds at zero get a stiff weight, which leaves more for the others.
+  constexpr double stiffness = 30;
+  const auto is_idle = [&](Index j) { return so_far && so_far->coef().row(j).isZero(0); };
+  for (Index j = 0; j < risk.p(); ++j) squares[j] *= is_idle(j) ? stiffness : 1;
   // The least level such that the sum of square / max(ridge, level square) is within the budget.
   double level = double(risk.p()) / budget;
   for (int round = 0; round < 20; ++round) {
@@ -41,9 +48,9 @@ inline Metric proximal_weights(const Problem& problem, double ratio, double curv
     double spent = 0;
     for (Index j = 0; j < risk.p(); ++j) {
       if (level * squares[j] > ridge[j]) {
-        ++raised;
+        raised += is_idle(j) ? 1 / stiffness : 1;
       } else if (squares[j] > 0) {
-        spent += squares[j] / ridge[j];
+        spent += squares[j] / (is_idle(j) ? stiffness : 1) / ridge[j];
       }
     }
     const double next = raised / (budget - spent);

@@ -20,11 +20,14 @@ class QNing : public Solver {
         centre_(reached_) {
     // A feature whose own ridge is enough has no proximal term, and so no say in the envelope.
     const Metric& kappa = inner_->weights();
-    inverse_kappa_ = {PerItem(Vector(Vector::NullaryExpr(problem.risk.p(), [&](Index j) { return inverse_or_zero(kappa.coef[j]); }))),
-                      inverse_or_zero(kappa.intercept)};
+    inverse_kappa_ = {
+        PerItem(Vector(Vector::NullaryExpr(
+            problem.risk.p(), [&](Index j) { return inverse_or_zero(kappa.coef[j]); }))),
+        inverse_or_zero(kappa.intercept)};
   }
 
-  // Tries one centre: a blend of the L-BFGS step with the plain proximal step, which is always taken.
+  // Tries one centre: a blend of the L-BFGS step with the plain proximal step, which is always
+  // taken.
   bool advance() override {
     Model centre = reached_;
     const bool is_plain = blend_ == 0 || secants_.pairs().empty();
@@ -40,7 +43,8 @@ class QNing : public Solver {
     inner_->weights().scale(gradient);
     const double distance = gradient.dot(pull) / 2;
     const double envelope = excess_of_inner() + distance;
-    is_current_ = is_plain || envelope <= envelope_ - knob("QC", 0.5) * distance_ + 1e-14 * envelope_;
+    is_current_ =
+        is_plain || envelope <= envelope_ - knob("QC", 0.5) * distance_ + 1e-14 * envelope_;
     if (!is_current_) {
       blend_ = blend_ > 0.3 ? blend_ / 2 : 0;
       if (blend_ == 0) secants_.clear();

@@ -26,15 +26,17 @@ class CentredRisk : public SmoothPart {
     trial_model_ = centred(point, -1);
     allocate(trial_.scores, risk_.n(), risk_.k());
     allocate(trial_.slopes, risk_.n(), risk_.k());
-    const double ahead = risk_.pass(&trial_model_, &trial_.gradient, [&](Range rows, ConstView y, View block) {
-      risk_.samples.finish_scores(rows, block);
-      flat(rows_of(trial_.scores, rows)) = flat(block);
-      if (momentum > 0) flat(block) += momentum * (flat(block) - flat(rows_of(at_.scores, rows)));
-      Matrix terms(rows.size(), risk_.k());
-      risk_.loss.evaluate(y, read(block), view(terms), rows_of(trial_.slopes, rows));
-      flat(block) = flat(rows_of(trial_.slopes, rows));
-      return risk_.samples.weighted_sum(rows, view(terms));
-    });
+    const double ahead =
+        risk_.pass(&trial_model_, &trial_.gradient, [&](Range rows, ConstView y, View block) {
+          risk_.samples.finish_scores(rows, block);
+          flat(rows_of(trial_.scores, rows)) = flat(block);
+          if (momentum > 0)
+            flat(block) += momentum * (flat(block) - flat(rows_of(at_.scores, rows)));
+          Matrix terms(rows.size(), risk_.k());
+          risk_.loss.evaluate(y, read(block), view(terms), rows_of(trial_.slopes, rows));
+          flat(block) = flat(rows_of(trial_.slopes, rows));
+          return risk_.samples.weighted_sum(rows, view(terms));
+        });
     gradient = trial_.gradient;
     for (Index c = 0; c < risk_.k() && risk_.has_intercept; ++c) {
       gradient.coef().col(c) -= risk_.moments().mean * gradient.intercept()[c];
@@ -70,7 +72,8 @@ class Ista : public Solver {
   Ista(const Problem& problem, const Model& start, const SolverSettings& /*settings*/)
       : risk_(problem.risk),
         method_(risk_, problem.penalty, column_metric(problem.risk, problem.risk.has_intercept),
-                std::min(problem.risk.loss.traits.curvature_bound, 1.0), risk_.centred(start), Accelerated) {}
+                std::min(problem.risk.loss.traits.curvature_bound, 1.0), risk_.centred(start),
+                Accelerated) {}
 
   bool advance() override { return method_.step() > 0; }
   const Model& model() const override { return risk_.model(); }
@@ -86,9 +89,13 @@ class Ista : public Solver {
 class InnerIsta : public InnerMethod {
  public:
   InnerIsta(const Problem& problem, const Model& start, const SolverSettings& settings)
-      : problem_(problem), kappa_(column_metric(problem.risk, false)), centre_(start), model_(start) {
+      : problem_(problem),
+        kappa_(column_metric(problem.risk, false)),
+        centre_(start),
+        model_(start) {
     const double curvature = std::min(problem.risk.loss.traits.curvature_bound, 1.0);
-    kappa_ = kappa_.times(curvature * largest_eigenvalue(problem.risk, kappa_, settings.seed) * knob("IK", 0.5));
+    kappa_ = kappa_.times(curvature * largest_eigenvalue(problem.risk, kappa_, settings.seed) *
+                          knob("IK", 0.5));
     problem.risk.evaluate(model_, at_);
   }
 

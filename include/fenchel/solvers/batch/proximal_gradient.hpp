@@ -32,7 +32,8 @@ class SmoothPart {
 };
 
 // The minimiser of penalty(x) + gradient . x + the squared distance to `from` in `metric`, over 2.
-inline Model proximal_step(const Penalty& penalty, const Metric& metric, const Model& from, const Model& gradient) {
+inline Model proximal_step(const Penalty& penalty, const Metric& metric, const Model& from,
+                           const Model& gradient) {
   Model next = from;
   metric.scale(next);
   next.all() -= gradient.all();
@@ -43,8 +44,8 @@ inline Model proximal_step(const Penalty& penalty, const Metric& metric, const M
 class ProximalGradient {
  public:
   // `lipschitz` is a first guess at the smooth part's curvature, as a multiple of `metric`.
-  ProximalGradient(SmoothPart& smooth, const Penalty& penalty, Metric metric, double lipschitz, const Model& start,
-                   bool accelerated)
+  ProximalGradient(SmoothPart& smooth, const Penalty& penalty, Metric metric, double lipschitz,
+                   const Model& start, bool accelerated)
       : smooth_(smooth),
         penalty_(penalty),
         metric_(std::move(metric)),

@@ -10,21 +10,23 @@
 namespace fenchel {
 
 struct FeatureChoice {
-  Indices features;  // ascending, and in whole blocks
-  Index used = 0;    // blocks that are not zero
+  Indices features;         // ascending, and in whole blocks
+  Index used = 0;           // blocks that are not zero
   bool is_complete = true;  // no block that wants to move was left out
 };
 
-// A block's claim is the length of its proximal gradient step. The gradient is stretched a little,
-// which also brings in the blocks that are about to move. Up to `growth` times the blocks in use join.
-inline FeatureChoice choose_features(const Problem& problem, const Model& model, const Model& gradient,
-                                     const PerItem& curvature, double growth) {
+// A block's claim is the length of its proximal gradient step. Up to `growth` times the
+// blocks in use join, or `least` if that is more. A `stretch` of the gradient above 1 also brings
+// in the blocks that are about to move.
+inline FeatureChoice choose_features(const Problem& problem, const Model& model,
+                                     const Model& gradient, const PerItem& curvature, double growth,
+                                     double least, double stretch) {
   const Index p = problem.risk.p();
   const Index k = problem.risk.k();
   Matrix step(p, k);
   flat(step) = flat(model.coef());
   curvature.scale(view(step));
-  flat(step) -= knob("STRETCH", 1.05) * flat(gradient.coef());
+  flat(step) -= stretch * flat(gradient.coef());
   problem.penalty.argmin(view(step), curvature);
 
   const Groups* groups = problem.penalty.groups();
@@ -37,6 +39,7 @@ inline FeatureChoice choose_features(const Problem& problem, const Model& model,
   std::vector<std::pair<double, Index>> claims;
   const double* w = model.coef().data();
   for (Index block = 0; block < (groups ? std::ssize(*groups) : p); ++block) {
+    if (k == 1 && !groups && w[block] == 0 && step(block) == 0) continue;
     bool is_used = false;
     double claim = 0;
     for_members(block, [&](Index j) {
@@ -49,7 +52,7 @@ inline FeatureChoice choose_features(const Problem& problem, const Model& model,
     if (is_used) for_members(block, take);
     if (!is_used && claim > 0) claims.emplace_back(-claim, block);
   }
-  const auto room = Index(std::max(knob("WS0", 100), growth * double(choice.used)));
+  const auto room = Index(std::max(least, growth * double(choice.used)));
   if (std::ssize(claims) > room) {
     std::ranges::nth_element(claims, claims.begin() + room);
     claims.resize(room);

@@ -16,11 +16,12 @@ class GramCache {
   // The share of the next matrix that is not known.
   double share_missing() const {
     const auto is_new = [&](auto j) { return !std::ranges::binary_search(features_, j); };
-    return double(std::ranges::count_if(wanted_, is_new)) / double(std::max<std::size_t>(wanted_.size(), 1));
+    return double(std::ranges::count_if(wanted_, is_new)) /
+           double(std::max<std::size_t>(wanted_.size(), 1));
   }
 
   // `risk` has the selected columns.
-  Scatter scatter(const Risk& risk) {
+  const Scatter& scatter(const Risk& risk) {
     if (share_missing() > 0.3 || !risk.X.has(Order::columns)) {
       if (wanted_ != features_) rebuild(risk);
     } else {
@@ -48,7 +49,9 @@ class GramCache {
     Indices added;
     for (Index j = 0; j < p; ++j) {
       const auto found = std::ranges::lower_bound(features_, wanted_[j]);
-      old_place[j] = found != features_.end() && *found == wanted_[j] ? std::int32_t(found - features_.begin()) : -1;
+      old_place[j] = found != features_.end() && *found == wanted_[j]
+                         ? std::int32_t(found - features_.begin())
+                         : -1;
       if (old_place[j] < 0) added.push_back(std::int32_t(j));
     }
     for (Index j = 0; j < p; ++j) {
@@ -60,12 +63,15 @@ class GramCache {
     known_ = Scatter();
     const Index at_once = std::clamp<Index>(1'000'000 / risk.n(), 2, 48);
     for (Index first = 0; first < std::ssize(added); first += at_once) {
-      add_columns(risk, std::span(added).subspan(first, std::min(at_once, std::ssize(added) - first)), next);
+      add_columns(risk,
+                  std::span(added).subspan(first, std::min(at_once, std::ssize(added) - first)),
+                  next);
     }
     known_ = std::move(next);
   }
 
-  static void add_columns(const Risk& risk, std::span<const std::int32_t> columns, Scatter& scatter) {
+  static void add_columns(const Risk& risk, std::span<const std::int32_t> columns,
+                          Scatter& scatter) {
     const Index count = std::ssize(columns);
     const PerItem& weights = risk.samples.weights();
     Matrix centred = Matrix::Zero(risk.n(), count);
@@ -81,13 +87,15 @@ class GramCache {
     }
     weights.scale(view(centred));
     Matrix products(risk.p(), count);
-    run(risk.context, risk.X,
-        {count, nullptr, products.data(), [&](Range rows, View block, Index) { block = rows_of(centred, rows); }});
+    run(risk.context, risk.X, {count, nullptr, products.data(), [&](Range rows, View block, Index) {
+                                 block = rows_of(centred, rows);
+                               }});
     for (Index c = 0; c < count; ++c) {
       const Index j = columns[c];
       scatter.matrix.col(j).tail(risk.p() - j) = products.col(c).tail(risk.p() - j);
       scatter.matrix.row(j).head(j) = products.col(c).head(j);
-      scatter.matrix(j, j) = std::max(scatter.matrix(j, j), 1e-12 * scatter.mean[j] * scatter.mean[j]);
+      scatter.matrix(j, j) =
+          std::max(scatter.matrix(j, j), 1e-12 * scatter.mean[j] * scatter.mean[j]);
     }
   }
 

@@ -24,8 +24,8 @@ class HessianSource {
   HessianSource(const Risk& risk, Experience& experience, std::uint64_t seed)
       : risk_(risk),
         experience_(experience),
-        sampler_(risk, seed, 4),
-        schedule_(risk, sampler_.passes() < 40) {
+        sampler_(risk, seed),
+        schedule_(risk, sampler_.passes() < 40 || !risk.X.shape().by_rows()) {
     if (sampler_.is_exact() || experience.expects_reuse) sampler_.use_doubles();
   }
 
@@ -46,14 +46,15 @@ class HessianSource {
     Refresh refresh = schedule_.next(h, sampler_.passes());
     // Where the model costs more to minimise than to build, it may as well be current.
     const bool is_cheap = sampler_.is_exact() && matrix_cost() < 3 * last_cost_;
-    if (was_by_columns || (refresh != Refresh::better && is_cheap) || is_cached()) refresh = Refresh::full;
+    if (was_by_columns || (refresh != Refresh::better && is_cheap) || is_cached())
+      refresh = Refresh::full;
     is_current_ = refresh != Refresh::none;
     if (is_current_) build(refresh, h);
     return is_current_;
   }
 
   void restart() { schedule_.restart(false); }
- void record(double decrement, double cost) {
+  void record(double decrement, double cost) {
     schedule_.record(decrement);
     last_cost_ = cost;
     if (is_by_columns_) experience_.cost_by_columns = cost;
@@ -63,7 +64,8 @@ class HessianSource {
   bool is_diagonal() const { return is_diagonal_; }
   // Whether it is the risk's own Hessian at the last point, so that BFGS has nothing to add.
   bool is_true() const {
-    return is_exact_ && (is_current_ || risk_.loss.traits.quadratic) && !risk_.loss.traits.couples_outputs;
+    return is_exact_ && (is_current_ || risk_.loss.traits.quadratic) &&
+           !risk_.loss.traits.couples_outputs;
   }
   double scale() const { return is_exact_ || is_diagonal_ ? 1 : 1 / sampler_.step_scale(); }
   // What minimising one model may cost before it is better to try another form, or a new model.
@@ -74,7 +76,8 @@ class HessianSource {
 
  private:
   bool is_cached() const {
-    return risk_.loss.traits.quadratic && sampler_.blocks() > 0 && (sampler_.is_exact() || experience_.expects_reuse);
+    return risk_.loss.traits.quadratic && sampler_.blocks() > 0 &&
+           (sampler_.is_exact() || experience_.expects_reuse);
   }
 
   double matrix_cost() const {
@@ -97,16 +100,23 @@ class HessianSource {
       sampler_.use_doubles();
       sampler_.use_more_rows(3);
     }
-    is_exact_ = !is_diagonal_ && (is_cached() || (sampler_.is_exact() && sampler_.blocks() == risk_.k()));
+    is_exact_ =
+        !is_diagonal_ && (is_cached() || (sampler_.is_exact() && sampler_.blocks() == risk_.k()));
     if (is_diagonal_) {
       hessian_ = std::make_unique<DiagonalHessian>(risk_, h);
       return;
     }
-    std::vector<Scatter> blocks;
+    std::unique_ptr<GramHessian> gram;
     for (Index output = 0; output < sampler_.blocks(); ++output) {
-      blocks.push_back(is_cached() ? experience_.grams.scatter(risk_) : sampler_.block(h, output));
+      const Scatter fresh = is_cached() ? Scatter() : sampler_.block(h, output);
+      const Scatter& block = is_cached() ? experience_.grams.scatter(risk_) : fresh;
+      const bool has_own_centre = sampler_.blocks() == 1 || !risk_.has_intercept;
+      if (!gram)
+        gram = std::make_unique<GramHessian>(has_own_centre ? block.mean : risk_.moments().mean,
+                                             risk_.k());
+      gram->add(block);
     }
-    hessian_ = std::make_unique<GramHessian>(std::move(blocks), risk_.k());
+    hessian_ = std::move(gram);
   }
 
   const Risk& risk_;

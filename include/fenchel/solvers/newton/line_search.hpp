@@ -1,5 +1,5 @@
-// The line search of the Newton-like solvers. Scores are linear in the length of a step, so once its
-// far end is evaluated the search needs no pass over X.
+// The line search of the Newton-like solvers. Scores are linear in the length of a step, so once
+// its far end is evaluated the search needs no pass over X.
 #pragma once
 
 #include <algorithm>
@@ -25,11 +25,13 @@ struct Promise {
 namespace detail {
 
 // The risk less its floor at the scores from + length (to - from).
-inline double excess_between(const Risk& risk, const Matrix& from, const Matrix& to, double length) {
+inline double excess_between(const Risk& risk, const Matrix& from, const Matrix& to,
+                             double length) {
   return risk.for_samples([&](Range rows, ConstView y, View terms) {
     Matrix z(rows.size(), risk.k());
     Matrix slopes(rows.size(), risk.k());
-    flat(z) = flat(rows_of(from, rows)) + length * (flat(rows_of(to, rows)) - flat(rows_of(from, rows)));
+    flat(z) =
+        flat(rows_of(from, rows)) + length * (flat(rows_of(to, rows)) - flat(rows_of(from, rows)));
     risk.loss.evaluate(y, read(z), terms, view(slopes));
     return risk.samples.weighted_sum(rows, terms);
   });
@@ -37,7 +39,8 @@ inline double excess_between(const Risk& risk, const Matrix& from, const Matrix&
 
 // A length under 1 that decreases a convex `value` well, given its value and slope at 0 and its
 // value at 1; or 0 if there is none to be found.
-inline double backtrack(const std::function<double(double)>& value, double at_zero, double slope, double at_one) {
+inline double backtrack(const std::function<double(double)>& value, double at_zero, double slope,
+                        double at_one) {
   double length = 1;
   double reached = at_one;
   for (int attempt = 0; attempt < 300; ++attempt) {
@@ -52,10 +55,10 @@ inline double backtrack(const std::function<double(double)>& value, double at_ze
 
 }  // namespace detail
 
-// Evaluates `trial`, after pulling it back towards the iterate if the full step does not help. False
-// if no part of the step does.
-inline bool search_line(const Risk& risk, const Penalty& penalty, const Iterate& from, const Promise& promise,
-                        Model& trial, Evaluation& at_trial) {
+// Evaluates `trial`, after pulling it back towards the iterate if the full step does not help.
+// False if no part of the step does.
+inline bool search_line(const Risk& risk, const Penalty& penalty, const Iterate& from,
+                        const Promise& promise, Model& trial, Evaluation& at_trial) {
   const auto step = trial.all() - from.model.all();
   if (!trial.all().allFinite() || (step == 0).all()) return false;
   risk.evaluate(trial, at_trial);
@@ -64,15 +67,18 @@ inline bool search_line(const Risk& risk, const Penalty& penalty, const Iterate&
   if (promise.decrease < 1e-9 * from.excess && excess < from.excess * (1 + 1e-6)) {
     // Rounding may hide so small a decrease, but the gradients still show an overshoot.
     const double bend = (step * (at_trial.gradient.all() - from.at.gradient.all())).sum();
-    const double allowed = std::max(promise.bend, promise.decrease > 1e-13 * from.excess ? promise.decrease : 0);
+    const double allowed =
+        std::max(promise.bend, promise.decrease > 1e-13 * from.excess ? promise.decrease : 0);
     if (bend > 1.9 * allowed && allowed > 0) length = allowed / bend;
   } else if (!(excess <= from.excess - 1e-4 * promise.decrease)) {
     Matrix between(risk.p(), risk.k());
     const auto value = [&](double t) {
       flat(between) = flat(from.model.coef()) + t * (flat(trial.coef()) - flat(from.model.coef()));
-      return detail::excess_between(risk, from.at.scores, at_trial.scores, t) + penalty.value(read(between));
+      return detail::excess_between(risk, from.at.scores, at_trial.scores, t) +
+             penalty.value(read(between));
     };
-    length = promise.decrease > 0 ? detail::backtrack(value, from.excess, -promise.decrease, excess) : 0;
+    length =
+        promise.decrease > 0 ? detail::backtrack(value, from.excess, -promise.decrease, excess) : 0;
   }
   if (length == 0 || length == 1) return length == 1;
   trial.all() = from.model.all() + length * step;

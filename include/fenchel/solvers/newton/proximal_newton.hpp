@@ -1,5 +1,5 @@
-// Proximal Newton steps (Lee, Sun and Saunders 2014) on all the features of a problem. Each minimises
-// a quadratic model of the risk plus the penalty itself, and so lands on exact zeros.
+// Proximal Newton steps (Lee, Sun and Saunders 2014) on all the features of a problem. Each
+// minimises a quadratic model of the risk plus the penalty itself, and so lands on exact zeros.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +24,9 @@ class ProximalNewton {
     const Problem problem{risk_, penalty};
     const double excess = problem.excess(model, at);
     const bool rebuilt = source_.update(at);
-    if (source_.is_true() || (rebuilt && !source_.is_diagonal() && !risk_.loss.traits.couples_outputs)) secants_.clear();
+    if (source_.is_true() ||
+        (rebuilt && !source_.is_diagonal() && !risk_.loss.traits.couples_outputs))
+      secants_.clear();
     if (rebuilt && !source_.is_diagonal()) scale_ = source_.scale();
 
     // An inexact model is not worth an exact solution.
@@ -37,7 +39,8 @@ class ProximalNewton {
     }
     Model trial;
     const double bend = minimise_model(penalty, model, at, std::clamp(reduction, 1e-9, 0.1), trial);
-    const double promised = penalty.value(read(model.coef())) - penalty.value(read(trial.coef())) - at.gradient.dot(trial - model);
+    const double promised = penalty.value(read(model.coef())) - penalty.value(read(trial.coef())) -
+                            at.gradient.dot(trial - model);
     decrement_ = std::max(bend, 0.0);
     source_.record(decrement_, cost_);
     if (!search_line(risk_, penalty, {model, at, excess}, {promised, bend}, trial, trial_)) {
@@ -51,23 +54,27 @@ class ProximalNewton {
     return true;
   }
 
-  
   double estimated_gap(const Problem& problem, const Model& model, const Evaluation& at) const {
     return estimate_gap(problem, model, at, centre_.size() > 0 ? &centre_ : nullptr);
   }
   void restart() { source_.restart(); }
- double decrement() const { return decrement_; }
+  double decrement() const { return decrement_; }
 
  private:
   // Returns the model's curvature along the step to `trial`.
-  double minimise_model(const Penalty& penalty, const Model& model, const Evaluation& at, double reduction, Model& trial) {
+  double minimise_model(const Penalty& penalty, const Model& model, const Evaluation& at,
+                        double reduction, Model& trial) {
     centre_ = source_.hessian().centre;
     QuadraticModel quadratic(risk_, source_.hessian(), scale_, secants_, model, at.gradient);
-    cost_ = penalty.has_blocks()
-                ? CoordinateDescent(risk_.context, quadratic, penalty).run(reduction, source_.budget(), experience_.expects_face)
-                : AcceleratedDescent(quadratic).run(risk_.context, penalty, reduction, 10 * source_.budget());
+    cost_ = penalty.has_blocks() ? CoordinateDescent(risk_.context, quadratic, penalty)
+                                       .run(reduction, source_.budget(), experience_.expects_face)
+                                 : AcceleratedDescent(quadratic).run(
+                                       risk_.context, penalty, reduction, 10 * source_.budget());
     trial = quadratic.result(model);
-    if (knob("TRACE", 0)) printf("   model p %d red %.1e cost %.1f sweeps (%.2f ms) entries %d true %d diag %d\n", int(risk_.p()), reduction, cost_ / quadratic.sweep_cost(), cost_ / 1e6, quadratic.has_entries(), source_.is_true(), source_.is_diagonal());
+    if (knob("TRACE", 0))
+      printf("   model p %d red %.1e cost %.1f sweeps (%.2f ms) entries %d true %d diag %d\n",
+             int(risk_.p()), reduction, cost_ / quadratic.sweep_cost(), cost_ / 1e6,
+             quadratic.has_entries(), source_.is_true(), source_.is_diagonal());
     return quadratic.bend();
   }
 
@@ -79,7 +86,8 @@ class ProximalNewton {
       for (Index j = 0; j < risk_.p(); ++j) {
         for (Index c = 0; c < risk_.k(); ++c) {
           const double centred = change.coef()(j, c) - hessian.centre[j] * change.intercept()[c];
-          if (step.coef()(j, c) != 0) square += centred * centred * inverse_or_zero(hessian.diagonal(j, c));
+          if (step.coef()(j, c) != 0)
+            square += centred * centred * inverse_or_zero(hessian.diagonal(j, c));
         }
       }
       if (square > 0 && step.dot(change) > 0) scale_ = square / step.dot(change);

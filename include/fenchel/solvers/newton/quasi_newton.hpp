@@ -39,7 +39,8 @@ class QuasiNewton : public Solver {
     secants_.clear();
     watch_ = {};
     const double allowed = 1 + curvature_.passes() / 4;
-    schedule_.restart(!(ridge_.max() < allowed * ridge_when_built_ && ridge_when_built_ < allowed * ridge_.max()));
+    schedule_.restart(!(ridge_.max() < allowed * ridge_when_built_ &&
+                        ridge_when_built_ < allowed * ridge_.max()));
     curvature_.forget_ridge();
     return true;
   }
@@ -76,7 +77,8 @@ class QuasiNewton : public Solver {
     for (Index j = 0; j < risk_.p(); ++j) {
       double square = 0;
       for (Index c = 0; c < risk_.k(); ++c) {
-        const double g = at_.gradient.coef()(j, c) - mean[j] * at_.gradient.intercept()[c] + ridge_[j] * w(j, c);
+        const double g =
+            at_.gradient.coef()(j, c) - mean[j] * at_.gradient.intercept()[c] + ridge_[j] * w(j, c);
         square += g * g;
       }
       gap += square / (2 * ridge_[j]);
@@ -99,25 +101,28 @@ class QuasiNewton : public Solver {
     Matrix& h = trial_.slopes;  // free between steps
     risk_.model_curvature(at_, h);
     const Refresh refresh = schedule_.next(h, curvature_.passes());
-    if (knob("TRACE", 0)) printf("dec %.2e refresh %d cost %.1f reads %.1f\n", decrement_, int(refresh), curvature_.passes(), risk_.context.reads() / risk_.X.shape().entries);
+    if (knob("TRACE", 0))
+      printf("dec %.2e refresh %d cost %.1f reads %.1f\n", decrement_, int(refresh),
+             curvature_.passes(), risk_.context.reads() / risk_.X.shape().entries);
     if (refresh == Refresh::none) return;
     if (refresh == Refresh::better) {
       curvature_.sampler.use_doubles();
       curvature_.sampler.use_more_rows(3);
     }
     preconditioner_.reset();
- ridge_when_built_ = ridge_.max();
+    ridge_when_built_ = ridge_.max();
     is_diagonal_ = refresh == Refresh::diagonal;
     preconditioner_ = is_diagonal_ ? curvature_.diagonal(h) : curvature_.full(h);
     if (is_diagonal_) return;
     scale_ = curvature_.is_exact() ? 1 : curvature_.sampler.step_scale();
-    if (!risk_.loss.traits.couples_outputs ) secants_.clear();
+    if (!risk_.loss.traits.couples_outputs) secants_.clear();
   }
 
   // If the loss ignores a shift of all outputs, the optimum has none. Keeping to that subspace
   // hides the direction of least curvature, which no block of the preconditioner knows of.
   void remove_shift(Model& model) const {
-    if (risk_.loss.traits.couples_outputs) model.rows().colwise() -= Vector(model.rows().rowwise().mean());
+    if (risk_.loss.traits.couples_outputs)
+      model.rows().colwise() -= Vector(model.rows().rowwise().mean());
   }
 
   void precondition(Model& g) const {
@@ -141,10 +146,12 @@ class QuasiNewton : public Solver {
     Model trial = model_;
     trial.all() += step.all();
     ridge_.scale(step.coef());
-    const double ridge_bend = (flat(step.coef()) * (flat(trial.coef()) - flat(model_.coef()))).sum();
+    const double ridge_bend =
+        (flat(step.coef()) * (flat(trial.coef()) - flat(model_.coef()))).sum();
     const double decrease = std::max(decrement_ - ridge_bend / 2, decrement_ / 2);
- const Promise promise{decrease, decrease};
-    if (!search_line(risk_, *penalty_, {model_, at_, excess_}, promise, trial, trial_)) return false;
+    const Promise promise{decrease, decrease};
+    if (!search_line(risk_, *penalty_, {model_, at_, excess_}, promise, trial, trial_))
+      return false;
     step.all() = trial.all() - model_.all();
     model_ = std::move(trial);
     std::swap(at_, trial_);

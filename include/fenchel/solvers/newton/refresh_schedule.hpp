@@ -57,7 +57,8 @@ class RefreshSchedule {
   // Of the decrements, per step, lately.
   double rate() const {
     const std::size_t span = std::max<std::size_t>(2, decrements_.size() / 3);
-    return std::pow(decrements_.back() / decrements_[decrements_.size() - 1 - span], 1 / double(span));
+    return std::pow(decrements_.back() / decrements_[decrements_.size() - 1 - span],
+                    1 / double(span));
   }
 
   // The share of the curvature that has moved since the last matrix.

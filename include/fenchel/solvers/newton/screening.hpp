@@ -33,12 +33,16 @@ class Screening {
     const Risk& risk = problem.risk;
     const double radius = predict(risk, at);
     if (norms_.size() == 0) {
-      norms_ = Vector::NullaryExpr(risk.p(), [&](Index j) { return std::sqrt(risk.moments().spread(j, false)); });
+      norms_ = Vector::NullaryExpr(
+          risk.p(), [&](Index j) { return std::sqrt(risk.moments().spread(j, false)); });
     }
     Indices unsure;
-    for (Index j = 0; j < risk.p(); ++j) {
-      const double most = std::abs(at.gradient.all()[j]) + radius * norms_[j];
-      if (!(most < problem.penalty.terms.l1[j]) || model.all()[j] != 0) unsure.push_back(std::int32_t(j));
+    Matrix most(risk.p(), 1);
+    flat(most) = flat(at.gradient.coef()).abs() + radius * norms_.array();
+    flat(most) = (flat(model.coef()) == 0).select(flat(most), infinity);
+    const PerItem& l1 = problem.penalty.terms.l1;
+    for (Index j = 0, p = risk.p(); j < p; ++j) {
+      if (!(most.data()[j] < l1[j])) unsure.push_back(std::int32_t(j));
     }
     if (knob("TRACE", 0)) printf("   unsure %d\n", int(unsure.size()));
     if (double(unsure.size()) > knob("UNSURE", 0.2) * double(risk.p())) {
@@ -68,7 +72,8 @@ class Screening {
       Matrix weighted = references_[a].slopes;
       risk.samples.weights().scale(view(weighted));
       shares[a] = (flat(weighted) * flat(at.slopes)).sum();
-      for (Index b = 0; b <= a; ++b) products(a, b) = (flat(weighted) * flat(references_[b].slopes)).sum();
+      for (Index b = 0; b <= a; ++b)
+        products(a, b) = (flat(weighted) * flat(references_[b].slopes)).sum();
     }
     const Vector sizes = products.diagonal().cwiseSqrt();
     Cholesky(risk.context, std::move(products), 1e-10).solve({shares.data(), count, 1});
@@ -78,7 +83,8 @@ class Screening {
       flat(rest) -= shares[a] * flat(references_[a].slopes);
       flat(at.gradient.coef()) += shares[a] * flat(references_[a].gradient);
     }
-    return std::sqrt(risk.mean_square(rest)) + 1e-10 * sizes.dot(shares.cwiseAbs());  // for rounding
+    return std::sqrt(risk.mean_square(rest)) +
+           1e-10 * sizes.dot(shares.cwiseAbs());  // for rounding
   }
 
   std::deque<Reference> references_;

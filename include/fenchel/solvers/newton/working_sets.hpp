@@ -18,12 +18,16 @@ namespace fenchel {
 class WorkingSets : public Solver {
  public:
   WorkingSets(const Problem& problem, Model start, const SolverSettings& settings)
-      : risk_(problem.risk), penalty_(&problem.penalty), settings_(settings), model_(std::move(start)) {
+      : risk_(problem.risk),
+        penalty_(&problem.penalty),
+        settings_(settings),
+        model_(std::move(start)) {
     experience_.expects_reuse = settings.is_path;
     risk_.evaluate(model_, at_);
     if (Screening::applies(problem)) screening_.emplace().remember(at_);
     // If all features together are cheap to model, choosing among them would only add passes.
-    const bool is_narrow = risk_.p() <= 20 || (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
+    const bool is_narrow =
+        risk_.p() <= 20 || (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
     if (is_narrow || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
   }
 
@@ -32,13 +36,14 @@ class WorkingSets : public Solver {
     penalty_ = &penalty;
     is_evaluated_ = false;  // screening spoke for the old penalty alone
     watch_ = {};
- if (newton_) newton_->restart();
+    if (newton_) newton_->restart();
     share_of_tol_ = first_share;
     return true;
   }
 
   bool advance() override {
-    const bool moved = uses_all() ? newton_->step(*penalty_, model_, at_, final_target()) : solve_working_set();
+    const bool moved =
+        uses_all() ? newton_->step(*penalty_, model_, at_, final_target()) : solve_working_set();
     is_evaluated_ = true;
     const double gap = forecast()->gap;
     // The estimate has been met and the certificate may still disagree: aim lower next time.
@@ -60,7 +65,9 @@ class WorkingSets : public Solver {
   double excess() const { return problem().excess(model_, at_); }
   double final_target() const { return share_of_tol_ * settings_.tol * excess(); }
   bool uses_all() const { return std::ssize(features_) == risk_.p(); }
-  double decrement_of_step() const { return uses_all() ? newton_->decrement() : largest_decrement_; }
+  double decrement_of_step() const {
+    return uses_all() ? newton_->decrement() : largest_decrement_;
+  }
 
   // Along a free direction the gap is the error, of which the last step's size is the only sign.
   double free_error() const {
@@ -74,11 +81,13 @@ class WorkingSets : public Solver {
     columns_.reset();
     features_ = std::move(features);
     if (!uses_all()) {
-      columns_ = select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
+      columns_ =
+          select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
       part_risk_.emplace(risk_.on(*columns_));
     }
     experience_.grams.select(features_);
-    newton_ = std::make_unique<ProximalNewton>(uses_all() ? risk_ : *part_risk_, experience_, settings_.seed);
+    newton_ = std::make_unique<ProximalNewton>(uses_all() ? risk_ : *part_risk_, experience_,
+                                               settings_.seed);
   }
 
   // What the claims of features are measured against. Sparse columns go without, as their norms
@@ -91,15 +100,24 @@ class WorkingSets : public Solver {
     return *column_sizes_;
   }
 
+  // A set of a fiftieth of the features costs little beside a pass. On a path few join at a time.
+  double least_growth() const {
+    return settings_.is_path ? 100 : std::clamp(double(risk_.p()) / 50, 100.0, knob("WS0", 1000));
+  }
+
   bool solve_working_set() {
-    FeatureChoice choice = choose_features(problem(), model_, at_.gradient, column_sizes(), growth_);
+    FeatureChoice choice =
+        choose_features(problem(), model_, at_.gradient, column_sizes(), growth_, least_growth(),
+                        settings_.is_path ? 1 : knob("STRETCH", 1.1));
     if (std::ssize(choice.features) > 0.6 * double(risk_.p())) {
       if (screening_) risk_.correlate(at_.slopes, at_.gradient);
       use_features(all_indices(risk_.p()));
       return newton_->step(*penalty_, model_, at_, final_target());
     }
     const Index before = choice.used;
-    if (!newton_ || !std::ranges::includes(features_, choice.features) || features_.size() > 2 * choice.features.size() + 20) {
+    choice.is_complete |= growth_ < 1 && (settings_.is_path || newton_);  // few joined last time
+    if (!newton_ || !std::ranges::includes(features_, choice.features) ||
+        features_.size() > 2 * choice.features.size() + 20) {
       use_features(std::move(choice.features));
     }
     const auto penalty = penalty_->subset(features_);
@@ -111,12 +129,17 @@ class WorkingSets : public Solver {
     part.scatter_to(model_, features_);
     // With the exact intercept, the slopes are a dual point as they are.
     if (risk_.has_intercept) model_.intercept() += fit_intercept(risk_, at_, 1e-29, 3);
-    screening_ ? screening_->correlate(problem(), model_, at_) : risk_.correlate(at_.slopes, at_.gradient);
+    screening_ ? screening_->correlate(problem(), model_, at_)
+               : risk_.correlate(at_.slopes, at_.gradient);
 
     const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
-    growth_ = used - double(before) > 0.5 * double(std::ssize(features_) - before) ? knob("GROW", 3) : 1;
+    growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before)
+                  ? knob("GROW", 3)
+                  : knob("GROW0", 0.5);
     if (!choice.is_complete) working_gap_ = infinity;
-    if (knob("TRACE", 0)) printf("ws %d used %.0f complete %d gap %.1e\n", int(features_.size()), used, choice.is_complete, working_gap_);
+    if (knob("TRACE", 0))
+      printf("ws %d used %.0f complete %d gap %.1e\n", int(features_.size()), used,
+             choice.is_complete, working_gap_);
     return moved;
   }
 
@@ -124,15 +147,20 @@ class WorkingSets : public Solver {
   bool minimise(const Problem& part, Model& model, bool is_complete) {
     working_gap_ = newton_->estimated_gap(part, model, at_);
     const double excess = part.excess(model, at_);
-    const double share = !is_complete ? knob("ROUGH", 0.1) : settings_.is_path ? 0 : knob("FINE", 0.01) * working_gap_ / excess;
+    const double share = !is_complete        ? knob("ROUGH", 0.1)
+                         : settings_.is_path ? 0
+                                             : knob("FINE", 0.01) * working_gap_ / excess;
     const double target = std::max(share_of_tol_ * settings_.tol * excess, share * working_gap_);
     largest_decrement_ = 0;
     StepWatch watch;
+    const double most_reads = risk_.context.reads() + 10 * double(risk_.X.shape().entries);
     for (int step = 0; step < (is_complete ? 30 : 3); ++step) {
       if (!newton_->step(part.penalty, model, at_, target)) return step > 0;
       largest_decrement_ = std::max(largest_decrement_, newton_->decrement());
       working_gap_ = newton_->estimated_gap(part, model, at_) + free_error();
-      if (working_gap_ <= target || !watch.goes_on(newton_->decrement(), excess)) break;
+      if (working_gap_ <= target || risk_.context.reads() > most_reads ||
+          !watch.goes_on(newton_->decrement(), excess))
+        break;
     }
     return true;
   }
@@ -151,7 +179,7 @@ class WorkingSets : public Solver {
   std::unique_ptr<Design> columns_;
   std::optional<Risk> part_risk_;
   std::unique_ptr<ProximalNewton> newton_;
-  double growth_ = 1;
+  double growth_ = 0.5;
   double share_of_tol_ = first_share;
   double working_gap_ = infinity;
   double largest_decrement_ = 0;

@@ -17,7 +17,8 @@ class AcceleratedDescent : private SmoothPart {
   double run(const Context& context, const Penalty& penalty, double reduction, double budget) {
     const Vector& curvature = model_.curvature();
     const Index p = model_.features();
-    const Metric metric{PerItem(Vector(curvature.head(p))), model_.has_intercept() ? curvature[p] : 0};
+    const Metric metric{PerItem(Vector(curvature.head(p))),
+                        model_.has_intercept() ? curvature[p] : 0};
     ProximalGradient method(*this, penalty, metric, 1, Model(model_.point()), true);
     const double target = method.step() * reduction * reduction;
     const double step_cost = model_.sweep_cost() + 500 + 30 * double(p * model_.outputs());
@@ -35,7 +36,8 @@ class AcceleratedDescent : private SmoothPart {
     const double value = model_.value(gradient);
     if (momentum == 0) return {value, value};
     gradient.all() += momentum * (trial_slopes_.all() - slopes_.all());
-    const double gain = ((gradient.all() + trial_slopes_.all()) * (point.all() - point_.all())).sum();
+    const double gain =
+        ((gradient.all() + trial_slopes_.all()) * (point.all() - point_.all())).sum();
     return {value, value + momentum * gain / 2};
   }
 

@@ -10,7 +10,8 @@ namespace fenchel {
 
 // The affine combination of the iterates whose successive differences cancel best, with rows
 // weighted by `weights`.
-inline Model extrapolate(const Context& context, const std::vector<Model>& iterates, const Vector& weights) {
+inline Model extrapolate(const Context& context, const std::vector<Model>& iterates,
+                         const Vector& weights) {
   const Index count = std::ssize(iterates) - 1;
   std::vector<Model> differences;
   Symmetric products(count, count);

@@ -1,4 +1,5 @@
-// Minimises a quadratic model plus a penalty by cycling through its blocks, mostly the non-zero ones.
+// Minimises a quadratic model plus a penalty by cycling through its blocks, mostly the non-zero
+// ones.
 #pragma once
 
 #include <algorithm>
@@ -20,10 +21,11 @@ class CoordinateDescent {
         groups_(penalty.groups()),
         blocks_(groups_ ? std::ssize(*groups_) : model.features()),
         is_scalar_(penalty.is_separable() && model.outputs() == 1),
-        stiffness_(Vector::Ones(blocks_ + 1)) {}
+        stiffness_(Vector::Ones(blocks_ + 1)),
+        changes_(Vector::Zero(blocks_)) {}
 
-  // Until a cycle moves only the share `reduction` as far as the first did, or the `budget` is spent.
-  // `expects_face` says that an earlier model needed the exact step. Returns the cost.
+  // Until a cycle moves only the share `reduction` as far as the first did, or the `budget` is
+  // spent. `expects_face` says that an earlier model needed the exact step. Returns the cost.
   double run(double reduction, double budget, bool& expects_face) {
     double spent = 0;
     double since_face = expects_face ? infinity : 0;
@@ -35,9 +37,11 @@ class CoordinateDescent {
       if (round == 0) target = change * reduction * reduction;
       spent += model_.sweep_cost();
       if (change <= target || (settled && change <= 4 * target)) break;
+      spent += revisit_restless_blocks(target);
+      random_.shuffle(active_);  // and then fixed, as extrapolation needs
       iterates.assign(1, model_.point());
       const double cost = model_.sweep_cost() * double(active_.size() + 1) / double(blocks_ + 1);
-      const Index cycles = since_face == infinity ? 2 : memory;
+      const Index cycles = since_face == infinity ? 2 : knob("MEM", 5);
       while (std::ssize(iterates) <= cycles && change > target) {
         change = cycle(active_);
         iterates.push_back(model_.point());
@@ -67,26 +71,52 @@ class CoordinateDescent {
   static constexpr Index memory = 5;
 
   double cycle_all() {
-    const double change = cycle(all_indices(blocks_));
+    Indices all = all_indices(blocks_);
+    random_.shuffle(all);
+    const double change = cycle(all);
     active_.clear();
     for (Index b = 0; b < blocks_; ++b) {
       const auto is_used = [&](Index j) { return !model_.point().coef().row(j).isZero(0); };
-      if (groups_ ? std::ranges::any_of((*groups_)[b], is_used) : is_used(b)) active_.push_back(std::int32_t(b));
+      if (groups_ ? std::ranges::any_of((*groups_)[b], is_used) : is_used(b))
+        active_.push_back(std::int32_t(b));
     }
     return change;
   }
 
+  // What is slow to settle is mostly a few nearly equal columns. They get cycles of their own, for
+  // up to the cost of one through all blocks. Returns the cost.
+  double revisit_restless_blocks(double target) {
+    const double total = changes_.sum();
+    Indices restless;
+    double share = 0;
+    for (const auto b : active_) {
+      const double own = groups_ ? 1 / double(blocks_) : model_.cost_share(b);
+      if (changes_[b] < knob("HOT", 2) * total * own) continue;
+      restless.push_back(b);
+      share += own;
+    }
+    double spent = 0;
+    for (share += 0.002; spent < knob("HOTB", 1) && !restless.empty(); spent += share) {
+      if (cycle(restless, false) < std::max(target, 1e-3 * total)) break;
+    }
+    return spent * model_.sweep_cost();
+  }
+
   // Returns the sum of the squared steps, weighted by curvature.
-  double cycle(const Indices& blocks) {
+  double cycle(const Indices& blocks, bool with_intercept = true) {
     double change = 0;
     context_.for_blocks({0, std::ssize(blocks)}, 16, 1, [&](Range part, Index) {
       for (Index e = part.begin; e < part.end; ++e) {
         const std::int32_t& b = blocks[e];
-        change += is_scalar_ ? update_scalar(b) : update_block(b, groups_ ? std::span((*groups_)[b]) : std::span(&b, 1));
+        change += changes_[b] =
+            is_scalar_ ? update_scalar(b)
+                       : update_block(b, groups_ ? std::span((*groups_)[b]) : std::span(&b, 1));
       }
     });
     const auto intercept = std::int32_t(model_.features());
-    return model_.has_intercept() ? change + update_block(blocks_, {&intercept, 1}) : change;
+    return with_intercept && model_.has_intercept()
+               ? change + update_block(blocks_, {&intercept, 1})
+               : change;
   }
 
   double update_scalar(Index j) {
@@ -136,8 +166,11 @@ class CoordinateDescent {
     }
   }
 
-  // Coefficients that have come to rest at zero or at a bound stay there.
+  // Coefficients that have come to rest at zero stay there, and under an l1 term none changes sign.
   Model on_face(Model candidate) const {
+    if (penalty_.terms.l1.max() > 0)
+      flat(candidate.coef()) = (flat(model_.point().coef()) * flat(candidate.coef()) <= 0)
+                                   .select(0, flat(candidate.coef()));
     candidate.all() = (model_.point().all() == 0).select(0, candidate.all());
     penalty_.make_feasible(candidate.coef());
     return candidate;
@@ -149,7 +182,8 @@ class CoordinateDescent {
     const Model current = model_.point();
     const double penalty = penalty_.value(current.coef());
     model_.set_point(candidate);
-    const double rise = (candidate - current).dot(slopes) / 2 + (candidate - current).dot(model_.slopes()) / 2 +
+    const double rise = (candidate - current).dot(slopes) / 2 +
+                        (candidate - current).dot(model_.slopes()) / 2 +
                         (penalty_.value(candidate.coef()) - penalty);
     if (rise <= 8 * epsilon * penalty) return true;
     model_.set_point(current);
@@ -163,7 +197,9 @@ class CoordinateDescent {
   Index blocks_;  // the intercept comes after them
   bool is_scalar_;
   Vector stiffness_;
+  Vector changes_;  // of each block, at its last update
   Indices active_;
+  Random random_{0};
   Matrix scratch_;
   Vector curvature_;
 };

@@ -40,7 +40,8 @@ class FaceNewton {
     Vector direction(size());
     for (Index a = 0; a < size(); ++a) {
       system(a, a) += pieces_[a].l2;
-      direction[a] = -(slopes.all()[positions_[a]] + pieces_[a].l1 + pieces_[a].l2 * point.all()[positions_[a]]);
+      direction[a] = -(slopes.all()[positions_[a]] + pieces_[a].l1 +
+                       pieces_[a].l2 * point.all()[positions_[a]]);
     }
     const Cholesky factor(context, std::move(system), 1e-13);
     factor.solve({direction.data(), size(), 1});
@@ -70,9 +71,12 @@ class FaceNewton {
   Index advance(Model& point, Vector& direction) const {
     double length = 1;
     Index blocked = -1;
-    const auto edge = [&](Index a) { return direction[a] > 0 ? pieces_[a].upper : pieces_[a].lower; };
+    const auto edge = [&](Index a) {
+      return direction[a] > 0 ? pieces_[a].upper : pieces_[a].lower;
+    };
     for (Index a = 0; a < size(); ++a) {
-      const double room = direction[a] == 0 ? 1 : (edge(a) - point.all()[positions_[a]]) / direction[a];
+      const double room =
+          direction[a] == 0 ? 1 : (edge(a) - point.all()[positions_[a]]) / direction[a];
       if (room < length) {
         length = room;
         blocked = a;

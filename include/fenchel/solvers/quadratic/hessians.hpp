@@ -25,6 +25,8 @@ class Hessian {
   virtual void move(Index j, const double* change) = 0;
   // Writes row j of H d.
   virtual void product(Index j, double* out) const = 0;
+  // The share of `sweep_cost` that row j takes.
+  virtual double cost_share(Index /*j*/) const { return 1 / double(diagonal.rows()); }
   // The block of an output, where it is stored.
   virtual const Symmetric* matrix(Index /*output*/) const { return nullptr; }
 
@@ -36,28 +38,26 @@ class Hessian {
 // The matrices themselves: one for each output, or one for all.
 class GramHessian final : public Hessian {
  public:
-  GramHessian(std::vector<Scatter> blocks, Index k) : products_(blocks[0].mean.size() + 1, k) {
-    const Index p = blocks[0].mean.size();
-    centre = Vector::Zero(p);
-    double total = 0;
-    for (const Scatter& block : blocks) total += block.total;
-    for (const Scatter& block : blocks) centre += block.total * inverse_or_zero(total) * block.mean;
-    for (Scatter& block : blocks) {
-      Vector offset(p + 1);
-      offset << (blocks.size() == 1 ? Vector(Vector::Zero(p)) : Vector(block.mean - centre)), 1;
-      Symmetric full;
-      allocate(full, p + 1, p + 1);
-      for (Index j = 0; j <= p; ++j) {
-        full.col(j).tail(p + 1 - j) = block.total * offset[j] * offset.tail(p + 1 - j);
-        if (j < p) full.col(j).segment(j, p - j) += block.matrix.col(j).tail(p - j);
-      }
-      block.matrix = Symmetric();
-      mirror(full);
-      matrices_.push_back(std::move(full));
+  GramHessian(Vector common_centre, Index k) : products_(common_centre.size() + 1, k) {
+    centre = std::move(common_centre);
+    diagonal.resize(centre.size() + 1, k);
+    sweep_cost = double(diagonal.size()) * (10 + 0.2 * double(centre.size()));
+  }
+
+  // The block of the next output. The first one serves all outputs until there are more.
+  void add(const Scatter& block) {
+    const Index p = centre.size();
+    Vector offset(p + 1);
+    offset << block.mean - centre, 1;
+    Symmetric& full = matrices_.emplace_back();
+    allocate(full, p + 1, p + 1);
+    for (Index j = 0; j <= p; ++j) {
+      full.col(j).tail(p + 1 - j) = block.total * offset[j] * offset.tail(p + 1 - j);
+      if (j < p) full.col(j).segment(j, p - j) += block.matrix.col(j).tail(p - j);
     }
-    diagonal.resize(p + 1, k);
-    for (Index c = 0; c < k; ++c) diagonal.col(c) = matrix(c)->diagonal();
-    sweep_cost = double(p * k) * (10 + 0.2 * double(p));
+    mirror(full);
+    const Index first = std::ssize(matrices_) - 1;
+    diagonal.middleCols(first, first == 0 ? diagonal.cols() : 1).colwise() = full.diagonal();
   }
 
   void clear() override { products_.setZero(); }
@@ -69,7 +69,9 @@ class GramHessian final : public Hessian {
   void product(Index j, double* out) const override {
     for (Index c = 0; c < products_.cols(); ++c) out[c] = products_(j, c);
   }
-  const Symmetric* matrix(Index output) const override { return &matrices_[matrices_.size() == 1 ? 0 : output]; }
+  const Symmetric* matrix(Index output) const override {
+    return &matrices_[matrices_.size() == 1 ? 0 : output];
+  }
 
  private:
   std::vector<Symmetric> matrices_;
@@ -88,10 +90,12 @@ class ColumnHessian final : public Hessian {
     sums_.setZero(p + 1, k_);
     diagonal.setZero(p + 1, k_);
     diagonal.row(p) = sums_.row(p) = column_sums(read(weights_));
-    X_.for_line_blocks(risk.context, X_.workers(risk.context, k_, 0), 1 << 16, [&](Range cols, Index) {
-      LineBuffer buffer;
-      for (Index j = cols.begin; j < cols.end; ++j) measure(j, X_.column(j, buffer), risk.has_intercept);
-    });
+    X_.for_line_blocks(risk.context, X_.workers(risk.context, k_, 0), 1 << 16,
+                       [&](Range cols, Index) {
+                         LineBuffer buffer;
+                         for (Index j = cols.begin; j < cols.end; ++j)
+                           measure(j, X_.column(j, buffer), risk.has_intercept);
+                       });
     sweep_cost = 1.5 * cost::pass(X_.shape(), k_);
   }
 
@@ -115,18 +119,26 @@ class ColumnHessian final : public Hessian {
     if (k_ == 1 && is_uniform_) {
       add_to(x, *change * *weights, scores);
     } else if (k_ == 1) {
-      x.for_each([&, step = *change](Index i, double value) { scores[i] += step * value * weights[i]; });
+      x.for_each(
+          [&, step = *change](Index i, double value) { scores[i] += step * value * weights[i]; });
     } else {
       x.for_each([&](Index i, double value) {
-        for (Index c = 0; c < k_; ++c) scores[i * k_ + c] += change[c] * value * weights[i * k_ + c];
+        for (Index c = 0; c < k_; ++c)
+          scores[i * k_ + c] += change[c] * value * weights[i * k_ + c];
       });
     }
   }
 
   void product(Index j, double* out) const override {
     const bool is_intercept = j == X_.cols();
-    for (Index c = 0; c < k_; ++c) out[c] = is_intercept ? total_[c] : shift_[c] * sums_(j, c) - centre[j] * total_[c];
+    for (Index c = 0; c < k_; ++c)
+      out[c] = is_intercept ? total_[c] : shift_[c] * sums_(j, c) - centre[j] * total_[c];
     if (!is_intercept) add_products(X_.column(j, buffer_), scores_.data(), k_, out);
+  }
+
+  double cost_share(Index j) const override {
+    return double(X_.entries_before(j + 1) - X_.entries_before(j) + 10) /
+           double(X_.shape().entries + 10 * X_.cols());
   }
 
  private:
@@ -165,7 +177,8 @@ class DiagonalHessian final : public Hessian {
     const RowVector curvature = mean_curvature(risk, h);
     centre = risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(p));
     diagonal.resize(p + 1, risk.k());
-    for (Index j = 0; j < p; ++j) diagonal.row(j) = curvature * risk.moments().spread(j, risk.has_intercept);
+    for (Index j = 0; j < p; ++j)
+      diagonal.row(j) = curvature * risk.moments().spread(j, risk.has_intercept);
     diagonal.row(p) = curvature;
     sweep_cost = 10 * double(diagonal.size());
   }
@@ -174,7 +187,9 @@ class DiagonalHessian final : public Hessian {
   void move(Index j, const double* change) override {
     for (Index c = 0; c < diagonal.cols(); ++c) products_(j, c) += change[c] * diagonal(j, c);
   }
-  void product(Index j, double* out) const override { std::copy_n(&products_(j, 0), diagonal.cols(), out); }
+  void product(Index j, double* out) const override {
+    std::copy_n(&products_(j, 0), diagonal.cols(), out);
+  }
 
  private:
   Matrix products_;

@@ -1,5 +1,5 @@
-// The quadratic model of the risk that a proximal Newton step minimises: g . d + d' B d / 2, where B
-// is a Hessian that BFGS updates have corrected by the last steps.
+// The quadratic model of the risk that a proximal Newton step minimises: g . d + d' B d / 2, where
+// B is a Hessian that BFGS updates have corrected by the last steps.
 #pragma once
 
 #include <algorithm>
@@ -16,8 +16,8 @@ namespace fenchel {
 class QuadraticModel {
  public:
   // `scale` multiplies the Hessian.
-  QuadraticModel(const Risk& risk, Hessian& hessian, double scale, const Secants& secants, const Model& model,
-                 Model gradient)
+  QuadraticModel(const Risk& risk, Hessian& hessian, double scale, const Secants& secants,
+                 const Model& model, Model gradient)
       : hessian_(hessian),
         k_(risk.k()),
         has_intercept_(risk.has_intercept),
@@ -43,6 +43,7 @@ class QuadraticModel {
   // The largest diagonal entry of B in each row; positive.
   const Vector& curvature() const { return curvature_; }
   double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
+  double cost_share(Index j) const { return hessian_.cost_share(j); }
   const Model& point() const { return point_; }
 
   // The model's gradient in row j.
@@ -50,7 +51,8 @@ class QuadraticModel {
     hessian_.product(j, out);
     if (shiftless_) remove_shift(out);
     for (Index c = 0; c < k_; ++c) out[c] = gradient_.rows()(j, c) + scale_ * out[c];
-    for (Index c = 0; c < k_ && rank_ > 0; ++c) out[c] += corrections_.row(j * k_ + c).dot(loadings_);
+    for (Index c = 0; c < k_ && rank_ > 0; ++c)
+      out[c] += corrections_.row(j * k_ + c).dot(loadings_);
   }
 
   Model slopes() const {
@@ -76,7 +78,8 @@ class QuadraticModel {
     hessian_.clear();
     loadings_.setZero();
     point_ = origin_;
-    for (Index j = 0; j < features() + has_intercept_; ++j) set_row(j, &point.rows().coeffRef(j, 0));
+    for (Index j = 0; j < features() + has_intercept_; ++j)
+      set_row(j, &point.rows().coeffRef(j, 0));
   }
 
   // At the point, given its slopes; 0 at the origin.
@@ -100,14 +103,15 @@ class QuadraticModel {
       const Index c = positions[a] % k_;
       const double* column = hessian_.matrix(c)->col(j).data();
       for (Index b = a; b < size; ++b) {
-        block(b, a) = scale_ * (k_ == 1 ? column[positions[b]] : entry(j, c, positions[b] / k_, positions[b] % k_));
+        block(b, a) = scale_ * (k_ == 1 ? column[positions[b]]
+                                        : entry(j, c, positions[b] / k_, positions[b] % k_));
       }
     }
     if (rank_ == 0) return block;
     const Matrix left = corrections_(positions, Eigen::seqN(0, corrections_.cols()));
     const Matrix right = left * signs_.asDiagonal();
-    blas::gemm("TN", size, size, rank_, 1, left.data(), corrections_.cols(), right.data(), corrections_.cols(), 1,
-               block.data(), size);
+    blas::gemm("TN", size, size, rank_, 1, left.data(), corrections_.cols(), right.data(),
+               corrections_.cols(), 1, block.data(), size);
     return block;
   }
 
@@ -115,7 +119,8 @@ class QuadraticModel {
   Model result(const Model& start) const {
     Model model = point_;
     for (Index c = 0; c < k_; ++c) {
-      model.intercept()[c] += start.intercept()[c] - hessian_.centre.dot(point_.coef().col(c) - origin_.coef().col(c));
+      model.intercept()[c] +=
+          start.intercept()[c] - hessian_.centre.dot(point_.coef().col(c) - origin_.coef().col(c));
     }
     return model;
   }
@@ -159,7 +164,8 @@ class QuadraticModel {
       signs_[rank_] = -1;
       corrections_.col(rank_++) = product.all() / std::sqrt(product.dot(step));
       corrections_.col(rank_++) = centred_gradient(pair.change).all() / std::sqrt(pair.curvature);
-      flat(diagonal_) += corrections_.col(rank_ - 1).array().square() - corrections_.col(rank_ - 2).array().square();
+      flat(diagonal_) += corrections_.col(rank_ - 1).array().square() -
+                         corrections_.col(rank_ - 2).array().square();
     }
     if (corrections_.cols() > 0) set_point(origin_);
   }

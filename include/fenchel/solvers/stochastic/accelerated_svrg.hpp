@@ -51,7 +51,8 @@ class AcceleratedSvrg : public Solver {
       next.all() += sum.all();
       curvature.argmin(problem_.penalty, next);
       const double pull = delta / gamma_;
-      estimate_.all() += pull * (convexity_ * (between.all() - estimate_.all()) + next.all() - between.all());
+      estimate_.all() +=
+          pull * (convexity_ * (between.all() - estimate_.all()) + next.all() - between.all());
       prepare();
     });
     anchor_ = std::move(next);

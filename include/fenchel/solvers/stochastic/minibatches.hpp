@@ -20,12 +20,16 @@ class Minibatches {
         row_curvature_(row_curvatures()),
         order_(risk.X, row_curvature_, seed, 1) {
     double largest = 0;
-    for (Index i = 0; i < risk.n(); ++i) largest = std::max(largest, row_curvature_[i] / order_.visits(i));
+    for (Index i = 0; i < risk.n(); ++i)
+      largest = std::max(largest, row_curvature_[i] / order_.visits(i));
     const double overall = std::min(largest_eigenvalue(risk, metric_, seed), row_curvature_.mean());
-    const double for_cost = knob("BC", 0.25) * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
-    const double for_free = knob("BF", 0.25) * largest / overall;  // up to here a batch's step grows with its size
+    const double for_cost =
+        knob("BC", 0.25) * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
+    const double for_free =
+        knob("BF", 0.25) * largest / overall;  // up to here a batch's step grows with its size
     size_ = std::clamp<Index>(Index(std::max(for_cost, for_free)), 1, 1 + risk.n() / 20);
-    metric_ = metric_.times(risk.loss.traits.curvature_bound * (overall + knob("SC", 1.5) * largest / double(size_)));
+    metric_ = metric_.times(risk.loss.traits.curvature_bound *
+                            (overall + knob("SC", 1.5) * largest / double(size_)));
   }
 
   // A safe inverse step size.
@@ -48,7 +52,8 @@ class Minibatches {
     Index waiting = 0;
     order_.deal(1);
     order_.for_each(risk_.context, 0, 0, 1, [&](Index i, Index) {
-      const double weight = samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
+      const double weight =
+          samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
       if (weight > 0) {
         const Line x = risk_.X.row(i, buffer);
         samples.target(i, y);
@@ -70,7 +75,8 @@ class Minibatches {
  private:
   // Each row's squared norm in the metric, times its weight relative to the mean weight.
   Vector row_curvatures() const {
-    const Vector inverse = Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / metric_.coef[j]; });
+    const Vector inverse =
+        Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / metric_.coef[j]; });
     Vector norms = row_norms(risk_.context, risk_.X, inverse, Vector::Zero(risk_.p()));
     norms.array() += inverse_or_zero(metric_.intercept) + 1e-100;
     risk_.samples.weights().scale({norms.data(), risk_.n(), 1});

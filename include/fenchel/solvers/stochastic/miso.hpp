@@ -22,16 +22,19 @@ class Miso : public InnerMethod {
   // `ratio` is the condition number, over n, that the proximal term should leave.
   Miso(const Problem& problem, const Model& start, const SolverSettings& settings, double ratio)
       : risk_(problem.risk),
+        ratio_(ratio),
         penalty_(problem.penalty),
         kappa_(proximal_weights(problem, ratio, risk_.loss.traits.curvature_bound)),
         step_(inverse_curvature()),
         intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
         reach_(row_reach()),
-        order_(risk_.X, 1 + risk_.loss.traits.curvature_bound * reach_.array(), settings.seed, knob("RUN", 64)),
+        order_(risk_.X, 1 + risk_.loss.traits.curvature_bound * reach_.array(), settings.seed,
+               knob("RUN", 64)),
         model_(risk_.zero_model()),
-        
+
         dual_(zeros(risk_.n(), risk_.k())),
- gaps_(zeros<Vector>(risk_.n(), 1)), tol_(settings.tol) {
+        gaps_(zeros<Vector>(risk_.n(), 1)),
+        tol_(settings.tol) {
     plan_rounds();
     if ((flat(start.coef()) != 0).any()) start_from_slopes(start);
     model_ = start;
@@ -41,14 +44,26 @@ class Miso : public InnerMethod {
   const Metric& weights() const override { return kappa_; }
   void set_centre(const Model& centre) override { move_centre(centre); }
 
+  // By now the model shows which features are in use.
+  void adapt_weights() override {
+    if (!penalty_.has_sparse_minimisers() || kappa_.coef.max() == 0) return;
+    const Model centre = centre_;
+    move_centre(risk_.zero_model());
+    kappa_ =
+        proximal_weights({risk_, penalty_}, ratio_, risk_.loss.traits.curvature_bound, &model_);
+    step_ = inverse_curvature();
+    reach_ = row_reach();
+    move_centre(centre);
+  }
+
   bool advance() override {
     if (linear_.empty() && !in_place_) linear_ = risk_.zero_model();
- if (std::exchange(is_stale_, false) && !linear_.empty()) minimise();
+    if (std::exchange(is_stale_, false) && !linear_.empty()) minimise();
     for (Worker& worker : workers_) worker.loss = worker.weight = 0;
     order_.deal(std::ssize(workers_));
     visit_rows(1);
     update_forecast();
-    revisit_worst_rows();
+    if (kappa_.coef.max() == 0 || knob("REV", 0)) revisit_worst_rows();
     return true;
   }
 
@@ -89,13 +104,14 @@ class Miso : public InnerMethod {
     const auto entries = double(risk_.X.shape().entries + 10 * risk_.n());
     const auto model_size = double(risk_.p() + 1);
     const double affordable_rounds = entries / (knob("ROUND", 16) * model_size);
-    const Index workers = std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
-                                   Index(1 + std::min(affordable_rounds / knob("MINROUNDS", 2), entries / 1e6)));
+    const Index workers =
+        std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
+                 Index(1 + std::min(affordable_rounds / knob("MINROUNDS", 2), entries / 1e6)));
     workers_.resize(workers);
     const double most_rounds = workers > 1 ? entries / 1e5 : penalty_.is_smooth() ? 1 : 200;
     rounds_ = Index(std::ceil(std::min(affordable_rounds, most_rounds) / double(workers)));
     in_place_ = workers == 1 && penalty_.is_smooth();
- for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
+    for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
     anticipation_ = workers > 1 ? knob("SIGMA", 1) * double(workers) : 1;
     caution_ = knob("CAUTION", 1) * double(workers);
   }
@@ -105,7 +121,7 @@ class Miso : public InnerMethod {
     risk_.evaluate(start, at);
     dual_ = std::move(at.slopes);
     linear_ = std::move(at.gradient);
- linear_.all() *= -1;
+    linear_.all() *= -1;
   }
 
   void move_centre(const Model& centre) {
@@ -154,9 +170,9 @@ class Miso : public InnerMethod {
     }
     const double share = double(worst.size()) / double(risk_.n());
     if (knob("TRACE", 0)) printf("share %.3f held %.3f\n", share, held / total);
-    if (share > knob("SHARE", 0.7) || held < knob("HELD",0.9) * total) return;
+    if (share > knob("SHARE", 0.7) || held < knob("HELD", 0.9) * total) return;
     for (; visits_ <= knob("REP", 2) && forecast_.gap > 0.7 * tol_ * forecast_.excess; ++visits_) {
- forecast_.gap *= rate_;
+      forecast_.gap *= rate_;
       order_.deal(std::ssize(workers_), worst);
       visit_rows(share);
     }
@@ -177,9 +193,10 @@ class Miso : public InnerMethod {
     double* change = &scratch(2, 0);
     LineBuffer buffer;
     Index steps = 0;
- const bool fetches = risk_.X.shape().sparse && risk_.p() * k > knob("FETCH", 3e5);
+    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > knob("FETCH", 3e5);
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
- if (fetches) risk_.X.row(next, buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
+      if (fetches)
+        risk_.X.row(next, buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
       const double weight = samples.weights()[i];
       if (weight == 0) return;
       const Line x = risk_.X.row(i, buffer);
@@ -187,7 +204,7 @@ class Miso : public InnerMethod {
       samples.target(i, y);
       for (Index c = 0; c < k; ++c) z[c] = b[c] + samples.offset(i, c);
       add_products(x, w, k, z);
-      if ( steps++ % 64 == 0) {
+      if (steps++ % 64 == 0) {
         risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {&scratch(3, 0), 1, k});
         worker.loss += weight * scratch.row(2).head(k).sum();
         worker.weight += weight;
@@ -232,7 +249,8 @@ class Miso : public InnerMethod {
       auto sum = workers_[0].model.all().segment(first, size);
       const auto old = model_.all().segment(first, size);
       sum -= double(workers) * old;
-      for (Index other = 1; other < workers; ++other) sum += workers_[other].model.all().segment(first, size);
+      for (Index other = 1; other < workers; ++other)
+        sum += workers_[other].model.all().segment(first, size);
       sum *= 1 / anticipation_;
       if (smooth) model_.all().segment(first, size) += sum;
       step_.divide({sum.data(), features.size(), k}, features.begin);
@@ -248,21 +266,28 @@ class Miso : public InnerMethod {
   // The gap that the rows showed as they were visited is the mean over the epoch. By its end the
   // gap has fallen further, at about the rate seen between the last two epochs.
   void update_forecast() {
- const double gap = gaps_.sum();
+    const double gap = gaps_.sum();
     double loss = 0;
     double weight = 1e-300;
     for (const Worker& worker : workers_) {
-      
       loss += worker.loss;
       weight += worker.weight;
     }
-    const double rate = std::pow(std::min(gap / std::exchange(seen_gap_, gap), 1.0), 1 / std::exchange(visits_, 1));
+    const double rate =
+        std::pow(std::min(gap / std::exchange(seen_gap_, gap), 1.0), 1 / std::exchange(visits_, 1));
     rate_ = rate > 0 ? rate : 1;
-    forecast_ = {gap * rate_, loss / weight + penalty_.value(read(model_.coef()))};
-    if (knob("TRACE", 0)) printf("seen %.2e forecast %.2e of %.3f  workers %d rounds %d\n", gap, forecast_.gap, forecast_.excess, int(workers_.size()), int(rounds_));
+    // Without a ridge, the gap goes with the dual point's error and not with its square.
+    const double excess = loss / weight + penalty_.value(read(model_.coef()));
+    const bool is_linear = !penalty_.is_smooth() && penalty_.terms.l2.min() == 0;
+    forecast_ = {is_linear ? knob("LIN", 0.3) * std::sqrt(gap * rate_ * excess) : gap * rate_,
+                 excess};
+    if (knob("TRACE", 0))
+      printf("seen %.2e forecast %.2e of %.3f  workers %d rounds %d\n", gap, forecast_.gap,
+             forecast_.excess, int(workers_.size()), int(rounds_));
   }
 
   const Risk& risk_;
+  double ratio_;
   const Penalty& penalty_;
   Metric kappa_;
   PerItem step_;  // 1 / (ridge + kappa)

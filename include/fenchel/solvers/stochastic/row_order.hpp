@@ -36,7 +36,8 @@ class RowOrder {
     if (visits_.size() == 0) return;
     for (Indices& hand : hands_) {
       Indices repeated;
-      for (const auto row : hand) repeated.insert(repeated.end(), Index(visits_[row] + random_.uniform()), row);
+      for (const auto row : hand)
+        repeated.insert(repeated.end(), Index(visits_[row] + random_.uniform()), row);
       random_.shuffle(repeated);
       hand = std::move(repeated);
     }
@@ -46,8 +47,8 @@ class RowOrder {
   void deal(Index workers, const Indices& rows) {
     const Index count = std::ssize(rows);
     const Index length = std::clamp<Index>(count / knob("RUNS", 2000), 1, most_run_);
-    
- Indices runs = all_indices((count + length - 1) / length);
+
+    Indices runs = all_indices((count + length - 1) / length);
     random_.shuffle(runs);
     hands_.resize(workers);
     for (Index worker = 0; worker < workers; ++worker) {
@@ -55,7 +56,8 @@ class RowOrder {
       hands_[worker].clear();
       for (Index r = share.begin; r < share.end; ++r) {
         const auto first = rows.begin() + runs[r] * length;
-        hands_[worker].insert(hands_[worker].end(), first, first + std::min(length, rows.end() - first));
+        hands_[worker].insert(hands_[worker].end(), first,
+                              first + std::min(length, rows.end() - first));
       }
     }
   }
@@ -67,13 +69,16 @@ class RowOrder {
     const Range part = Range{0, std::ssize(hand)}.piece(round, rounds);
     const bool by_rows = X_.shape().by_rows();
     const Index near = knob("NEAR", 2);
- const Index lead = knob("LEAD", 2);
-    const auto follows = [&](Index place) { return hand[place] > hand[place - 1] && hand[place] <= hand[place - 1] + near; };
+    const Index lead = knob("LEAD", 2);
+    const auto follows = [&](Index place) {
+      return hand[place] > hand[place - 1] && hand[place] <= hand[place - 1] + near;
+    };
     const auto between_polls = Index(1 + 1e5 / (X_.shape().entries_per_row() + 10));
     context.for_blocks(part, between_polls, 1, [&](Range places, Index) {
       for (Index place = places.begin; place < places.end; ++place) {
         const Index coming = place + lead;
-        if (by_rows && coming + 1 < part.end && !follows(coming)) X_.prefetch(hand[coming], follows(coming + 1));
+        if (by_rows && coming + 1 < part.end && !follows(coming))
+          X_.prefetch(hand[coming], follows(coming + 1));
         step(hand[place], hand[std::min(place + 1, part.end - 1)]);
       }
     });
@@ -83,7 +88,7 @@ class RowOrder {
   const Design& X_;
   Random random_;
   Index most_run_ = 1;
- 
+
   Vector visits_;  // empty if every row is visited once
   std::vector<Indices> hands_;
 };

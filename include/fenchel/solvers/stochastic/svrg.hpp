@@ -11,7 +11,8 @@ namespace fenchel {
 class Svrg : public InnerMethod {
  public:
   // An accelerator wants a proximal term that one epoch can resolve; on its own SVRG has none.
-  Svrg(const Problem& problem, const Model& start, const SolverSettings& settings, bool is_inner = false)
+  Svrg(const Problem& problem, const Model& start, const SolverSettings& settings,
+       bool is_inner = false)
       : penalty_(problem.penalty),
         batches_(problem.risk, settings.seed),
         kappa_(batches_.curvature().times(is_inner ? knob("SK", 1) / batches_.per_epoch() : 0)),
