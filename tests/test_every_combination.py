@@ -10,7 +10,7 @@ from cases import PENALTIES, VARIANTS, combinations, problem
 from sklearn.exceptions import ConvergenceWarning
 
 CYANURE = ["ista", "fista", "qning-ista", "miso", "catalyst-miso", "qning-miso", "svrg", "catalyst-svrg", "qning-svrg", "acc-svrg"]
-OTHERS = ["quasi-newton", "prox-newton", "cd"]
+OTHERS = ["quasi-newton", "prox-newton", "cd", "multipliers", "dual-cd", "shotgun", "common-directions", "slbfgs"]
 CYANURE_LOSSES = ("square", "logistic", "sqhinge", "safe-logistic", "multiclass-logistic")
 
 

@@ -51,22 +51,20 @@ class LambdaGrid {
     const FreeDirections free = unit_->free_directions(task_.risk.p());
     const bool leaves_nothing =
         unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
-    double top = holding_lambd();
-    if (leaves_nothing) return top;
+    double top = holding_lambd(task_.correlation_at(model_));
+ if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
       Strengths strengths = task_.penalties.given;
       strengths.lambd = large;
-      model_ = task_.fit_quietly(*task_.penalties.make(strengths), model_);
-      top = holding_lambd();
+      top = holding_lambd(task_.fit_quietly(*task_.penalties.make(strengths), model_));
       if (top < 0.9 * large) break;
     }
     return top;
   }
 
   // The least lambd that keeps the penalised part of the model from moving.
-  double holding_lambd() {
-    Matrix v = task_.correlation_at(model_);
+  double holding_lambd(Matrix v) {
     const ConstView w = read(model_.coef());
     if (unit_->is_separable()) {
       double top = 0;

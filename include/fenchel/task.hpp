@@ -65,16 +65,21 @@ class Task {
     if (!options.init_coef.given()) return null_model_;
     Model model = read_model("init", options.init_coef, options.init_intercept);
     penalty.make_feasible(model.coef());
-    return model;
+    if (risk.loss.traits.target != Target::count || options.max_epochs == 0) return model;
+    // From high on an exponential the way down is long, and the null model is a better start.
+    Evaluation at;
+    risk.predict(model, at.scores);
+    risk.evaluate_scores(at);
+    return at.excess <= 10 * null_excess_ ? model : null_model_;
   }
 
   // Fits from `start`. The solver is kept for the next penalty, if it can make use of that.
   Result fit(const Penalty& penalty, Model start, bool is_warm) {
     const Problem problem{risk, penalty};
     const SolverEntry& entry =
-        named_.make ? named_ : find_by_name(solver_table, "solver", choose_solver(problem));
+        named_.make ? named_ : find_by_name(solver_table, "solver", choose_solver(problem, null_excess_));
     if (const char* objection = entry.objection(problem)) {
-      refuse("solver '", entry.name, "' ", objection, "; solver 'auto' takes this problem");
+      refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
     }
     if (&entry != running_ || !solver_->continue_with(penalty)) {
       solver_.reset();
@@ -86,7 +91,8 @@ class Task {
     const auto tighten = [&](const Model& model, double excess, double epochs) {
       // Only where a true Newton step costs little, or no more than the fit has so far.
       const bool is_small = risk.X.shape().entries < 1'000'000;
-      if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
+      if (!risk.loss.traits.smooth) return;
+ if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
         this->tighten(problem, proofs, model, excess, 2);
     };
     Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
@@ -95,14 +101,19 @@ class Task {
     return result;
   }
 
-  // A precise fit that the caller does not see.
-  Model fit_quietly(const Penalty& penalty, const Model& start) const {
+  // A precise fit that the caller does not see. Returns the correlations of its dual point.
+  Matrix fit_quietly(const Penalty& penalty, Model& model) const {
     const Problem problem{risk, penalty};
     Options quiet;
     quiet.tol = 1e-12;
-    quiet.max_epochs = 200;
+    quiet.max_epochs = 1000;
     Certifier proofs = certifier(penalty);
-    return Driver(risk, proofs, quiet, started_, {}).run(*second_order(problem, start), true).model;
+    const auto solver = second_order(problem, model);
+    model = Driver(risk, proofs, quiet, started_, {}).run(*solver, false).model;
+    if (risk.loss.traits.smooth) return correlation_at(model);
+    Model correlation;
+    risk.correlate(*solver->evidence().dual, correlation);
+    return -correlation.coef();
   }
 
   // Minus the risk's gradient in the coefficients, once the model has been given its exact
@@ -175,7 +186,7 @@ class Task {
     if (risk.has_intercept) model.intercept() = guess_intercept(risk);
     risk.predict(model, at.scores);
     if (risk.has_intercept) {
-      model.intercept() += fit_intercept(risk, at, 1e-6);
+      model.intercept() += fit_intercept(risk, at, risk.loss.traits.smooth ? 1e-6 : 1e-2);
     } else {
       risk.evaluate_scores(at);
     }
@@ -183,6 +194,10 @@ class Task {
   }
 
   void fit_null_model() {
+    if (risk.has_intercept && risk.loss.traits.target == Target::count) {
+      require(weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
+              "y is zero in every row that has weight, so the intercept has no finite optimum");
+    }
     null_model_ = risk.zero_model();
     penalties.make(penalties.given)->make_feasible(null_model_.coef());
     null_excess_ = with_best_intercept(risk, null_model_);
@@ -202,8 +217,8 @@ class Task {
   }
 
   // A named solver that needs the other orientation of a sparse X gets a converted copy.
-  const Risk& oriented_for(const Needs& needs) {
-    if (!needs.rows || risk.X.has(Order::rows)) return risk;
+  const Risk& oriented_for(unsigned needed) {
+ if ((needed & (risk.X.has(Order::rows) ? needs::columns : needs::rows)) == 0 || !risk.X.shape().sparse) return risk;
     if (!turned_) {
       turned_ = reoriented(context, risk.X, all_indices(risk.n()), all_indices(risk.p()));
       turned_risk_.emplace(risk.on(*turned_));

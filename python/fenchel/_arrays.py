@@ -61,9 +61,9 @@ def _as_sparse(X: Any) -> Any:
     index = np.int32 if small else np.int64
     values = X.data if X.data.dtype in _VIEWED else _real("X", X.data, _exact_float(X.data.dtype))
     parts = (
-        np.require(values, requirements="CA"),
-        np.require(X.indices, index, "CA"),
-        np.require(X.indptr, index, "CA"),
+        np.require(values, requirements=("C", "A")),
+        np.require(X.indices, index, ("C", "A")),
+        np.require(X.indptr, index, ("C", "A")),
     )
     if all(new is old for new, old in zip(parts, (X.data, X.indices, X.indptr), strict=True)):
         return X
@@ -93,7 +93,7 @@ def as_floats(name: str, values: Any, max_dims: int = 1) -> Floats:
     if array.ndim > max_dims or 0 in array.shape[1:]:
         kind = "a vector" if max_dims == 1 else "a vector or a matrix"
         raise ValueError(f"{name} must be {kind}, but its shape is {array.shape}")
-    return np.require(np.atleast_1d(_real(name, array, np.float64)), requirements="CA")
+    return np.require(np.atleast_1d(_real(name, array, np.float64)), requirements=("C", "A"))
 
 
 class Labels:
@@ -125,4 +125,4 @@ class Labels:
     def decode(self, codes: Any) -> NDArray[Any]:
         if self._names is None:
             return np.array(codes).astype(self._dtype)
-        return self._names[np.array(codes, dtype=int)]
+        return self._names.take(np.array(codes, dtype=int))

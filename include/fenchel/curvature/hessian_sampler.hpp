@@ -25,7 +25,7 @@ class HessianSampler {
     const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
     rows_ =
         std::clamp(cheap / cost::outer_product(shape, risk.p()),
-                   knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, 2000 * p + 2000);
+                   knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, knob("CAP", 400) * p + 1000);
     in_floats_ = p > 64;
   }
 

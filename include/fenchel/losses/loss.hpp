@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "fenchel/core/types.hpp"
 
@@ -18,7 +19,8 @@ enum class Target : std::uint8_t {
 struct LossTraits {
   Target target = Target::real;
   double curvature_bound = 1;  // on the second derivative; infinite if there is none
-  bool smooth = true;          // false if the slope jumps
+  double slope_bound = infinity;
+ bool smooth = true;          // false if the slope jumps
   bool quadratic = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 };
@@ -56,6 +58,9 @@ class Loss {
   // an estimate of the sample's share of the duality gap before the step.
   virtual double ascend(const double* y, const double* z, const double* u, Index k, double q,
                         double* step) const = 0;
+
+  // For a loss with a bound on its slope: the loss whose conjugate is larger by width u^2 / 2.
+  virtual std::unique_ptr<Loss> smoothed(double /*width*/) const { return nullptr; }
 
   const LossTraits traits;
 };

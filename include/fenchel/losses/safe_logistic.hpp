@@ -43,9 +43,7 @@ class SafeLogistic final : public ScalarLoss<SafeLogistic> {
     flat(excess) = (-flat(slope)).max(-700.0).exp();
     fill(excess, [&](Index i) {
       const double r = slope.data()[i];
-      const double tail = 1 - r / 5 * (1 - r / 6 * (1 - r / 7 * (1 - r / 8 * (1 - r / 9))));
-      const double series = r * r / 2 * (1 - r / 3 * (1 - r / 4 * tail));
-      return r < 0.05 ? series : excess.data()[i] - 1 + r;
+      return r < series_range ? exp_remainder(-r) : excess.data()[i] - 1 + r;
     });
     flat(slope) = flat(y) * (flat(excess) - flat(slope)).max(-1.0);
   }

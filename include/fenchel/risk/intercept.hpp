@@ -40,6 +40,7 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
                                int rounds = 50) {
   RowVector shift = RowVector::Zero(risk.k());
   RowVector step = shift;
+ RowVector newton_length = shift;
   RowVector radius = RowVector::Constant(risk.k(), infinity);
   for (int round = 0;; ++round) {
     risk.evaluate_scores(at);
@@ -54,12 +55,16 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
       if (step[c] * slope[c] > 0) radius[c] = std::abs(step[c]) / 2;
       const double promising =
           at.excess / std::abs(slope[c]);  // the tangent reaches the floor here
-      const double length = std::min({std::abs(slope[c]) / curvature[c], promising, radius[c]});
+      double length = std::min({std::abs(slope[c]) / curvature[c], promising, radius[c]});
+      // Newton's steps creep down an exponential at an even pace.
+      const bool creeps = round > 1 && radius[c] == infinity && length > 0.8 * newton_length[c];
+      newton_length[c] = length;
+      if (creeps) length = std::max(length, 2 * std::abs(step[c]));
       step[c] = slope[c] != 0 && std::isfinite(length) ? std::copysign(length, -slope[c]) : 0;
       gain -= step[c] * slope[c];
       radius[c] *= 1.2;
     }
-    if (!(gain > precision * at.excess) || round == rounds) return shift;
+    if ((!(gain > precision * at.excess) && at.excess < infinity) || round == rounds) return shift;
     add_to_rows(view(at.scores), step.data());
     shift += step;
   }

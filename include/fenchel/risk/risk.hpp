@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,13 @@ class Risk {
 
   // The same samples on another matrix, such as some of the columns.
   Risk on(const Design& other) const { return {context, other, samples, has_intercept}; }
+
+  // The same matrix under other samples with the same weights.
+  Risk with(const Samples& other) const {
+    Risk risk(context, X, other, has_intercept);
+    risk.statistics_ = statistics_;
+    return risk;
+  }
 
   Index n() const { return X.rows(); }
   Index p() const { return X.cols(); }
@@ -146,14 +154,14 @@ class Risk {
 
   // Statistics of X, each computed when it is first asked for.
   const Moments& moments() const {
-    if (!moments_) moments_ = column_moments(context, X, samples.weights());
-    return *moments_;
+    if (!statistics_->moments) statistics_->moments = column_moments(context, X, samples.weights());
+    return *statistics_->moments;
   }
   const Vector& line_squares() const {
-    if (!line_squares_) line_squares_ = validate_lines(context, X);
-    return *line_squares_;
+    if (!statistics_->line_squares) statistics_->line_squares = validate_lines(context, X);
+    return *statistics_->line_squares;
   }
-  bool knows_moments() const { return moments_.has_value(); }
+  bool knows_moments() const { return statistics_->moments.has_value(); }
 
   // Refuses an X that is malformed or not finite, with a pass that most fits need anyway.
   void validate() const {
@@ -176,8 +184,11 @@ class Risk {
     return samples.weighted_sum(rows, scratch);
   }
 
-  mutable std::optional<Moments> moments_;
-  mutable std::optional<Vector> line_squares_;
+  struct Statistics {
+    std::optional<Moments> moments;
+    std::optional<Vector> line_squares;
+  };
+  std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
 };
 
 }  // namespace fenchel

@@ -39,7 +39,7 @@ class Samples {
     require(y.columns > 0, "y has no columns");
     require_rows("y", y);
     read_weights(weights);
-    if (loss.traits.target == Target::count) require_non_negative("y", y.values);
+    if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
     if (loss.traits.target == Target::class_or_rest || loss.traits.target == Target::classes) {
       read_classes();
     }
@@ -48,6 +48,11 @@ class Samples {
     require(offset.columns == 1 || offset.columns == k_, "offset has ", offset.columns,
             " columns, but the model has ", k_, " outputs");
   }
+
+  // The same samples under another loss of the same kind of target, and other offsets.
+  Samples(const Samples& other, const Loss& loss, const Values& offset)
+      : loss(loss), n_(other.n_), k_(other.k_), y_(other.y_), offset_(offset), weights_(other.weights_),
+        total_weight_(other.total_weight_), has_zero_weights_(other.has_zero_weights_), classes_(other.classes_), codes_(other.codes_) {}
 
   Index size() const { return n_; }
   Index outputs() const { return k_; }

@@ -9,17 +9,33 @@ namespace fenchel {
 
 // The solver that converges in the fewest steps, whatever they cost. It takes any problem.
 inline std::string_view second_order_solver(const Problem& problem) {
+  if (!problem.risk.loss.traits.smooth) return "multipliers";
   if (problem.penalty.is_smooth()) return "quasi-newton";
   return problem.penalty.has_blocks() ? "cd" : "prox-newton";
 }
 
-// Never one that would convert X.
-inline std::string_view choose_solver(const Problem& problem) {
+// Never one that would convert X. `null_excess` is the objective without features, less its floor.
+inline std::string_view choose_solver(const Problem& problem, double null_excess) {
   const Risk& risk = problem.risk;
-  const double hessian_passes = Curvature(risk, problem.penalty.terms.l2, 0).passes();
-  if (risk.X.shape().by_rows() && risk.X.shape().sparse && hessian_passes > 20 &&
-      epochs_per_digit(problem) < 10)
-    return "miso";
+  const Shape& shape = risk.X.shape();
+  const LossTraits& loss = risk.loss.traits;
+  const Penalty& penalty = problem.penalty;
+  const bool is_csr = shape.sparse && shape.by_rows();
+  const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
+
+  if (!loss.smooth) {
+    const bool is_easy = is_csr && penalty.is_smooth() && epochs_per_digit(problem) < (has_cheap_hessian ? 2 : 100);
+    return is_easy ? "dual-cd" : "multipliers";
+  }
+  // Huber's loss is all but a kink when delta is small beside the residuals.
+  if (null_excess > 20 * loss.slope_bound * loss.slope_bound) return "multipliers";
+  if (!is_csr || has_cheap_hessian || loss.curvature_bound == infinity) return second_order_solver(problem);
+
+  // Large sparse rows: MISO needs a ridge that is strong enough, or many samples to a feature.
+  const bool is_tall = risk.n() > 5 * risk.p();
+  const bool columns_fit = 12 * double(shape.entries) < shape.spare_bytes();
+  if (penalty.is_smooth() && epochs_per_digit(problem) < 10) return "miso";
+  if (is_tall && !columns_fit && penalty.has_blocks() && penalty.terms.l2.max() + penalty.has_sparse_minimisers() > 0) return "miso";
   return second_order_solver(problem);
 }
 

@@ -23,7 +23,8 @@ struct SolverSettings {
   std::uint64_t seed = 0;
   double tol = 1e-6;
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
-  bool is_path = false;
+  bool wants_exact_curvature = false;
+ bool is_path = false;
   std::map<std::string, double> options = {};
 
   double option(const std::string& name, double otherwise) const {

@@ -9,7 +9,11 @@
 #include "fenchel/solvers/accelerators/catalyst.hpp"
 #include "fenchel/solvers/accelerators/qning.hpp"
 #include "fenchel/solvers/batch/ista.hpp"
+#include "fenchel/solvers/coordinate/shotgun.hpp"
+#include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
+#include "fenchel/solvers/nonsmooth/multipliers.hpp"
+#include "fenchel/solvers/stochastic/stochastic_lbfgs.hpp"
 #include "fenchel/solvers/newton/working_sets.hpp"
 #include "fenchel/solvers/stochastic/accelerated_svrg.hpp"
 #include "fenchel/solvers/stochastic/miso.hpp"
@@ -17,31 +21,42 @@
 
 namespace fenchel {
 
-struct Needs {
-  bool smooth_penalty = false;
-  bool blocks = false;
-  bool bounded_curvature = false;
-  bool rows = false;  // a CSC matrix is converted once
-};
+// What a solver requires of a problem, as a sum of flags.
+namespace needs {
+inline constexpr unsigned smooth_loss = 1;
+inline constexpr unsigned bounded_curvature = 2;
+inline constexpr unsigned bounded_slope = 4;
+inline constexpr unsigned kink = 8;
+inline constexpr unsigned one_output = 16;
+inline constexpr unsigned smooth_penalty = 32;
+inline constexpr unsigned separable_penalty = 64;
+inline constexpr unsigned blocks = 128;
+inline constexpr unsigned rows = 256;     // a CSC matrix is converted once
+inline constexpr unsigned columns = 512;  // a CSR matrix is converted once
+inline constexpr unsigned stochastic = bounded_curvature | rows;
+}  // namespace needs
 
 using MakeSolver = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
 
 struct SolverEntry {
   std::string_view name;
   MakeSolver make;
-  Needs needs;
+  unsigned needs;
   std::array<std::string_view, 2> options = {};
 
-  // Why the solver cannot take this problem, or null if it can.
+  // What the problem lacks, or null if the solver can take it.
   const char* objection(const Problem& problem) const {
     const LossTraits& loss = problem.risk.loss.traits;
-    if (!loss.smooth) return "needs a smooth loss";
-    if (needs.bounded_curvature && loss.curvature_bound == infinity)
-      return "needs a loss of bounded curvature";
-    if (needs.smooth_penalty && !problem.penalty.is_smooth())
-      return "needs the penalty 'l2' or 'none', without bounds";
-    if (needs.blocks && !problem.penalty.has_blocks())
-      return "needs a penalty that is a sum over features or groups";
+    const Penalty& penalty = problem.penalty;
+    const auto lacks = [&](unsigned need, bool has) { return (needs & need) != 0 && !has; };
+    if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth)) return "a loss without a kink";
+    if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity)) return "a loss of bounded curvature";
+    if (lacks(needs::bounded_slope, loss.slope_bound < infinity)) return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
+    if (lacks(needs::kink, !loss.smooth)) return "the loss 'hinge', 'absolute' or 'quantile'";
+    if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
+    if (lacks(needs::smooth_penalty, penalty.is_smooth())) return "the penalty 'l2' or 'none', without bounds";
+    if (lacks(needs::separable_penalty, penalty.is_separable())) return "a penalty that is a sum over features, such as 'l1'";
+    if (lacks(needs::blocks, penalty.has_blocks())) return "a penalty that is a sum over features or groups";
     return nullptr;
   }
 };
@@ -88,25 +103,43 @@ inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& s
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
+// A smooth problem's solver that takes the fewest steps, whatever they cost.
+inline std::unique_ptr<Solver> newton(const Problem& problem, const Model& start, const SolverSettings& settings) {
+  return (problem.penalty.is_smooth() ? solver<QuasiNewton> : solver<WorkingSets>)(problem, start, settings);
+}
+
+inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& start, const SolverSettings& settings) {
+  return std::make_unique<Multipliers>(problem, start, settings, newton);
+}
+
+// MISO's dual form. Any ridge is left to stand alone, since shrinking makes up for a weak one.
+inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start, const SolverSettings& settings) {
+  const double ratio = problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : knob("KRATIO", 4);
+  return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
+}
+
 }  // namespace make
 
-inline constexpr Needs stochastic{.bounded_curvature = true, .rows = true};
-
 inline constexpr std::array solver_table{
-    SolverEntry{"auto", nullptr, {}},
-    SolverEntry{"quasi-newton", make::solver<QuasiNewton>, {.smooth_penalty = true}, {"memory"}},
-    SolverEntry{"cd", make::solver<WorkingSets>, {.blocks = true}},
-    SolverEntry{"prox-newton", make::solver<WorkingSets>, {}},
-    SolverEntry{"ista", make::solver<Ista<false>>, {}},
-    SolverEntry{"fista", make::solver<Ista<true>>, {}},
-    SolverEntry{"qning-ista", make::qning<make::ista>, {.bounded_curvature = true}, {"memory"}},
-    SolverEntry{"miso", make::plain_miso, stochastic},
-    SolverEntry{"catalyst-miso", make::catalyst<make::miso>, stochastic},
-    SolverEntry{"qning-miso", make::qning<make::miso>, stochastic, {"memory"}},
-    SolverEntry{"svrg", make::solver<Svrg>, stochastic},
-    SolverEntry{"catalyst-svrg", make::catalyst<make::svrg>, stochastic},
-    SolverEntry{"qning-svrg", make::qning<make::svrg>, stochastic, {"memory"}},
-    SolverEntry{"acc-svrg", make::solver<AcceleratedSvrg>, stochastic},
+    SolverEntry{"auto", nullptr, 0},
+    SolverEntry{"quasi-newton", make::solver<QuasiNewton>, needs::smooth_loss | needs::smooth_penalty, {"memory"}},
+    SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
+    SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
+    SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
+    SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::rows},
+    SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
+    SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
+    SolverEntry{"qning-ista", make::qning<make::ista>, needs::bounded_curvature, {"memory"}},
+    SolverEntry{"miso", make::plain_miso, needs::stochastic},
+    SolverEntry{"catalyst-miso", make::catalyst<make::miso>, needs::stochastic},
+    SolverEntry{"qning-miso", make::qning<make::miso>, needs::stochastic, {"memory"}},
+    SolverEntry{"svrg", make::solver<Svrg>, needs::stochastic},
+    SolverEntry{"catalyst-svrg", make::catalyst<make::svrg>, needs::stochastic},
+    SolverEntry{"qning-svrg", make::qning<make::svrg>, needs::stochastic, {"memory"}},
+    SolverEntry{"acc-svrg", make::solver<AcceleratedSvrg>, needs::stochastic},
+    SolverEntry{"slbfgs", make::solver<StochasticLbfgs>, needs::stochastic | needs::smooth_penalty, {"memory"}},
+    SolverEntry{"common-directions", make::solver<CommonDirections>, needs::smooth_loss | needs::smooth_penalty, {"directions", "inner_iterations"}},
+    SolverEntry{"shotgun", make::solver<Shotgun>, needs::bounded_curvature | needs::one_output | needs::separable_penalty | needs::columns},
 };
 
 }  // namespace fenchel

@@ -6,9 +6,21 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fenchel/risk/intercept.hpp"
 #include "fenchel/solvers/metric.hpp"
 
 namespace fenchel {
+
+// The loss's largest curvature. With a kink there is none, and the change of slope over the spread of
+// the targets stands in for it.
+inline double working_curvature(const Risk& risk) {
+  const LossTraits& loss = risk.loss.traits;
+  if (loss.smooth) return loss.curvature_bound;
+  if (loss.target != Target::real) return 1;
+  const RowVector mean = weighted_means(risk, [](Range, ConstView y, View block) { block = y; });
+  const RowVector spread = weighted_means(risk, [&](Range, ConstView y, View block) { block = (y.rowwise() - mean).cwiseAbs(); });
+  return spread.mean() > 0 ? loss.slope_bound / spread.mean() : 1;
+}
 
 // The loss's largest curvature over n, times the mean squared row norm over the ridge: roughly the
 // number of epochs that MISO needs for each digit.
@@ -22,17 +34,17 @@ inline double epochs_per_digit(const Problem& problem) {
   } else {
     mean_square = risk.moments().variance.sum() + risk.moments().mean.squaredNorm();
   }
-  return risk.loss.traits.curvature_bound * mean_square / double(risk.n()) /
+  return working_curvature(risk) * mean_square / double(risk.n()) /
          (problem.penalty.terms.l2.min() + 1e-300);
 }
 
-// `ratio` is the condition number to aim for, over n; `curvature` bounds the loss's. Each feature's
+// `ratio` is the condition number to aim for, over n. Each feature's
 // weight follows its mean square, so that the columns' scale does not matter.
-inline Metric proximal_weights(const Problem& problem, double ratio, double curvature,
+inline Metric proximal_weights(const Problem& problem, double ratio,
                                const Model* so_far = nullptr) {
   const Risk& risk = problem.risk;
   const PerItem& ridge = problem.penalty.terms.l2;
-  const double budget = ratio * double(risk.n()) / curvature;
+  const double budget = ratio * double(risk.n()) / working_curvature(risk);
   const double intercept_share = knob("BSHARE", 0.02);
   Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
   if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;

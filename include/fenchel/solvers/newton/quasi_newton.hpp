@@ -25,7 +25,8 @@ class QuasiNewton : public Solver {
         schedule_(risk_, curvature_.pays_at_once(settings.is_near_optimum)),
         secants_(risk_, Index(settings.option("memory", 20))),
         model_(std::move(start)) {
-    remove_shift(model_);
+    if (settings.wants_exact_curvature) curvature_.sampler.use_more_rows(infinity);
+ remove_shift(model_);
     risk_.evaluate(model_, at_);
     excess_ = objective();
   }

@@ -7,6 +7,7 @@
 
 #include "fenchel/solvers/metric.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
+#include "fenchel/solvers/stochastic/sample_scratch.hpp"
 
 namespace fenchel {
 
@@ -14,7 +15,7 @@ namespace fenchel {
 // from it. A batch of sparse rows is large enough to pay for one dense update of the model.
 class Minibatches {
  public:
-  Minibatches(const Risk& risk, std::uint64_t seed)
+  Minibatches(const Risk& risk, std::uint64_t seed, Index least_size = 1)
       : risk_(risk),
         metric_(column_metric(risk, false)),
         row_curvature_(row_curvatures()),
@@ -27,14 +28,15 @@ class Minibatches {
         knob("BC", 0.25) * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
     const double for_free =
         knob("BF", 0.25) * largest / overall;  // up to here a batch's step grows with its size
-    size_ = std::clamp<Index>(Index(std::max(for_cost, for_free)), 1, 1 + risk.n() / 20);
+    size_ = std::clamp<Index>(std::max(Index(std::max(for_cost, for_free)), least_size), 1, 1 + risk.n() / 20);
     metric_ = metric_.times(risk.loss.traits.curvature_bound *
                             (overall + knob("SC", 1.5) * largest / double(size_)));
   }
 
   // A safe inverse step size.
   const Metric& curvature() const { return metric_; }
-  double per_epoch() const { return std::ceil(double(risk_.n()) / double(size_)); }
+  Index size() const { return size_; }
+ double per_epoch() const { return std::ceil(double(risk_.n()) / double(size_)); }
 
   void set_anchor(const Model& model) { risk_.evaluate(model, anchor_); }
   const Evaluation& anchor() const { return anchor_; }
@@ -44,22 +46,16 @@ class Minibatches {
   void epoch(const Model& point, Model& sum, const std::function<void()>& step) {
     const Index k = risk_.k();
     const Samples& samples = risk_.samples;
-    Matrix scratch(3, k);
-    double* y = &scratch(0, 0);
-    double* z = &scratch(1, 0);
-    double* u = &scratch(2, 0);
-    LineBuffer buffer;
+    SampleScratch sample(risk_);
+ double* u = sample.u;
     Index waiting = 0;
     order_.deal(1);
     order_.for_each(risk_.context, 0, 0, 1, [&](Index i, Index) {
       const double weight =
           samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
       if (weight > 0) {
-        const Line x = risk_.X.row(i, buffer);
-        samples.target(i, y);
-        for (Index c = 0; c < k; ++c) z[c] = point.intercept()[c] + samples.offset(i, c);
-        add_products(x, point.coef().data(), k, z);
-        risk_.loss.slope(y, z, k, u);
+        const Line x = sample.read(i, point);
+ risk_.loss.slope(sample.y, sample.z, k, u);
         for (Index c = 0; c < k; ++c) {
           u[c] = weight * (anchor_.slopes(i, c) - u[c]);
           sum.intercept()[c] += u[c];

@@ -14,6 +14,7 @@
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/accelerators/proximal_weights.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
+#include "fenchel/solvers/stochastic/sample_scratch.hpp"
 
 namespace fenchel {
 
@@ -24,11 +25,11 @@ class Miso : public InnerMethod {
       : risk_(problem.risk),
         ratio_(ratio),
         penalty_(problem.penalty),
-        kappa_(proximal_weights(problem, ratio, risk_.loss.traits.curvature_bound)),
+        kappa_(proximal_weights(problem, ratio)),
         step_(inverse_curvature()),
         intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
         reach_(row_reach()),
-        order_(risk_.X, 1 + risk_.loss.traits.curvature_bound * reach_.array(), settings.seed,
+        order_(risk_.X, 1 + working_curvature(risk_) * reach_.array(), settings.seed,
                knob("RUN", 64)),
         model_(risk_.zero_model()),
 
@@ -36,7 +37,7 @@ class Miso : public InnerMethod {
         gaps_(zeros<Vector>(risk_.n(), 1)),
         tol_(settings.tol) {
     plan_rounds();
-    if ((flat(start.coef()) != 0).any()) start_from_slopes(start);
+    if (risk_.loss.traits.smooth && (flat(start.coef()) != 0).any()) start_from_slopes(start);
     model_ = start;
     move_centre(start);
   }
@@ -50,7 +51,7 @@ class Miso : public InnerMethod {
     const Model centre = centre_;
     move_centre(risk_.zero_model());
     kappa_ =
-        proximal_weights({risk_, penalty_}, ratio_, risk_.loss.traits.curvature_bound, &model_);
+        proximal_weights({risk_, penalty_}, ratio_, &model_);
     step_ = inverse_curvature();
     reach_ = row_reach();
     move_centre(centre);
@@ -157,26 +158,27 @@ class Miso : public InnerMethod {
     risk_.context.count_reads(share * double(risk_.X.shape().entries));
   }
 
-  // Often a few rows, such as near duplicates, hold most of the gap. They get a few more steps.
+  // Often a few rows hold nearly all of the gap: those on the margin, or near duplicates. They get
+  // a few epochs' worth of steps to themselves, which for a loss with a kink is called shrinking.
   void revisit_worst_rows() {
     const double total = gaps_.sum();
-    const double threshold = knob("THR", 1e-3) * total / double(risk_.n());
-    Indices worst;
-    double held = 0;
-    for (Index i = 0; i < risk_.n(); ++i) {
-      if (gaps_[i] <= threshold) continue;
-      worst.push_back(std::int32_t(i));
-      held += gaps_[i];
-    }
+    Indices worst = all_indices(risk_.n());
+    std::erase_if(worst, [&](Index i) { return gaps_[i] <= knob_thr * total / double(risk_.n()); });
     const double share = double(worst.size()) / double(risk_.n());
-    if (knob("TRACE", 0)) printf("share %.3f held %.3f\n", share, held / total);
-    if (share > knob("SHARE", 0.7) || held < knob("HELD", 0.9) * total) return;
-    for (; visits_ <= knob("REP", 2) && forecast_.gap > 0.7 * tol_ * forecast_.excess; ++visits_) {
-      forecast_.gap *= rate_;
+    if (share > 0.7 || worst.empty()) return;
+    const double enough = std::max(knob("ENOUGH", 0.03) * total, 0.2 * tol_ * forecast_.excess);
+    const double budget = risk_.loss.traits.smooth ? 1 : knob("BUDGET", 3);
+    for (double spent = 0, left = total; spent < budget && left * rate_ > enough; spent += share + 1e-3) {
       order_.deal(std::ssize(workers_), worst);
       visit_rows(share);
+      left = 0;
+      for (const Index i : worst) left += gaps_[i];
+      ++visits_;
     }
+    if (knob("TRACE", 0)) printf("share %.3f visits %.0f\n", share, visits_);
+    forecast_.gap *= std::pow(rate_, visits_ - 1);
   }
+  double knob_thr = knob("THR", 1e-3);
 
   // Outputs is 1, or 0 for any number.
   template <Index Outputs>
@@ -187,26 +189,22 @@ class Miso : public InnerMethod {
     Model& own = in_place_ ? model_ : worker.model = model_;
     double* w = own.coef().data();
     double* b = own.intercept().data();
-    Matrix scratch(4, k + 8);
-    double* y = &scratch(0, 0);
-    double* z = &scratch(1, 0);
-    double* change = &scratch(2, 0);
-    LineBuffer buffer;
+    SampleScratch sample(risk_);
+ const double* y = sample.y;
+ const double* z = sample.z;
+ double* change = sample.u;
     Index steps = 0;
     const bool fetches = risk_.X.shape().sparse && risk_.p() * k > knob("FETCH", 3e5);
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
       if (fetches)
-        risk_.X.row(next, buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
+        risk_.X.row(next, sample.buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
       const double weight = samples.weights()[i];
       if (weight == 0) return;
-      const Line x = risk_.X.row(i, buffer);
-      double* u = &dual_(i, 0);
-      samples.target(i, y);
-      for (Index c = 0; c < k; ++c) z[c] = b[c] + samples.offset(i, c);
-      add_products(x, w, k, z);
+      const Line x = sample.read<Outputs>(i, own);
+ double* u = &dual_(i, 0);
       if (steps++ % 64 == 0) {
-        risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {&scratch(3, 0), 1, k});
-        worker.loss += weight * scratch.row(2).head(k).sum();
+        risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {sample.spare, 1, k});
+        worker.loss += weight * ConstView(change, 1, k).sum();
         worker.weight += weight;
       }
       gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, caution_ * reach_[i], change);

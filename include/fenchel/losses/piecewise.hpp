@@ -1,0 +1,81 @@
+// Losses that are straight on either side of z = y: the hinge, absolute and quantile losses, which
+// have a kink there, and Huber's, which rounds it off. With e = z - y, each is the maximum over an
+// interval of slopes u of u e - width u^2 / 2, so its conjugate is u y + width u^2 / 2.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "fenchel/losses/scalar_loss.hpp"
+
+namespace fenchel {
+
+struct Slopes {
+  Interval range;  // for the hinge, that of the class -1
+  bool by_class = false;
+
+  Interval at(double y) const { return by_class ? range.times(-y) : range; }
+  LossTraits traits(double width) const {
+    return {.target = by_class ? Target::class_or_rest : Target::real,
+            .curvature_bound = width > 0 ? 1 / width : infinity,
+            .slope_bound = std::max(-range.lower, range.upper),
+            .smooth = width > 0};
+  }
+};
+
+class Rounded final : public ScalarLoss<Rounded> {
+ public:
+  Rounded(const Slopes& slopes, double width) : ScalarLoss(slopes.traits(width)), slopes_(slopes), width_(width) {}
+
+  Interval domain(double y) const { return slopes_.at(y); }
+  double slope_at(double y, double z) const { return domain(y).clip((z - y) * traits.curvature_bound); }
+  double excess_at(double y, double z) const { return gap_at(y, z, 0); }
+  double gap_at(double y, double z, double u) const {
+    const double slope = slope_at(y, z);
+    const double beyond = z - y - domain(y).times_positive(width_).clip(z - y);
+    return (slope - u) * (width_ * (slope - u) / 2 + beyond);
+  }
+  double curvature_at(double y, double u) const {
+    return u > domain(y).lower && u < domain(y).upper ? traits.curvature_bound : 0;
+  }
+  // On the straight parts, a little of the curvature that reweighted least squares would use.
+  double model_curvature_at(double y, double z, double u) const {
+    return std::max(curvature_at(y, u), theta_ * std::abs(u) / (std::abs(z - y) + 1e-300));
+  }
+  DualTarget dual_target(double y, double z, double /*u*/) const {
+    return {(z - y) * traits.curvature_bound, traits.curvature_bound};
+  }
+  double constant_for(double mean) const override { return mean; }
+  std::unique_ptr<Loss> smoothed(double width) const override { return std::make_unique<Rounded>(slopes_, width_ + width); }
+
+ private:
+  Slopes slopes_;
+  double width_;
+  double theta_ = knob("THETA", 0.02);
+};
+
+class Kinked final : public ScalarLoss<Kinked> {
+ public:
+  explicit Kinked(const Slopes& slopes) : ScalarLoss(slopes.traits(0)), slopes_(slopes) {}
+
+  Interval domain(double y) const { return slopes_.at(y); }
+  double slope_at(double y, double z) const { return z > y ? domain(y).upper : z < y ? domain(y).lower : 0; }
+  double excess_at(double y, double z) const { return gap_at(y, z, 0); }
+  double gap_at(double y, double z, double u) const { return (slope_at(y, z) - u) * (z - y); }
+  // There is no second derivative, but this too vanishes just where u cannot move.
+  double curvature_at(double y, double u) const { return (u - domain(y).lower) * (domain(y).upper - u); }
+  static double model_curvature_at(double /*y*/, double /*z*/, double /*u*/) { return 0; }
+  // The exact step of dual coordinate ascent (Hsieh et al. 2008).
+  double step_at(double y, double z, double u, double q, double& gap) const {
+    gap += gap_at(y, z, u);
+    return domain(y).clip(u + (z - y) / (q + 1e-300)) - u;
+  }
+  double constant_for(double mean) const override { return slopes_.by_class ? std::copysign(1.0, mean) : mean; }
+  std::unique_ptr<Loss> smoothed(double width) const override { return std::make_unique<Rounded>(slopes_, width); }
+
+ private:
+  Slopes slopes_;
+};
+
+}  // namespace fenchel

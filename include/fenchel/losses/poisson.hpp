@@ -1,0 +1,48 @@
+// exp(z) - y z, for counts y. Its conjugate is (y + u) log(y + u) - (y + u) for u >= -y.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fenchel/losses/divergence.hpp"
+#include "fenchel/losses/scalar_loss.hpp"
+
+namespace fenchel {
+
+class Poisson final : public ScalarLoss<Poisson> {
+ public:
+  Poisson() : ScalarLoss({.target = Target::count, .curvature_bound = infinity}) {}
+
+  static double excess_at(double y, double z) { return gap_at(y, z, 0); }
+  static double slope_at(double y, double z) { return std::exp(std::min(z, largest_score)) - y; }
+  static double curvature_at(double y, double u) { return y + u; }
+  // Far below the target, a step by the true curvature would overflow.
+  static double model_curvature_at(double y, double /*z*/, double u) { return std::max(y + u, 1e-3 * y); }
+  static double gap_at(double y, double z, double u) {
+    if (z > largest_score) return infinity;
+    const double mean = std::exp(z);
+    return divergence(y + u, mean, u - (mean - y), [&] { return z; });
+  }
+  static Interval domain(double y) { return {-y, infinity}; }
+  double floor(double y) const override { return y > 0 ? y - y * std::log(y) : 0; }
+  double constant_for(double mean) const override { return std::log(std::max(mean, 1e-300)); }
+
+  // With Eigen's vectorised exp and log: the excess is y (exp(d) - 1 - d), where d = z - log y.
+  void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
+    flat(slope) = flat(z).max(-700.0).min(largest_score).exp();
+    flat(excess) = flat(z) - flat(y).max(1e-300).log();
+    fill(excess, [&](Index i) {
+      const double count = y.data()[i];
+      const double d = excess.data()[i];
+      const double value = std::abs(d) < series_range ? count * exp_remainder(d) : slope.data()[i] - count - count * d;
+      return z.data()[i] > largest_score ? infinity : value;
+    });
+    flat(slope) -= flat(y);
+  }
+
+ private:
+  // Beyond it the loss counts as infinite, while the slope stays a number whose square is finite.
+  static constexpr double largest_score = 340;
+};
+
+}  // namespace fenchel

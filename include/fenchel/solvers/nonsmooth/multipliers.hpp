@@ -1,0 +1,138 @@
+// The method of multipliers for a loss with a kink (Rockafellar 1976). It solves a series of smooth
+// problems, with the kink rounded off ever more sharply. Each is shifted by the last one's slopes,
+// which are its dual variables, so the series ends at the exact loss well before the width is 0.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "fenchel/solvers/solver.hpp"
+
+namespace fenchel {
+
+class Multipliers : public Solver {
+ public:
+  using MakeInner = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
+
+  Multipliers(const Problem& problem, Model start, SolverSettings settings, MakeInner make_inner)
+      : risk_(problem.risk),
+        penalty_(&problem.penalty),
+        settings_(std::move(settings)),
+        make_inner_(make_inner),
+        model_(std::move(start)),
+        dual_(zeros(risk_.n(), risk_.k())) {
+    Evaluation at;
+    risk_.predict(model_, at.scores);
+    risk_.evaluate_scores(at);
+    // The width at which a typical sample is at the edge of the rounded part.
+    const double slope = risk_.loss.traits.slope_bound;
+    width_ = knob("W0", 1) * (at.excess > 0 ? at.excess : 1) / std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
+    first_width_ = width_;
+    gap_ = excess_ = problem.excess(model_, at);
+  }
+
+  bool continue_with(const Penalty& penalty) override {
+    penalty_ = &penalty;
+    if (inner_) end_round();
+    penalty.make_feasible(model_.coef());
+    width_ = std::min(first_width_, 30 * width_);
+    gap_ = 0.01 * excess_;
+    forecast_ = least_gap_ = infinity;
+    idle_rounds_ = 0;
+    return true;
+  }
+
+  // One step of the inner solver.
+  bool advance() override {
+    if (!inner_) begin_round();
+    const bool moved = inner_->advance();
+    model_ = inner_->model();
+    const Evaluation& at = *inner_->evidence().evaluation;
+    const double inner_gap = inner_->forecast().value_or(Forecast{0, 0}).gap;
+    measure(at);
+    ++steps_;
+    forecast_ = gap_ + inner_gap;
+    if (knob("TRACE", 0)) printf(" width %.1e step %d inner %.1e outer %.1e\n", width_ / first_width_, steps_, inner_gap / excess_, gap_ / excess_);
+    // Past the wanted gap the certificate is still not satisfied, and only precision can help.
+    const bool is_late = std::exchange(was_enough_, forecast_ < settings_.tol * excess_);
+    const double wanted = (is_late ? 1e-4 : knob("IN", 1)) * std::max(gap_, 0.1 * settings_.tol * excess_);
+    if (moved && steps_ < 50 && inner_gap > wanted) return true;
+
+    idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;
+    least_gap_ = std::min(least_gap_, forecast_);
+    const double factor = steps_ <= 5 ? knob("FAST", 0.2) : steps_ <= 15 ? knob("SLOW", 0.3) : steps_ < 50 ? 0.7 : 1;
+    end_round();
+    if (gap_ > 0.1 * settings_.tol * excess_) width_ = std::max(factor * width_, 1e-9 * first_width_);
+    return idle_rounds_ < 30;
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_}; }
+  std::optional<Forecast> forecast() const override { return Forecast{forecast_, excess_}; }
+
+ private:
+  // The proximal term width |u - dual|^2 / 2 on the dual variables is an offset of the scores.
+  void begin_round() {
+    loss_ = risk_.loss.smoothed(width_);
+    offsets_ = width_ * dual_;
+    if (risk_.samples.has_offset()) risk_.samples.finish_scores({0, risk_.n()}, view(offsets_));
+    samples_.emplace(risk_.samples, *loss_, Values(offsets_, risk_.k()));
+    smooth_risk_.emplace(risk_.with(*samples_));
+    SolverSettings settings = settings_;
+    settings.tol = std::max(0.01 * settings_.tol, knob("ITOL", 0.01) * gap_ / excess_);
+    settings.is_near_optimum = true;
+    settings.is_path = false;
+    inner_ = make_inner_({*smooth_risk_, *penalty_}, model_, settings);
+    steps_ = 0;
+  }
+
+  void end_round() {
+    dual_ = inner_->evidence().evaluation->slopes;
+    inner_.reset();
+    
+  }
+
+  // The exact loss, and its share of the gap, at the inner solver's model and slopes.
+  void measure(const Evaluation& at) {
+    const auto sum = [&](bool against_slopes) {
+      return risk_.for_samples([&](Range rows, ConstView y, View terms) {
+        Matrix z(rows.size(), risk_.k());
+        Matrix unused(rows.size(), risk_.k());
+        flat(z) = flat(rows_of(at.scores, rows)) - width_ * flat(rows_of(dual_, rows));
+        against_slopes ? risk_.loss.fenchel_young(y, read(z), rows_of(at.slopes, rows), terms)
+                       : risk_.loss.evaluate(y, read(z), terms, view(unused));
+        return risk_.samples.weighted_sum(rows, terms);
+      });
+    };
+    gap_ = sum(true);
+    if (steps_ % 4 == 0) excess_ = std::max(sum(false) + penalty_->value(read(model_.coef())), 1e-300);
+  }
+
+  const Risk& risk_;
+  const Penalty* penalty_;
+  SolverSettings settings_;
+  MakeInner make_inner_;
+  Model model_;
+  Matrix dual_;
+  double width_;
+  double first_width_;
+  double gap_;
+  double excess_;
+  double forecast_ = infinity;
+  double least_gap_ = infinity;
+  bool was_enough_ = false;
+  int steps_ = 0;
+  int idle_rounds_ = 0;
+
+  std::unique_ptr<Loss> loss_;
+  Matrix offsets_;
+  std::optional<Samples> samples_;
+  std::optional<Risk> smooth_risk_;
+  std::unique_ptr<Solver> inner_;
+};
+
+}  // namespace fenchel
