@@ -10,6 +10,7 @@
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/family.hpp"
 #include "fenchel/solvers/auto.hpp"
+#include "fenchel/solvers/by_output.hpp"
 
 namespace fenchel {
 
@@ -76,14 +77,15 @@ class Task {
   // Fits from `start`. The solver is kept for the next penalty, if it can make use of that.
   Result fit(const Penalty& penalty, Model start, bool is_warm) {
     const Problem problem{risk, penalty};
-    const SolverEntry& entry =
-        named_.make ? named_ : find_by_name(solver_table, "solver", choose_solver(problem, null_excess_));
+    // A whole fit for each output is too long a step for a caller who counts epochs.
+    const bool by_output = !named_.make && splits_outputs(problem) && !options.check_every && options.max_epochs.value_or(infinity) >= 1000 && !options.custom_penalty;
+    const SolverEntry& entry = named_.make ? named_ : by_output ? chosen_for(OneOutput(problem, 0).problem) : chosen_for(problem);
     if (const char* objection = entry.objection(problem)) {
       refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
     }
     if (&entry != running_ || !solver_->continue_with(penalty)) {
       solver_.reset();
-      solver_ = entry.make({oriented_for(entry.needs), penalty}, start, settings());
+      solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings(), entry.make) : entry.make({oriented_for(entry.needs), penalty}, start, settings());
       running_ = &entry;
     }
     start = Model();
@@ -201,6 +203,10 @@ class Task {
     null_model_ = risk.zero_model();
     penalties.make(penalties.given)->make_feasible(null_model_.coef());
     null_excess_ = with_best_intercept(risk, null_model_);
+  }
+
+  const SolverEntry& chosen_for(const Problem& problem) const {
+    return find_by_name(solver_table, "solver", choose_solver(problem, null_excess_ / double(risk.k())));
   }
 
   std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start) const {

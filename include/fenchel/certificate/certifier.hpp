@@ -34,6 +34,7 @@ enum class Effort : std::uint8_t {
 struct Evidence {
   const Evaluation* evaluation = nullptr;
   const Matrix* dual = nullptr;  // in the loss's domain; by default, the slopes
+  bool wants_pins = false;  // the dual point is rough, and worth moving to where the support calls for
 };
 
 class Certifier {
@@ -64,7 +65,13 @@ class Certifier {
       known.evaluation = &own_;
     }
     Constraints constraints(problem_, free_, model);
-    std::optional<double> gap = gap_from(model, known, constraints, effort);
+    std::optional<double> gap;
+    if (known.wants_pins) {
+      Constraints pinned = constraints;
+      pinned.pin_support();
+      gap = gap_from(model, known, pinned, effort);
+    }
+    if (!gap) gap = gap_from(model, known, constraints, effort);
     if (!known.evaluation) {
       risk_.evaluate(model, own_);
       known = {&own_, nullptr};

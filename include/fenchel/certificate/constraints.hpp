@@ -46,6 +46,14 @@ class Constraints {
     return slopes_.size() > before;
   }
 
+  // For a separable penalty: asks for its exact slope at each coefficient where it has just one.
+  void pin_support() {
+    terms_.for_each(risk_.p(), risk_.k(), [&](const Term& term, Index j, Index e) {
+      const double w = model_.all()[e];
+      if ((w != 0 || term.l1 == 0) && w > term.lower && w < term.upper) require_slope(j, e % risk_.k(), term.nearest_slope(w, 0));
+    });
+  }
+
   // Whether u is known to satisfy the equalities, without a pass over X.
   bool hold(const Matrix& u, const Model& correlation) const {
     if (!slopes_.empty()) return false;

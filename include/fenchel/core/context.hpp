@@ -69,22 +69,31 @@ class Context {
   // Runs job(0) to job(workers - 1) at once. Work is tied to the worker's number and not to a
   // thread, so results do not depend on scheduling.
   void parallel(Index workers, const std::function<void(Index)>& job) const {
-    if (workers == 1) {
-      job(0);
+    thread_local Clock::time_point serial_until;
+    const auto start = workers == 1 ? Clock::time_point::min() : Clock::now();
+    if (start <= serial_until) {
+      for (Index worker = 0; worker < workers; ++worker) job(worker);
       return;
     }
     release_threads_before_fork();
     std::vector<std::exception_ptr> errors(workers);
+    std::atomic<Clock::rep> worked = 0;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static, 1) num_threads(static_cast<int>(threads_))
 #endif
     for (Index worker = 0; worker < workers; ++worker) {
+      const auto began = Clock::now();
       try {
         job(worker);
       } catch (...) {
         errors[worker] = std::current_exception();
       }
+      worked += (Clock::now() - began).count();
     }
+    // On a busy machine a thread may wait a whole time slice for a core, and all the others with it.
+    // If that made the loop slower than one thread would have been, one thread goes on for a while.
+    const auto lost = Clock::now() - start - Clock::duration(worked);
+    if (lost > std::chrono::milliseconds(1)) serial_until = Clock::now() + 10 * std::min<Clock::duration>(lost, poll_interval);
     for (const auto& error : errors) {
       if (error) std::rethrow_exception(error);
     }

@@ -25,7 +25,7 @@ class HessianSampler {
     const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
     rows_ =
         std::clamp(cheap / cost::outer_product(shape, risk.p()),
-                   knob("MULT", risk.loss.traits.quadratic ? 12 : 6) * p + 400, knob("CAP", 400) * p + 1000);
+                   (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);
     in_floats_ = p > 64;
   }
 
@@ -33,7 +33,7 @@ class HessianSampler {
   Index blocks() const { return blocks_; }
   bool is_exact() const { return rows_ >= 0.5 * double(risk_.n()); }
   // The inverse of a sampled matrix is too large on average, by about 1 over this.
-  double step_scale() const { return std::pow(1 - double(risk_.p()) / rows_, knob("POW", 1.5)); }
+  double step_scale() const { return std::pow(1 - double(risk_.p()) / rows_, 1.5); }
   bool in_floats() const { return in_floats_; }
 
   // Of building and factoring all the blocks, in passes over X.

@@ -60,7 +60,8 @@ class Loss {
                         double* step) const = 0;
 
   // For a loss with a bound on its slope: the loss whose conjugate is larger by width u^2 / 2.
-  virtual std::unique_ptr<Loss> smoothed(double /*width*/) const { return nullptr; }
+ // `damping` is the share of reweighted least squares' curvature that its straight parts get.
+  virtual std::unique_ptr<Loss> smoothed(double /*width*/, double /*damping*/) const { return nullptr; }
 
   const LossTraits traits;
 };

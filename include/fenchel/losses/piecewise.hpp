@@ -15,7 +15,7 @@ struct Slopes {
   Interval range;  // for the hinge, that of the class -1
   bool by_class = false;
 
-  Interval at(double y) const { return by_class ? range.times(-y) : range; }
+  Interval at(double y) const { return range.times(by_class ? -y : 1); }
   LossTraits traits(double width) const {
     return {.target = by_class ? Target::class_or_rest : Target::real,
             .curvature_bound = width > 0 ? 1 / width : infinity,
@@ -26,14 +26,14 @@ struct Slopes {
 
 class Rounded final : public ScalarLoss<Rounded> {
  public:
-  Rounded(const Slopes& slopes, double width) : ScalarLoss(slopes.traits(width)), slopes_(slopes), width_(width) {}
+  Rounded(const Slopes& slopes, double width, double damping = 0.02) : ScalarLoss(slopes.traits(width)), slopes_(slopes), width_(width), damping_(damping) {}
 
   Interval domain(double y) const { return slopes_.at(y); }
   double slope_at(double y, double z) const { return domain(y).clip((z - y) * traits.curvature_bound); }
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double gap_at(double y, double z, double u) const {
     const double slope = slope_at(y, z);
-    const double beyond = z - y - domain(y).times_positive(width_).clip(z - y);
+    const double beyond = z - y - domain(y).times(width_).clip(z - y);
     return (slope - u) * (width_ * (slope - u) / 2 + beyond);
   }
   double curvature_at(double y, double u) const {
@@ -41,18 +41,19 @@ class Rounded final : public ScalarLoss<Rounded> {
   }
   // On the straight parts, a little of the curvature that reweighted least squares would use.
   double model_curvature_at(double y, double z, double u) const {
-    return std::max(curvature_at(y, u), theta_ * std::abs(u) / (std::abs(z - y) + 1e-300));
+    return std::max(curvature_at(y, u), damping_ * traits.slope_bound / (std::abs(z - y) + width_ * traits.slope_bound));
   }
   DualTarget dual_target(double y, double z, double /*u*/) const {
     return {(z - y) * traits.curvature_bound, traits.curvature_bound};
   }
   double constant_for(double mean) const override { return mean; }
-  std::unique_ptr<Loss> smoothed(double width) const override { return std::make_unique<Rounded>(slopes_, width_ + width); }
+  std::unique_ptr<Loss> smoothed(double width, double damping) const override { return std::make_unique<Rounded>(slopes_, width_ + width, damping); }
 
  private:
   Slopes slopes_;
   double width_;
-  double theta_ = knob("THETA", 0.02);
+  double damping_;
+ 
 };
 
 class Kinked final : public ScalarLoss<Kinked> {
@@ -62,7 +63,10 @@ class Kinked final : public ScalarLoss<Kinked> {
   Interval domain(double y) const { return slopes_.at(y); }
   double slope_at(double y, double z) const { return z > y ? domain(y).upper : z < y ? domain(y).lower : 0; }
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
-  double gap_at(double y, double z, double u) const { return (slope_at(y, z) - u) * (z - y); }
+  double gap_at(double y, double z, double u) const {
+ const Interval slopes = domain(y);
+ return std::max((slopes.lower - u) * (z - y), (slopes.upper - u) * (z - y));
+ }
   // There is no second derivative, but this too vanishes just where u cannot move.
   double curvature_at(double y, double u) const { return (u - domain(y).lower) * (domain(y).upper - u); }
   static double model_curvature_at(double /*y*/, double /*z*/, double /*u*/) { return 0; }
@@ -72,7 +76,7 @@ class Kinked final : public ScalarLoss<Kinked> {
     return domain(y).clip(u + (z - y) / (q + 1e-300)) - u;
   }
   double constant_for(double mean) const override { return slopes_.by_class ? std::copysign(1.0, mean) : mean; }
-  std::unique_ptr<Loss> smoothed(double width) const override { return std::make_unique<Rounded>(slopes_, width); }
+  std::unique_ptr<Loss> smoothed(double width, double damping) const override { return std::make_unique<Rounded>(slopes_, width, damping); }
 
  private:
   Slopes slopes_;

@@ -53,17 +53,17 @@ class GroupNorm final : public NormPenalty {
     }
   }
 
-  std::unique_ptr<Penalty> subset(const Indices& features) const override {
+  std::unique_ptr<Penalty> subset(const Indices& features, double factor) const override {
     Groups groups;
     std::vector<double> weights;
     for (Index g = 0; g < std::ssize(groups_); ++g) {
       if (!std::ranges::binary_search(features, groups_[g][0])) continue;
       groups.push_back(groups_[g]);
-      weights.push_back(weights_[g]);
+      weights.push_back(factor * weights_[g]);
       for (auto& j : groups.back())
         j = std::int32_t(std::ranges::lower_bound(features, j) - features.begin());
     }
-    return std::make_unique<GroupNorm>(terms.subset(features), std::move(groups),
+    return std::make_unique<GroupNorm>(terms.subset(features, factor), std::move(groups),
                                        std::move(weights), units_.subset(features));
   }
 

@@ -30,7 +30,9 @@ class Penalty {
 
   // Whether the terms are all there is.
   virtual bool is_separable() const { return true; }
-  bool is_smooth() const { return is_separable() && terms.l1.max() == 0 && !terms.is_bounded(); }
+  // Whether it is a sum over the columns of W.
+ virtual bool acts_by_output() const { return true; }
+ bool is_smooth() const { return is_separable() && terms.l1.max() == 0 && !terms.is_bounded(); }
 
   // At a feasible W.
   virtual double value(ConstView w) const {
@@ -85,9 +87,9 @@ class Penalty {
     for (double& entry : flat(linear)) entry = term.argmin(entry, *curvature);
   }
   // The penalty of models that are zero outside these features, which ascend and are whole blocks.
-  // Only where the minimisers are sparse.
-  virtual std::unique_ptr<Penalty> subset(const Indices& features) const {
-    return std::make_unique<Penalty>(terms.subset(features));
+  // It is multiplied by `factor`. Only where the minimisers are sparse.
+  virtual std::unique_ptr<Penalty> subset(const Indices& features, double factor) const {
+    return std::make_unique<Penalty>(terms.subset(features, factor));
   }
 
   virtual FreeDirections free_directions(Index features) const {

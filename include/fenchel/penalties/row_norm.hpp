@@ -15,7 +15,9 @@ class RowNorm final : public NormPenalty {
   RowNorm(Terms terms, PerItem weights, bool by_maximum)
       : NormPenalty(std::move(terms)), weights_(std::move(weights)), by_maximum_(by_maximum) {}
 
-  double norm(ConstView w) const override {
+  bool acts_by_output() const override { return false; }
+
+ double norm(ConstView w) const override {
     double total = 0;
     for (Index j = 0; j < w.rows(); ++j) {
       total += weights_[j] * (by_maximum_ ? w.row(j).cwiseAbs().maxCoeff() : w.row(j).norm());
@@ -48,8 +50,8 @@ class RowNorm final : public NormPenalty {
     }
   }
 
-  std::unique_ptr<Penalty> subset(const Indices& features) const override {
-    return std::make_unique<RowNorm>(terms.subset(features), weights_.subset(features),
+  std::unique_ptr<Penalty> subset(const Indices& features, double factor) const override {
+    return std::make_unique<RowNorm>(terms.subset(features, factor), weights_.subset(features).times(factor),
                                      by_maximum_);
   }
 

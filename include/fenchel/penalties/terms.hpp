@@ -60,8 +60,8 @@ struct Terms {
     return l1.is_uniform() && l2.is_uniform() && lower.is_uniform() && upper.is_uniform();
   }
   bool is_bounded() const { return lower.max() > -infinity || upper.min() < infinity; }
-  Terms subset(const Indices& features) const {
-    return {l1.subset(features), l2.subset(features), lower.subset(features),
+  Terms subset(const Indices& features, double factor) const {
+ return {l1.subset(features).times(factor), l2.subset(features).times(factor), lower.subset(features),
             upper.subset(features)};
   }
 

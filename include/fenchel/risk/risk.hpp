@@ -37,8 +37,8 @@ class Risk {
   Risk on(const Design& other) const { return {context, other, samples, has_intercept}; }
 
   // The same matrix under other samples with the same weights.
-  Risk with(const Samples& other) const {
-    Risk risk(context, X, other, has_intercept);
+  Risk with(const Context& other_context, const Samples& other) const {
+ Risk risk(other_context, X, other, has_intercept);
     risk.statistics_ = statistics_;
     return risk;
   }

@@ -14,6 +14,14 @@ inline std::string_view second_order_solver(const Problem& problem) {
   return problem.penalty.has_blocks() ? "cd" : "prox-newton";
 }
 
+// Whether to solve the outputs one at a time. Sharing each read of X is worth more where X is far
+// larger than the cache, and sharing one Hessian where that is exact for all.
+inline bool splits_outputs(const Problem& problem) {
+  const LossTraits& loss = problem.risk.loss.traits;
+  const bool is_separate = problem.risk.k() > 1 && !loss.couples_outputs && problem.penalty.acts_by_output();
+  return is_separate && !(loss.quadratic && problem.penalty.is_smooth()) && problem.risk.X.shape().bytes() < 1e8;
+}
+
 // Never one that would convert X. `null_excess` is the objective without features, less its floor.
 inline std::string_view choose_solver(const Problem& problem, double null_excess) {
   const Risk& risk = problem.risk;

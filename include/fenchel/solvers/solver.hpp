@@ -17,6 +17,7 @@ namespace fenchel {
 struct Forecast {
   double gap;
   double excess;
+  double error = infinity;  // the distance to the optimum, which can be far less than the gap
 };
 
 struct SolverSettings {

@@ -99,7 +99,7 @@ inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& s
   // The more samples to a feature, the more curvature the data add, and the less the term slows.
   const double balanced =
       std::clamp(1.2 * std::sqrt(double(problem.risk.p()) / double(problem.risk.n())), 0.25, 4.0);
-  const double ratio = epochs_per_digit(problem) <= 4 ? 4 : knob("RATIO", balanced);
+  const double ratio = epochs_per_digit(problem) <= 4 ? 4 : balanced;
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
@@ -114,7 +114,7 @@ inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& 
 
 // MISO's dual form. Any ridge is left to stand alone, since shrinking makes up for a weak one.
 inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  const double ratio = problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : knob("KRATIO", 4);
+  const double ratio = problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : 4;
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 

@@ -45,7 +45,7 @@ inline Metric proximal_weights(const Problem& problem, double ratio,
   const Risk& risk = problem.risk;
   const PerItem& ridge = problem.penalty.terms.l2;
   const double budget = ratio * double(risk.n()) / working_curvature(risk);
-  const double intercept_share = knob("BSHARE", 0.02);
+  const double intercept_share = 0.02;
   Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
   if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;
   Eigen::ArrayXd squares = risk.moments().variance.array() + risk.moments().mean.array().square();

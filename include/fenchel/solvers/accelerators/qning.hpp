@@ -33,7 +33,7 @@ class QNing : public Solver {
     const bool is_plain = blend_ == 0 || secants_.pairs().empty();
     if (!is_plain) {
       Model step = gradient_;
-      secants_.apply(step, [&](Model& g) { inverse_kappa_.scale(g); });
+      secants_.apply(step, [&](Model& g) { inverse_kappa_.scale(g); g.all() *= scale_; });
       centre.all() += blend_ * (centre_.all() - step.all() - reached_.all());
     }
     inner_->set_centre(centre);
@@ -50,7 +50,7 @@ class QNing : public Solver {
       if (blend_ == 0) secants_.clear();
       return true;
     }
-    if (!gradient_.empty()) secants_.add(centre - centre_, gradient - gradient_);
+    if (!gradient_.empty()) learn(centre - centre_, gradient - gradient_);
     centre_ = std::move(centre);
     gradient_ = std::move(gradient);
     reached_ = inner_->model();
@@ -67,6 +67,13 @@ class QNing : public Solver {
   }
 
  private:
+  // The envelope's curvature is at most kappa, and the last step shows how much less.
+  void learn(Model step, Model change) {
+    const double ratio = step.dot(change) / inverse_kappa_.dot(change, change);
+    if (ratio > 0 && knob("QS", 1)) scale_ = std::max(ratio, 1.0);
+    secants_.add(std::move(step), std::move(change));
+  }
+
   double excess_of_inner() {
     const Evaluation* known = inner_->evidence().evaluation;
     if (known) return problem_.excess(inner_->model(), *known);
@@ -85,7 +92,8 @@ class QNing : public Solver {
   Evaluation own_;
   double envelope_ = infinity;
   double distance_ = 0;  // the proximal term at the last centre that was taken
-  double blend_ = 1;
+  double scale_ = 1;
+ double blend_ = 1;
   bool is_current_ = true;  // the inner method's model is the one that was taken
 };
 

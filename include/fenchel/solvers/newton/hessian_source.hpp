@@ -90,7 +90,7 @@ class HessianSource {
   bool prefers_matrix() const {
     const double pass = cost::pass(risk_.X.shape(), risk_.k());
     if (sampler_.blocks() < (risk_.loss.traits.quadratic ? 1 : risk_.k())) return false;
-    return matrix_cost() < std::max(knob("PM", 15) * pass, experience_.cost_by_columns);
+    return matrix_cost() < std::max(15 * pass, experience_.cost_by_columns);
   }
 
   void build(Refresh refresh, const Matrix& h) {

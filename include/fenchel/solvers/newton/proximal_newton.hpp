@@ -33,9 +33,9 @@ class ProximalNewton {
     const double gap = std::max(estimated_gap(problem, model, at), 1e-300);
     double reduction = 0.2 * target / gap;
     if (!source_.is_true()) {
-      reduction = std::max(reduction, knob("RED", 0.1));
+      reduction = std::max(reduction, 0.1);
     } else if (!risk_.loss.traits.quadratic) {
-      reduction = std::max(reduction, std::min(0.1, knob("NEWT", 0.1) * std::sqrt(gap / excess)));
+      reduction = std::max(reduction, std::min(0.1, 0.1 * std::sqrt(gap / excess)));
     }
     Model trial;
     const double bend = minimise_model(penalty, model, at, std::clamp(reduction, 1e-9, 0.1), trial);
@@ -71,10 +71,6 @@ class ProximalNewton {
                                  : AcceleratedDescent(quadratic).run(
                                        risk_.context, penalty, reduction, 10 * source_.budget());
     trial = quadratic.result(model);
-    if (knob("TRACE", 0))
-      printf("   model p %d red %.1e cost %.1f sweeps (%.2f ms) entries %d true %d diag %d\n",
-             int(risk_.p()), reduction, cost_ / quadratic.sweep_cost(), cost_ / 1e6,
-             quadratic.has_entries(), source_.is_true(), source_.is_diagonal());
     return quadratic.bend();
   }
 

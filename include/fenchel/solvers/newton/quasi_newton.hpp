@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "fenchel/curvature/coupled_preconditioner.hpp"
 #include "fenchel/curvature/curvature.hpp"
 #include "fenchel/solvers/newton/line_search.hpp"
 #include "fenchel/solvers/newton/refresh_schedule.hpp"
@@ -71,7 +72,7 @@ class QuasiNewton : public Solver {
   // Under a ridge the gap is the squared gradient over it, once the intercept's slope is taken out
   // along the columns' means. Without one the gap is the error itself.
   std::optional<Forecast> forecast() const override {
-    if (ridge_.min() == 0) return Forecast{decrement_ / 10, excess_};
+    if (ridge_.min() == 0) return Forecast{decrement_ / 10, excess_, decrement_ / 10};
     const Vector& mean = risk_.moments().mean;
     const ConstView w = model_.coef();
     double gap = 0;
@@ -84,7 +85,7 @@ class QuasiNewton : public Solver {
       }
       gap += square / (2 * ridge_[j]);
     }
-    return Forecast{gap, excess_};
+    return Forecast{gap, excess_, decrement_ / 10};
   }
 
  private:
@@ -101,10 +102,15 @@ class QuasiNewton : public Solver {
   void refresh() {
     Matrix& h = trial_.slopes;  // free between steps
     risk_.model_curvature(at_, h);
-    const Refresh refresh = schedule_.next(h, curvature_.passes());
-    if (knob("TRACE", 0))
-      printf("dec %.2e refresh %d cost %.1f reads %.1f\n", decrement_, int(refresh),
-             curvature_.passes(), risk_.context.reads() / risk_.X.shape().entries);
+    // A tiny problem gets Newton's method itself, whose last step lands far inside the tolerance.
+    if (CoupledPreconditioner::is_affordable(risk_)) {
+      preconditioner_ = std::make_unique<CoupledPreconditioner>(risk_, at_.slopes, h, ridge_);
+      is_diagonal_ = false;
+      secants_.clear();
+      return;
+    }
+    const bool is_tiny = double(risk_.X.shape().entries) * double(risk_.p() * risk_.k()) < 3e5 && !risk_.loss.traits.quadratic;
+    const Refresh refresh = is_tiny ? Refresh::full : schedule_.next(h, curvature_.passes());
     if (refresh == Refresh::none) return;
     if (refresh == Refresh::better) {
       curvature_.sampler.use_doubles();
@@ -127,7 +133,6 @@ class QuasiNewton : public Solver {
   }
 
   void precondition(Model& g) const {
-    remove_shift(g);
     preconditioner_->apply(g);
     g.all() *= scale_;
     if (!risk_.has_intercept) g.intercept().setZero();

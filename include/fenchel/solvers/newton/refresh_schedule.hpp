@@ -50,7 +50,9 @@ class RefreshSchedule {
       if (steps >= cost || (steps >= 3 && 4 * steps >= cost && rate() > 0.3)) return Refresh::full;
       return drift > 0.3 ? Refresh::diagonal : Refresh::none;
     }
-    if (drift * (steps + 1) > knob("DRIFT", 0.25) * cost) return Refresh::full;
+    // Near a kink a few samples hold all the curvature of a direction, so any change of it counts.
+    if (risk_.loss.traits.slope_bound < infinity && cost < 10) return Refresh::full;
+    if (drift * (steps + 1) > 0.25 * cost) return Refresh::full;
     return steps >= 5 + cost && rate() > 0.35 ? Refresh::better : Refresh::none;
   }
 

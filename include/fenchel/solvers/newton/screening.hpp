@@ -44,8 +44,7 @@ class Screening {
     for (Index j = 0, p = risk.p(); j < p; ++j) {
       if (!(most.data()[j] < l1[j])) unsure.push_back(std::int32_t(j));
     }
-    if (knob("TRACE", 0)) printf("   unsure %d\n", int(unsure.size()));
-    if (double(unsure.size()) > knob("UNSURE", 0.2) * double(risk.p())) {
+    if (double(unsure.size()) > 0.2 * double(risk.p())) {
       risk.correlate(at.slopes, at.gradient);
       remember(at);
       return;

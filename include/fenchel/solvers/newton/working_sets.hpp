@@ -29,6 +29,10 @@ class WorkingSets : public Solver {
     const bool is_narrow =
         risk_.p() <= 20 || (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
     if (is_narrow || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
+    // On wide data a faint penalty lets in more features than there are samples, and coordinate
+    // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
+    const double gauge = penalty_->gauge(read(at_.gradient.coef()), true);
+    if (!uses_all() && risk_.n() < 2 * risk_.p() && gauge > 200) strength_ = gauge / 20;
   }
 
   bool continue_with(const Penalty& penalty) override {
@@ -48,14 +52,15 @@ class WorkingSets : public Solver {
     const double gap = forecast()->gap;
     // The estimate has been met and the certificate may still disagree: aim lower next time.
     if (gap <= final_target()) share_of_tol_ *= 0.01;
-    return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
+    if (strength_ > 1) return true;
+ return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
   }
 
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = is_evaluated_ ? &at_ : nullptr}; }
   std::optional<Forecast> forecast() const override {
-    if (!uses_all()) return Forecast{working_gap_, excess()};
-    return Forecast{newton_->estimated_gap(problem(), model_, at_) + free_error(), excess()};
+    if (!uses_all()) return Forecast{working_gap_, excess(), working_gap_};
+    return Forecast{newton_->estimated_gap(problem(), model_, at_) + free_error(), excess(), newton_->decrement() / 10};
   }
 
  private:
@@ -64,7 +69,7 @@ class WorkingSets : public Solver {
   Problem problem() const { return {risk_, *penalty_}; }
   double excess() const { return problem().excess(model_, at_); }
   double final_target() const { return share_of_tol_ * settings_.tol * excess(); }
-  bool uses_all() const { return std::ssize(features_) == risk_.p(); }
+  bool uses_all() const { return newton_ && !columns_; }
   double decrement_of_step() const {
     return uses_all() ? newton_->decrement() : largest_decrement_;
   }
@@ -80,13 +85,13 @@ class WorkingSets : public Solver {
     part_risk_.reset();
     columns_.reset();
     features_ = std::move(features);
-    if (!uses_all()) {
+ if (std::ssize(features_) < risk_.p() || strength_ > 1) {
       columns_ =
           select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
       part_risk_.emplace(risk_.on(*columns_));
     }
     experience_.grams.select(features_);
-    newton_ = std::make_unique<ProximalNewton>(uses_all() ? risk_ : *part_risk_, experience_,
+    newton_ = std::make_unique<ProximalNewton>(columns_ ? *part_risk_ : risk_, experience_,
                                                settings_.seed);
   }
 
@@ -102,14 +107,14 @@ class WorkingSets : public Solver {
 
   // A set of a fiftieth of the features costs little beside a pass. On a path few join at a time.
   double least_growth() const {
-    return settings_.is_path ? 100 : std::clamp(double(risk_.p()) / 50, 100.0, knob("WS0", 1000));
+    return settings_.is_path ? 100 : std::clamp(double(risk_.p()) / 50, 100.0, 1000.0);
   }
 
   bool solve_working_set() {
     FeatureChoice choice =
         choose_features(problem(), model_, at_.gradient, column_sizes(), growth_, least_growth(),
-                        settings_.is_path ? 1 : knob("STRETCH", 1.1));
-    if (std::ssize(choice.features) > 0.6 * double(risk_.p())) {
+                        (settings_.is_path ? 1 : 1.1) / strength_);
+    if (double(choice.features.size()) > 0.6 * double(risk_.p()) && strength_ == 1) {
       if (screening_) risk_.correlate(at_.slopes, at_.gradient);
       use_features(all_indices(risk_.p()));
       return newton_->step(*penalty_, model_, at_, final_target());
@@ -120,7 +125,7 @@ class WorkingSets : public Solver {
         features_.size() > 2 * choice.features.size() + 20) {
       use_features(std::move(choice.features));
     }
-    const auto penalty = penalty_->subset(features_);
+    const auto penalty = penalty_->subset(features_, strength_);
     Model part = model_.gather(features_);
     Model gradient = std::exchange(at_.gradient, at_.gradient.gather(features_));
     if (!is_evaluated_ && screening_) part_risk_->correlate(at_.slopes, at_.gradient);
@@ -134,12 +139,10 @@ class WorkingSets : public Solver {
 
     const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
     growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before)
-                  ? knob("GROW", 3)
-                  : knob("GROW0", 0.5);
-    if (!choice.is_complete) working_gap_ = infinity;
-    if (knob("TRACE", 0))
-      printf("ws %d used %.0f complete %d gap %.1e\n", int(features_.size()), used,
-             choice.is_complete, working_gap_);
+                  ? 3
+                  : 0.5;
+    if (!choice.is_complete || strength_ > 1) working_gap_ = infinity;
+ if (choice.is_complete) strength_ = std::max(1.0, strength_ / 3);
     return moved;
   }
 
@@ -147,9 +150,9 @@ class WorkingSets : public Solver {
   bool minimise(const Problem& part, Model& model, bool is_complete) {
     working_gap_ = newton_->estimated_gap(part, model, at_);
     const double excess = part.excess(model, at_);
-    const double share = !is_complete        ? knob("ROUGH", 0.1)
+    const double share = !is_complete ? 0.1 : strength_ > 1 ? 1e-3
                          : settings_.is_path ? 0
-                                             : knob("FINE", 0.01) * working_gap_ / excess;
+                                             : 0.01 * working_gap_ / excess;
     const double target = std::max(share_of_tol_ * settings_.tol * excess, share * working_gap_);
     largest_decrement_ = 0;
     StepWatch watch;
@@ -180,6 +183,7 @@ class WorkingSets : public Solver {
   std::optional<Risk> part_risk_;
   std::unique_ptr<ProximalNewton> newton_;
   double growth_ = 0.5;
+ double strength_ = 1;  // multiplies the penalty, for now
   double share_of_tol_ = first_share;
   double working_gap_ = infinity;
   double largest_decrement_ = 0;

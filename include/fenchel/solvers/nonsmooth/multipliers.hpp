@@ -30,9 +30,9 @@ class Multipliers : public Solver {
     risk_.evaluate_scores(at);
     // The width at which a typical sample is at the edge of the rounded part.
     const double slope = risk_.loss.traits.slope_bound;
-    width_ = knob("W0", 1) * (at.excess > 0 ? at.excess : 1) / std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
+    width_ =  (at.excess > 0 ? at.excess : 1) / std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
     first_width_ = width_;
-    gap_ = excess_ = problem.excess(model_, at);
+    gap_ = excess_ = std::max(problem.excess(model_, at), 1e-300);
   }
 
   bool continue_with(const Penalty& penalty) override {
@@ -43,7 +43,9 @@ class Multipliers : public Solver {
     gap_ = 0.01 * excess_;
     forecast_ = least_gap_ = infinity;
     idle_rounds_ = 0;
-    return true;
+ was_enough_ = false;
+ distrust_ = 3;
+ return true;
   }
 
   // One step of the inner solver.
@@ -52,38 +54,44 @@ class Multipliers : public Solver {
     const bool moved = inner_->advance();
     model_ = inner_->model();
     const Evaluation& at = *inner_->evidence().evaluation;
-    const double inner_gap = inner_->forecast().value_or(Forecast{0, 0}).gap;
+    const Forecast inner = inner_->forecast().value_or(Forecast{0, 0, 0});
+ const double inner_gap = pins_ && (is_easy_ || !moved) ? std::min(inner.gap, distrust_ * inner.error) : inner.gap;
     measure(at);
-    ++steps_;
+    is_easy_ &= ++steps_ <= 4;
     forecast_ = gap_ + inner_gap;
-    if (knob("TRACE", 0)) printf(" width %.1e step %d inner %.1e outer %.1e\n", width_ / first_width_, steps_, inner_gap / excess_, gap_ / excess_);
     // Past the wanted gap the certificate is still not satisfied, and only precision can help.
-    const bool is_late = std::exchange(was_enough_, forecast_ < settings_.tol * excess_);
-    const double wanted = (is_late ? 1e-4 : knob("IN", 1)) * std::max(gap_, 0.1 * settings_.tol * excess_);
-    if (moved && steps_ < 50 && inner_gap > wanted) return true;
+    const bool is_enough = forecast_ < settings_.tol * excess_;
+ const bool is_late = std::exchange(was_enough_, was_enough_ || is_enough) && is_enough;
+ if (is_enough) distrust_ *= 100;
+    const double wanted = (is_late ? 1e-4 : 1) * std::max(gap_, 0.1 * settings_.tol * excess_);
+    if (moved && steps_ < 100 && inner_gap > wanted) return true;
 
     idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;
     least_gap_ = std::min(least_gap_, forecast_);
-    const double factor = steps_ <= 5 ? knob("FAST", 0.2) : steps_ <= 15 ? knob("SLOW", 0.3) : steps_ < 50 ? 0.7 : 1;
+    const double factor = steps_ <= 5 ? 0.12 : steps_ <= 15 ? 0.3 : 0.5;
     end_round();
-    if (gap_ > 0.1 * settings_.tol * excess_) width_ = std::max(factor * width_, 1e-9 * first_width_);
+    if (inner_gap > wanted && inner_gap > settings_.tol * excess_) {
+      width_ = std::min(3 * width_, first_width_);  // that round was too sharp to solve
+    } else if (gap_ > 0.1 * settings_.tol * excess_) {
+      width_ = std::max(factor * width_, 1e-9 * first_width_);
+    }
     return idle_rounds_ < 30;
   }
 
   const Model& model() const override { return model_; }
-  Evidence evidence() const override { return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_}; }
+  Evidence evidence() const override { return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_, .wants_pins = pins_}; }
   std::optional<Forecast> forecast() const override { return Forecast{forecast_, excess_}; }
 
  private:
   // The proximal term width |u - dual|^2 / 2 on the dual variables is an offset of the scores.
   void begin_round() {
-    loss_ = risk_.loss.smoothed(width_);
+    loss_ = risk_.loss.smoothed(width_, std::clamp(0.3 * std::sqrt(gap_ / excess_), 1e-6, 0.02));
     offsets_ = width_ * dual_;
     if (risk_.samples.has_offset()) risk_.samples.finish_scores({0, risk_.n()}, view(offsets_));
     samples_.emplace(risk_.samples, *loss_, Values(offsets_, risk_.k()));
-    smooth_risk_.emplace(risk_.with(*samples_));
+    smooth_risk_.emplace(risk_.with(risk_.context, *samples_));
     SolverSettings settings = settings_;
-    settings.tol = std::max(0.01 * settings_.tol, knob("ITOL", 0.01) * gap_ / excess_);
+    settings.tol = std::max(0.01 * settings_.tol, 0.01 * gap_ / excess_);
     settings.is_near_optimum = true;
     settings.is_path = false;
     inner_ = make_inner_({*smooth_risk_, *penalty_}, model_, settings);
@@ -125,6 +133,11 @@ class Multipliers : public Solver {
   double forecast_ = infinity;
   double least_gap_ = infinity;
   bool was_enough_ = false;
+ // While rounds take a step or two, the samples lie so densely that Newton's model can be trusted.
+ bool is_easy_ = true;
+ double distrust_ = 3;  // of the inner solver's guess at its error
+  // Whether the certificate can afford to repair the slopes, which saves solving each round exactly.
+  bool pins_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
   int steps_ = 0;
   int idle_rounds_ = 0;
 

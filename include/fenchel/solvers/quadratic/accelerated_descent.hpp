@@ -20,7 +20,7 @@ class AcceleratedDescent : private SmoothPart {
     const Metric metric{PerItem(Vector(curvature.head(p))),
                         model_.has_intercept() ? curvature[p] : 0};
     ProximalGradient method(*this, penalty, metric, 1, Model(model_.point()), true);
-    const double target = method.step() * reduction * reduction;
+    const double target = method.step() * reduction * reduction + 10 * model_.noise();
     const double step_cost = model_.sweep_cost() + 500 + 30 * double(p * model_.outputs());
     double spent = step_cost;
     for (; spent < budget && method.step() > target; spent += step_cost) context.poll();

@@ -34,14 +34,14 @@ class CoordinateDescent {
     std::vector<Model> iterates;
     for (Index round = 0; spent < budget; ++round) {
       double change = cycle_all();
-      if (round == 0) target = change * reduction * reduction;
+      if (round == 0) target = change * reduction * reduction + model_.noise();
       spent += model_.sweep_cost();
       if (change <= target || (settled && change <= 4 * target)) break;
       spent += revisit_restless_blocks(target);
       random_.shuffle(active_);  // and then fixed, as extrapolation needs
       iterates.assign(1, model_.point());
       const double cost = model_.sweep_cost() * double(active_.size() + 1) / double(blocks_ + 1);
-      const Index cycles = since_face == infinity ? 2 : knob("MEM", 5);
+      const Index cycles = since_face == infinity ? 2 : 5;
       while (std::ssize(iterates) <= cycles && change > target) {
         change = cycle(active_);
         iterates.push_back(model_.point());
@@ -91,12 +91,12 @@ class CoordinateDescent {
     double share = 0;
     for (const auto b : active_) {
       const double own = groups_ ? 1 / double(blocks_) : model_.cost_share(b);
-      if (changes_[b] < knob("HOT", 2) * total * own) continue;
+      if (changes_[b] < 2 * total * own) continue;
       restless.push_back(b);
       share += own;
     }
     double spent = 0;
-    for (share += 0.002; spent < knob("HOTB", 1) && !restless.empty(); spent += share) {
+    for (share += 0.002; spent < 1 && !restless.empty(); spent += share) {
       if (cycle(restless, false) < std::max(target, 1e-3 * total)) break;
     }
     return spent * model_.sweep_cost();

@@ -87,6 +87,8 @@ class QuadraticModel {
     return ((slopes.all() + gradient_.all()) * (point_.all() - origin_.all())).sum() / 2;
   }
 
+  // The squared length, weighted by curvature, under which a step is made of rounding.
+  double noise() const { return 100 * epsilon * epsilon * curvature_.dot(origin_.rows().rowwise().squaredNorm()); }
   // d' B d.
   double bend() const { return (slopes() - gradient_).dot(point_ - origin_); }
   // Whether the outputs of a row do not interact.

@@ -19,7 +19,7 @@ class Minibatches {
       : risk_(risk),
         metric_(column_metric(risk, false)),
         row_curvature_(row_curvatures()),
-        order_(risk.X, row_curvature_, seed, 1) {
+        order_(risk.X, row_curvature_, seed, knob("MRUN", 1)) {
     double largest = 0;
     for (Index i = 0; i < risk.n(); ++i)
       largest = std::max(largest, row_curvature_[i] / order_.visits(i));

@@ -30,7 +30,7 @@ class Miso : public InnerMethod {
         intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
         reach_(row_reach()),
         order_(risk_.X, 1 + working_curvature(risk_) * reach_.array(), settings.seed,
-               knob("RUN", 64)),
+               64),
         model_(risk_.zero_model()),
 
         dual_(zeros(risk_.n(), risk_.k())),
@@ -63,8 +63,10 @@ class Miso : public InnerMethod {
     for (Worker& worker : workers_) worker.loss = worker.weight = 0;
     order_.deal(std::ssize(workers_));
     visit_rows(1);
-    update_forecast();
-    if (kappa_.coef.max() == 0 || knob("REV", 0)) revisit_worst_rows();
+    // The forecast was met and the certificate disagreed, so it has to be bettered.
+ if (forecast_.gap < tol_ * forecast_.excess) tol_ /= 10;
+ update_forecast();
+    if (kappa_.coef.max() == 0 || !risk_.loss.traits.smooth) revisit_worst_rows();
     return true;
   }
 
@@ -104,17 +106,17 @@ class Miso : public InnerMethod {
   void plan_rounds() {
     const auto entries = double(risk_.X.shape().entries + 10 * risk_.n());
     const auto model_size = double(risk_.p() + 1);
-    const double affordable_rounds = entries / (knob("ROUND", 16) * model_size);
+    const double affordable_rounds = entries / (16 * model_size);
     const Index workers =
         std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
-                 Index(1 + std::min(affordable_rounds / knob("MINROUNDS", 2), entries / 1e6)));
+                 Index(1 + std::min(affordable_rounds / 2, entries / 1e6)));
     workers_.resize(workers);
     const double most_rounds = workers > 1 ? entries / 1e5 : penalty_.is_smooth() ? 1 : 200;
     rounds_ = Index(std::ceil(std::min(affordable_rounds, most_rounds) / double(workers)));
     in_place_ = workers == 1 && penalty_.is_smooth();
     for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
-    anticipation_ = workers > 1 ? knob("SIGMA", 1) * double(workers) : 1;
-    caution_ = knob("CAUTION", 1) * double(workers);
+    anticipation_ = double(workers);
+    
   }
 
   void start_from_slopes(const Model& start) {
@@ -148,7 +150,8 @@ class Miso : public InnerMethod {
 
   // Those that are dealt, which are this share of all.
   void visit_rows(double share) {
-    const auto rounds = Index(std::ceil(share * double(rounds_)));
+    is_epoch_ = share == 1;
+ const auto rounds = Index(std::ceil(share * double(rounds_)));
     for (Index round = 0; round < rounds; ++round) {
       risk_.context.parallel(std::ssize(workers_), [&](Index worker) {
         risk_.k() == 1 ? run_round<1>(worker, round, rounds) : run_round<0>(worker, round, rounds);
@@ -162,12 +165,13 @@ class Miso : public InnerMethod {
   // a few epochs' worth of steps to themselves, which for a loss with a kink is called shrinking.
   void revisit_worst_rows() {
     const double total = gaps_.sum();
-    Indices worst = all_indices(risk_.n());
-    std::erase_if(worst, [&](Index i) { return gaps_[i] <= knob_thr * total / double(risk_.n()); });
+    const double negligible = risk_.loss.traits.smooth ? 1e-3 * total / double(risk_.n()) : 0;
+ Indices worst = all_indices(risk_.n());
+    std::erase_if(worst, [&](Index i) { return gaps_[i] <= negligible; });
     const double share = double(worst.size()) / double(risk_.n());
     if (share > 0.7 || worst.empty()) return;
-    const double enough = std::max(knob("ENOUGH", 0.03) * total, 0.2 * tol_ * forecast_.excess);
-    const double budget = risk_.loss.traits.smooth ? 1 : knob("BUDGET", 3);
+    const double enough = std::max(0.05 * total, 0.05 * tol_ * forecast_.excess);
+    const double budget = risk_.loss.traits.smooth ? 1 : 1.5;
     for (double spent = 0, left = total; spent < budget && left * rate_ > enough; spent += share + 1e-3) {
       order_.deal(std::ssize(workers_), worst);
       visit_rows(share);
@@ -175,10 +179,9 @@ class Miso : public InnerMethod {
       for (const Index i : worst) left += gaps_[i];
       ++visits_;
     }
-    if (knob("TRACE", 0)) printf("share %.3f visits %.0f\n", share, visits_);
     forecast_.gap *= std::pow(rate_, visits_ - 1);
   }
-  double knob_thr = knob("THR", 1e-3);
+  
 
   // Outputs is 1, or 0 for any number.
   template <Index Outputs>
@@ -194,7 +197,8 @@ class Miso : public InnerMethod {
  const double* z = sample.z;
  double* change = sample.u;
     Index steps = 0;
-    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > knob("FETCH", 3e5);
+ const bool is_epoch = is_epoch_;
+    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > 3e5;
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
       if (fetches)
         risk_.X.row(next, sample.buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
@@ -202,12 +206,12 @@ class Miso : public InnerMethod {
       if (weight == 0) return;
       const Line x = sample.read<Outputs>(i, own);
  double* u = &dual_(i, 0);
-      if (steps++ % 64 == 0) {
+      if (is_epoch && steps++ % 64 == 0) {
         risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {sample.spare, 1, k});
         worker.loss += weight * ConstView(change, 1, k).sum();
         worker.weight += weight;
       }
-      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, caution_ * reach_[i], change);
+      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, anticipation_ * reach_[i], change);
       bool moves = false;
       for (Index c = 0; c < k; ++c) {
         moves |= change[c] != 0;
@@ -277,11 +281,8 @@ class Miso : public InnerMethod {
     // Without a ridge, the gap goes with the dual point's error and not with its square.
     const double excess = loss / weight + penalty_.value(read(model_.coef()));
     const bool is_linear = !penalty_.is_smooth() && penalty_.terms.l2.min() == 0;
-    forecast_ = {is_linear ? knob("LIN", 0.3) * std::sqrt(gap * rate_ * excess) : gap * rate_,
+    forecast_ = {is_linear ? 0.3 * std::sqrt(gap * rate_ * excess) : gap * rate_,
                  excess};
-    if (knob("TRACE", 0))
-      printf("seen %.2e forecast %.2e of %.3f  workers %d rounds %d\n", gap, forecast_.gap,
-             forecast_.excess, int(workers_.size()), int(rounds_));
   }
 
   const Risk& risk_;
@@ -294,10 +295,13 @@ class Miso : public InnerMethod {
   RowOrder order_;
   std::vector<Worker> workers_;
   Index rounds_ = 1;
-  bool in_place_ = false;  // one worker under a ridge needs no copy, and no `linear_`
+  bool is_epoch_ = true;  // all rows are dealt
+ bool in_place_ = false;  // one worker under a ridge needs no copy, and no `linear_`
   bool is_stale_ = true;   // the model has yet to follow the centre
-  double anticipation_ = 1;
-  double caution_ = 1;
+  // Each worker moves as if all the others did the same, which keeps the sum of their moves an ascent
+ // (Ma et al. 2015).
+ double anticipation_ = 1;
+  
   Model model_;
   Model centre_;
   Model linear_;  // kappa centre - [X 1]' S dual

@@ -46,7 +46,7 @@ class RowOrder {
   // Deals these ascending rows, once each.
   void deal(Index workers, const Indices& rows) {
     const Index count = std::ssize(rows);
-    const Index length = std::clamp<Index>(count / knob("RUNS", 2000), 1, most_run_);
+    const Index length = std::clamp<Index>(count / 2000, 1, most_run_);
 
     Indices runs = all_indices((count + length - 1) / length);
     random_.shuffle(runs);
@@ -67,9 +67,10 @@ class RowOrder {
   void for_each(const Context& context, Index worker, Index round, Index rounds, Step step) const {
     const Indices& hand = hands_[worker];
     const Range part = Range{0, std::ssize(hand)}.piece(round, rounds);
-    const bool by_rows = X_.shape().by_rows();
-    const Index near = knob("NEAR", 2);
-    const Index lead = knob("LEAD", 2);
+    // Rows that all fit in the cache need no fetching.
+ const bool fetches = X_.shape().by_rows() && X_.shape().bytes() * double(hand.size()) > 1e6 * double(X_.rows());
+    const Index near = 2;
+    const Index lead = 2;
     const auto follows = [&](Index place) {
       return hand[place] > hand[place - 1] && hand[place] <= hand[place - 1] + near;
     };
@@ -77,7 +78,7 @@ class RowOrder {
     context.for_blocks(part, between_polls, 1, [&](Range places, Index) {
       for (Index place = places.begin; place < places.end; ++place) {
         const Index coming = place + lead;
-        if (by_rows && coming + 1 < part.end && !follows(coming))
+        if (fetches && coming + 1 < part.end && !follows(coming))
           X_.prefetch(hand[coming], follows(coming + 1));
         step(hand[place], hand[std::min(place + 1, part.end - 1)]);
       }

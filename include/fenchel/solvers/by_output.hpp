@@ -1,0 +1,99 @@
+// Outputs that share nothing but X, each solved on its own, a few at a time in parallel. Each then
+// has its own step lengths and working set, and stops when it is done.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "fenchel/solvers/solver.hpp"
+
+namespace fenchel {
+
+// The problem of one output, on one thread.
+class OneOutput {
+ public:
+  OneOutput(const Problem& all, Index output)
+      : context_(1, [&all] { return all.risk.context.poll(), false; }),
+        targets_(all.risk.n()),
+        offsets_(all.risk.samples.has_offset() ? all.risk.n() : 0),
+        samples_(all.risk.samples, output, targets_, offsets_),
+        risk_(all.risk.with(context_, samples_)),
+        problem{risk_, all.penalty} {}
+
+ private:
+  Context context_;
+  Vector targets_;
+  Vector offsets_;
+  Samples samples_;
+  Risk risk_;
+
+ public:
+  const Problem problem;
+};
+
+class ByOutput : public Solver {
+ public:
+  using Make = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
+
+  ByOutput(const Problem& problem, Model start, SolverSettings settings, Make make)
+      : problem_(problem),
+        settings_(std::move(settings)),
+        make_(make),
+        model_(std::move(start)),
+        dual_(zeros(problem.risk.n(), problem.risk.k())) {
+    settings_.is_path = false;
+    // Now, so that the workers only read them.
+    problem.risk.moments();
+    if (problem.risk.X.shape().sparse) problem.risk.line_squares();
+  }
+
+  // Takes every output to the end. If the certificate asks for more, the next call aims lower.
+  bool advance() override {
+    const Context& context = problem_.risk.context;
+    std::atomic<Index> next = 0;
+    std::atomic<double> reads = 0;
+    context.parallel(std::min(context.threads(), model_.outputs()), [&](Index) {
+      for (Index output = next++; output < model_.outputs(); output = next++) reads += solve(output);
+    });
+    context.count_reads(reads);
+    settings_.tol /= 100;
+    return ++rounds_ < 5;
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.dual = rounds_ > 0 ? &dual_ : nullptr, .wants_pins = wants_pins_}; }
+  std::optional<Forecast> forecast() const override { return Forecast{0, 1}; }
+
+ private:
+  // Returns the entries of X that were read.
+  double solve(Index output) {
+    const OneOutput one(problem_, output);
+    Model start(model_.features(), 1);
+    start.rows() = model_.rows().col(output);
+    const auto solver = make_(one.problem, start, settings_);
+ double least_scale = 0;
+    for (int step = 0; step < 2000 && solver->advance(); ++step) {
+      const Forecast guess = solver->forecast().value_or(Forecast{0, 0});
+      if (step == 0) least_scale = 1e-6 * guess.excess;
+      if (std::min(guess.gap, guess.excess) <= 0.3 * settings_.tol * std::max(guess.excess, least_scale)) break;
+    }
+    model_.rows().col(output) = solver->model().rows();
+    const Evidence evidence = solver->evidence();
+    if (evidence.wants_pins) wants_pins_ = true;
+ dual_.col(output) = evidence.dual ? *evidence.dual : evidence.evaluation->slopes;
+    return std::ceil(one.problem.risk.context.reads());  // a whole number, so the sum has no order
+  }
+
+  Problem problem_;
+  SolverSettings settings_;
+  Make make_;
+  Model model_;
+  Matrix dual_;
+  int rounds_ = 0;
+ std::atomic<bool> wants_pins_ = false;
+};
+
+}  // namespace fenchel
