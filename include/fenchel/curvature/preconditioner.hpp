@@ -35,7 +35,7 @@ class DiagonalPreconditioner : public Preconditioner {
   DiagonalPreconditioner(const Risk& risk, const Matrix& h, const PerItem& ridge)
       : risk_(risk), ridge_(ridge), curvature_(mean_curvature(risk, h)) {
     const double samples_per_feature = double(risk.n()) / double(risk.p() + 1);
-    curvature_ *= std::clamp(knob("DIAG", 0.1) * samples_per_feature, 0.01, 1.0);
+    curvature_ *= std::clamp(0.1 * samples_per_feature, 0.01, 1.0);
   }
 
   void apply(Model& gradient) const override {

@@ -76,7 +76,7 @@ inline Inner ista(const Problem& problem, const Model& start, const SolverSettin
   return std::make_unique<InnerIsta>(problem, start, settings);
 }
 inline Inner miso(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<Miso>(problem, start, settings, knob("ARATIO", 1));
+  return std::make_unique<Miso>(problem, start, settings, 0.4);
 }
 inline Inner svrg(const Problem& problem, const Model& start, const SolverSettings& settings) {
   return std::make_unique<Svrg>(problem, start, settings, true);

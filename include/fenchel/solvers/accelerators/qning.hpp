@@ -44,7 +44,7 @@ class QNing : public Solver {
     const double distance = gradient.dot(pull) / 2;
     const double envelope = excess_of_inner() + distance;
     is_current_ =
-        is_plain || envelope <= envelope_ - knob("QC", 0.5) * distance_ + 1e-14 * envelope_;
+        is_plain || envelope <= envelope_ - 0.5 * distance_ + 1e-14 * envelope_;
     if (!is_current_) {
       blend_ = blend_ > 0.3 ? blend_ / 2 : 0;
       if (blend_ == 0) secants_.clear();
@@ -70,7 +70,7 @@ class QNing : public Solver {
   // The envelope's curvature is at most kappa, and the last step shows how much less.
   void learn(Model step, Model change) {
     const double ratio = step.dot(change) / inverse_kappa_.dot(change, change);
-    if (ratio > 0 && knob("QS", 1)) scale_ = std::max(ratio, 1.0);
+    if (ratio > 0 ) scale_ = std::max(ratio, 1.0);
     secants_.add(std::move(step), std::move(change));
   }
 

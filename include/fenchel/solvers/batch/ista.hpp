@@ -95,7 +95,7 @@ class InnerIsta : public InnerMethod {
         model_(start) {
     const double curvature = std::min(problem.risk.loss.traits.curvature_bound, 1.0);
     kappa_ = kappa_.times(curvature * largest_eigenvalue(problem.risk, kappa_, settings.seed) *
-                          knob("IK", 0.5));
+                          0.5);
     problem.risk.evaluate(model_, at_);
   }
 

@@ -63,7 +63,7 @@ class Multipliers : public Solver {
     const bool is_enough = forecast_ < settings_.tol * excess_;
  const bool is_late = std::exchange(was_enough_, was_enough_ || is_enough) && is_enough;
  if (is_enough) distrust_ *= 100;
-    const double wanted = (is_late ? 1e-4 : 1) * std::max(gap_, 0.1 * settings_.tol * excess_);
+    const double wanted = (is_late ? 1e-4 : 1.0) * std::max(gap_, 0.1 * settings_.tol * excess_);
     if (moved && steps_ < 100 && inner_gap > wanted) return true;
 
     idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;

@@ -67,7 +67,7 @@ class AcceleratedSvrg : public Solver {
 
  private:
   // Makes theta start at about 1/2.
-  double first_gamma() const { return knob("G0", 0.15) / steps_; }
+  double first_gamma() const { return 0.15 / steps_; }
 
   // Momentum overshoots where the problem is more convex than its ridge.
   void restart() {

@@ -19,18 +19,18 @@ class Minibatches {
       : risk_(risk),
         metric_(column_metric(risk, false)),
         row_curvature_(row_curvatures()),
-        order_(risk.X, row_curvature_, seed, knob("MRUN", 1)) {
+        order_(risk.X, row_curvature_, seed, 8) {
     double largest = 0;
     for (Index i = 0; i < risk.n(); ++i)
       largest = std::max(largest, row_curvature_[i] / order_.visits(i));
     const double overall = std::min(largest_eigenvalue(risk, metric_, seed), row_curvature_.mean());
     const double for_cost =
-        knob("BC", 0.25) * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
+        0.25 * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
     const double for_free =
-        knob("BF", 0.25) * largest / overall;  // up to here a batch's step grows with its size
+         largest / overall;  // up to here a batch's step grows with its size
     size_ = std::clamp<Index>(std::max(Index(std::max(for_cost, for_free)), least_size), 1, 1 + risk.n() / 20);
     metric_ = metric_.times(risk.loss.traits.curvature_bound *
-                            (overall + knob("SC", 1.5) * largest / double(size_)));
+                            (overall + 0.8 * largest / double(size_)));
   }
 
   // A safe inverse step size.

@@ -15,7 +15,7 @@ class Svrg : public InnerMethod {
        bool is_inner = false)
       : penalty_(problem.penalty),
         batches_(problem.risk, settings.seed),
-        kappa_(batches_.curvature().times(is_inner ? knob("SK", 1) / batches_.per_epoch() : 0)),
+        kappa_(batches_.curvature().times(is_inner ? 0.5 / batches_.per_epoch() : 0)),
         model_(start),
         centre_(start) {
     batches_.set_anchor(model_);
