@@ -172,3 +172,12 @@ def test_a_poisson_offset_too_large_to_exponentiate():
     plain = fenchel.solve(X, y, loss="poisson")
     shifted = fenchel.solve(X, y, loss="poisson", offset=np.full(len(y), 2000.0))
     assert shifted.intercept == pytest.approx(plain.intercept - 2000, abs=1e-3)
+
+
+@pytest.mark.parametrize("target", SINGLE)
+def test_a_penalty_so_strong_that_no_feature_joins(target):
+    X, y = draw(target, np.random.default_rng(15), n=30, p=60)
+    q = Problem(X, np.round(y), {"loss": TARGETS[target][0], "penalty": "l1", "lambd": 100.0})
+    result = fenchel.solve(X, q.y, **q.keywords)
+    q.assert_solved(result)
+    assert not result.coef.any()

@@ -98,7 +98,9 @@ class Task {
         this->tighten(problem, proofs, model, excess, 2);
     };
     Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
-    result.solver = entry.name;
+    // The loss ignores a common shift, and other libraries report the intercepts that sum to zero.
+ if (risk.loss.traits.couples_outputs && result.epochs > 0) result.model.intercept().array() -= result.model.intercept().mean();
+ result.solver = entry.name;
     result.classes = samples.classes();
     return result;
   }

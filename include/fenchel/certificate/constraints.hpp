@@ -39,7 +39,9 @@ class Constraints {
       for (Index c = 0; c < risk_.k(); ++c) {
         const double v = -correlation.coef()(j, c);
         if (v != 0 && std::abs(v) < 1e-6 * scale) {
-          require_slope(j, c, terms_[j].nearest_slope(model_.coef()(j, c), v));
+          // Coupled outputs' correlations sum to zero, which their penalty's slopes need not.
+ const bool is_coupled = risk_.loss.traits.couples_outputs;
+ require_slope(j, c, is_coupled ? 0 : terms_[j].nearest_slope(model_.coef()(j, c), v));
         }
       }
     }

@@ -88,7 +88,7 @@ class PerItem {
         min_(values_.minCoeff()),
         max_(values_.maxCoeff()),
         stride_(min_ != max_) {
-    if (is_uniform()) values_.conservativeResize(1);
+    if (is_uniform()) values_ = Vector::Constant(1, min_);
   }
 
   double operator[](Index i) const { return values_[i * stride_]; }

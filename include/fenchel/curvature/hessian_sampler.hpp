@@ -26,6 +26,9 @@ class HessianSampler {
     rows_ =
         std::clamp(cheap / cost::outer_product(shape, risk.p()),
                    (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);
+    // One exact matrix solves a least-squares problem outright.
+    const double all_rows = double(risk.n()) * cost::outer_product(shape, risk.p());
+    if (risk.loss.traits.quadratic && all_rows < 3 * cost::pass(shape, risk.k())) rows_ = infinity;
     in_floats_ = p > 64;
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "fenchel/problem.hpp"
 
@@ -22,7 +23,10 @@ inline double estimate_gap(const Problem& problem, const Model& model, const Eva
   };
   const double gap =
       penalty.terms.l2.max() > 0 ? std::min(at_gauge(false), at_gauge(true)) : at_gauge(false);
-  return std::max(gap, 0.0);
+  if (!problem.risk.has_intercept) return std::max(gap, 0.0);
+  // The share of the slopes that is out of balance costs its square, or near a kink itself.
+  const double imbalance = at.gradient.intercept().squaredNorm() * inverse_or_zero(problem.risk.mean_square(at.slopes));
+  return std::max(gap, 0.0) + at.excess * (problem.risk.loss.traits.slope_bound < infinity ? std::sqrt(imbalance) : imbalance);
 }
 
 }  // namespace fenchel

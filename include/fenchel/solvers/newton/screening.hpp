@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "fenchel/core/cholesky.hpp"
 #include "fenchel/data/columns.hpp"
 #include "fenchel/problem.hpp"
 

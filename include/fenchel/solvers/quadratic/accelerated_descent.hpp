@@ -1,10 +1,13 @@
-// Minimises a quadratic model plus a penalty that has no blocks, by FISTA.
+// Minimises a quadratic model plus a penalty that has no blocks, by FISTA and Newton steps.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "fenchel/solvers/batch/proximal_gradient.hpp"
 #include "fenchel/solvers/quadratic/quadratic_model.hpp"
+#include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
 namespace fenchel {
 
@@ -15,16 +18,25 @@ class AcceleratedDescent : private SmoothPart {
   // Until a step is only the share `reduction` as long as the first, or the `budget` is spent.
   // Returns the cost.
   double run(const Context& context, const Penalty& penalty, double reduction, double budget) {
-    const Vector& curvature = model_.curvature();
-    const Index p = model_.features();
-    const Metric metric{PerItem(Vector(curvature.head(p))),
-                        model_.has_intercept() ? curvature[p] : 0};
-    ProximalGradient method(*this, penalty, metric, 1, Model(model_.point()), true);
-    const double target = method.step() * reduction * reduction + 10 * model_.noise();
-    const double step_cost = model_.sweep_cost() + 500 + 30 * double(p * model_.outputs());
-    double spent = step_cost;
-    for (; spent < budget && method.step() > target; spent += step_cost) context.poll();
-    model_.set_point(method.point());
+    const double step_cost = model_.sweep_cost() + 500 + 30 * double(model_.point().all().size());
+    SemismoothStep newton(model_, penalty);
+    std::optional<double> target;
+    double spent = 0;
+    // Whenever FISTA has cost as much as a Newton step would, it starts again from one.
+    for (bool done = false; !done && spent < budget;) {
+      ProximalGradient method(*this, penalty, model_.metric(), 1, Model(model_.point()), true);
+      const double allowed = std::min(budget, spent + std::max(20 * step_cost, target ? newton.cost() : 0));
+      for (; !done && spent < allowed; spent += step_cost) {
+        context.poll();
+        const double length = method.step();
+        if (!target) target = length * reduction * reduction + 10 * model_.noise();
+        done = !(length > *target);
+      }
+      model_.set_point(method.point());
+      if (done || spent < newton.cost()) continue;
+      spent += newton.cost();
+      newton.take(context);
+    }
     return spent;
   }
 

@@ -9,6 +9,7 @@
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/solvers/quadratic/anderson.hpp"
 #include "fenchel/solvers/quadratic/face_newton.hpp"
+#include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
 namespace fenchel {
 
@@ -60,6 +61,12 @@ class CoordinateDescent {
           continue;
         }
         if (since_face == infinity) since_face = 0;
+      }
+      if (SemismoothStep newton(model_, penalty_); !penalty_.is_separable() && since_face >= newton.cost()) {
+        spent += newton.cost();
+        since_face = 0;
+        newton.take(context_);
+        continue;
       }
       keep_if_better(on_face(extrapolate(context_, iterates, model_.curvature())), model_.slopes());
       spent += 2 * cost;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "fenchel/solvers/metric.hpp"
 #include "fenchel/solvers/newton/secants.hpp"
 #include "fenchel/solvers/quadratic/hessians.hpp"
 
@@ -42,7 +43,8 @@ class QuadraticModel {
   bool has_intercept() const { return has_intercept_; }
   // The largest diagonal entry of B in each row; positive.
   const Vector& curvature() const { return curvature_; }
-  double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
+  Metric metric() const { return {PerItem(Vector(curvature_.head(features()))), has_intercept_ ? curvature_[features()] : 0}; }
+ double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
   double cost_share(Index j) const { return hessian_.cost_share(j); }
   const Model& point() const { return point_; }
 
