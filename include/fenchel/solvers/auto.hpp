@@ -42,8 +42,8 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   // Large sparse rows: MISO needs a ridge that is strong enough, or many samples to a feature.
   const bool is_tall = risk.n() > 5 * risk.p();
   const bool columns_fit = 12 * double(shape.entries) < shape.spare_bytes();
-  if (penalty.is_smooth() && epochs_per_digit(problem) < 10) return "miso";
-  if (is_tall && !columns_fit && penalty.has_blocks() && penalty.terms.l2.max() + penalty.has_sparse_minimisers() > 0) return "miso";
+  if (penalty.is_smooth()) return epochs_per_digit(problem) <= (is_tall ? 4 : 8) ? "miso" : "quasi-newton";
+  if (is_tall && !columns_fit && penalty.has_blocks() && penalty.has_sparse_minimisers()) return "miso";
   return second_order_solver(problem);
 }
 

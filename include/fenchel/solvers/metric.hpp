@@ -38,16 +38,18 @@ struct Metric {
   }
 };
 
+// In wide sparse data columns are small because they are rare, and stretching them to one size only
+// weakens the penalty.
+inline bool has_rare_columns(const Risk& risk) { return risk.X.shape().sparse && risk.n() < 5 * risk.p(); }
+
 // The metric in which first-order solvers do not depend on the columns' scale: their mean squares.
-// Wide sparse data is the exception. Its rare columns are small because they are rare, and
-// stretching them only weakens the penalty.
 inline Metric column_metric(const Risk& risk, bool centred) {
   const Moments& moments = risk.moments();
   Vector squares =
       Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
   const double largest = squares.maxCoeff() > 0 ? squares.maxCoeff() : 1;
   const double intercept = risk.has_intercept ? 1 : 0;
-  if (risk.X.shape().sparse && risk.n() < 5 * risk.p()) return {largest, intercept};
+  if (has_rare_columns(risk)) return {largest, intercept};
   return {PerItem(Vector((squares.array() > 0).select(squares, largest))), intercept};
 }
 
