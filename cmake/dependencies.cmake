@@ -13,3 +13,11 @@ endif()
 if(FENCHEL_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
 endif()
+
+# The Python extension borrows SciPy's BLAS when it is imported.
+if(FENCHEL_BLAS_LIBRARIES)
+  set(fenchel_blas ${FENCHEL_BLAS_LIBRARIES})
+elseif(NOT FENCHEL_PYTHON)
+  find_package(LAPACK REQUIRED)
+  set(fenchel_blas LAPACK::LAPACK)
+endif()

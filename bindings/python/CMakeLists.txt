@@ -3,7 +3,7 @@ find_package(pybind11 CONFIG REQUIRED)
 # One module for each level, because a linker would merge the builds of an inline function.
 foreach(level IN LISTS fenchel_levels)
   pybind11_add_module(_core_${level} NO_EXTRAS module.cpp scipy_blas.cpp)
-  target_link_libraries(_core_${level} PRIVATE fenchel::fenchel)
+  target_link_libraries(_core_${level} PRIVATE fenchel::headers)
   target_compile_definitions(_core_${level} PRIVATE FENCHEL_MODULE=_core_${level})
   fenchel_compile_for(_core_${level} ${level})
   install(TARGETS _core_${level} DESTINATION fenchel)

@@ -8,7 +8,8 @@
 
 #include <memory>
 
-#include "fenchel/fenchel.hpp"
+#include "../shared/layout.hpp"
+#include "../shared/names.hpp"
 
 namespace fenchel::python {
 
@@ -21,16 +22,17 @@ bool holds(const py::handle& array) {
   return py::isinstance<py::array_t<T, 0>>(array);
 }
 
-template <class T>
-std::unique_ptr<Design> dense_view(const py::array& X) {
-  const Order order = X.strides(1) == sizeof(T) || X.shape(1) == 1 ? Order::rows : Order::columns;
-  const Index stride = X.strides(order == Order::rows ? 0 : 1) / Index{sizeof(T)};
-  return std::make_unique<Dense<T>>(static_cast<const T*>(X.data()), X.shape(0), X.shape(1), order,
-                                    stride);
+inline bindings::Layout dense_layout(const py::array& X) {
+  const bool by_rows = X.strides(1) == X.itemsize() || X.shape(1) == 1;
+  return {.values = X.data(),
+          .has_floats = holds<float>(X),
+          .rows = X.shape(0),
+          .cols = X.shape(1),
+          .order = by_rows ? Order::rows : Order::columns,
+          .stride = X.strides(by_rows ? 0 : 1) / X.itemsize()};
 }
 
-template <class T, class I>
-std::unique_ptr<Design> sparse_view(const py::handle& X) {
+inline bindings::Layout sparse_layout(const py::handle& X) {
   const py::array values = X.attr("data");
   const py::array indices = X.attr("indices");
   const py::array offsets = X.attr("indptr");
@@ -41,19 +43,19 @@ std::unique_ptr<Design> sparse_view(const py::handle& X) {
           offsets.size(), " entries, but its shape calls for ", lines + 1);
   require(values.size() == indices.size(), "sparse X has ", values.size(), " values but ",
           indices.size(), " indices");
-  return std::make_unique<Sparse<T, I>>(
-      static_cast<const T*>(values.data()), static_cast<const I*>(indices.data()),
-      static_cast<const I*>(offsets.data()), values.size(), rows, cols, order);
+  return {.values = values.data(),
+          .has_floats = holds<float>(values),
+          .rows = rows,
+          .cols = cols,
+          .order = order,
+          .offsets = offsets.data(),
+          .indices = indices.data(),
+          .has_wide_indices = !holds<std::int32_t>(indices),
+          .entries = values.size()};
 }
 
 inline std::unique_ptr<Design> design(const py::object& X) {
-  if (py::isinstance<py::array>(X))
-    return holds<float>(X) ? dense_view<float>(X) : dense_view<double>(X);
-  const bool floats = holds<float>(X.attr("data"));
-  if (holds<std::int32_t>(X.attr("indices"))) {
-    return floats ? sparse_view<float, std::int32_t>(X) : sparse_view<double, std::int32_t>(X);
-  }
-  return floats ? sparse_view<float, std::int64_t>(X) : sparse_view<double, std::int64_t>(X);
+  return bindings::view_of(py::isinstance<py::array>(X) ? dense_layout(X) : sparse_layout(X));
 }
 
 inline Values values(const py::handle& array) {
@@ -73,7 +75,7 @@ inline bool check_signals() {
 // A keyword that is absent keeps its default.
 inline Options options(const py::dict& keywords) {
   Options options;
-  const auto read = [&]<class T>(const char* name, T& field) {
+  bindings::for_each_field(options, [&]<class T>(const char* name, T& field) {
     const py::handle value = PyDict_GetItemString(keywords.ptr(), name);
     if (!value || value.is_none()) return;
     if constexpr (std::is_same_v<T, Values>) {
@@ -81,31 +83,7 @@ inline Options options(const py::dict& keywords) {
     } else {
       field = value.cast<T>();
     }
-  };
-  read("loss", options.loss);
-  read("quantile", options.quantile);
-  read("delta", options.delta);
-  read("penalty", options.penalty);
-  read("lambd", options.lambd);
-  read("lambd2", options.lambd2);
-  read("lambd3", options.lambd3);
-  read("penalty_factor", options.penalty_factor);
-  read("groups", options.groups);
-  read("lower", options.lower);
-  read("upper", options.upper);
-  read("standardize", options.standardize);
-  read("fit_intercept", options.fit_intercept);
-  read("sample_weight", options.sample_weight);
-  read("offset", options.offset);
-  read("solver", options.solver);
-  read("solver_options", options.solver_options);
-  read("tol", options.tol);
-  read("max_epochs", options.max_epochs);
-  read("check_every", options.check_every);
-  read("init_coef", options.init_coef);
-  read("init_intercept", options.init_intercept);
-  read("n_threads", options.n_threads);
-  read("random_state", options.random_state);
+  });
   options.interrupted = check_signals;
   if (const py::handle callback = PyDict_GetItemString(keywords.ptr(), "callback");
       callback && !callback.is_none()) {

@@ -1,7 +1,7 @@
 // A module that runs on any processor, and tells the package which build of the core to import.
 #include <Python.h>
 
-#include "cpu_level.hpp"
+#include "../shared/cpu_level.hpp"
 
 PyMODINIT_FUNC PyInit__cpu() {  // NOLINT(bugprone-reserved-identifier): Python sets the name
   static PyModuleDef definition = {

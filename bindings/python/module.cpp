@@ -11,26 +11,20 @@ auto without_gil(Job job) {
   return job();
 }
 
-Doubles to_array(const double* data, Index rows, Index cols) { return Doubles({rows, cols}, data); }
+Doubles to_array(ConstView matrix) {
+  return Doubles({matrix.rows(), matrix.cols()}, matrix.data());
+}
 
 py::dict to_python(const Result& result) {
-  static constexpr std::array statuses{"converged", "max_epochs", "rounding", "stalled",
-                                       "callback"};
-  static_assert(sizeof(Progress) == 5 * sizeof(double));
   const Model& model = result.model;
   py::dict fields;
-  fields["coef"] = to_array(model.coef().data(), model.features(), model.outputs());
+  fields["coef"] = to_array(model.coef());
   fields["intercept"] = Doubles(model.outputs(), model.intercept().data());
-  fields["objective"] = result.objective;
-  fields["gap"] = result.gap;
-  fields["relative_gap"] = result.relative_gap;
-  fields["epochs"] = result.epochs;
-  fields["status"] = statuses.at(std::size_t(result.status));
+  bindings::for_each_number(result, [&](const char* name, auto value) { fields[name] = value; });
+  fields["status"] = bindings::name_of(result.status);
   fields["solver"] = result.solver;
-  fields["lambd"] = result.lambd;
   fields["classes"] = result.classes;
-  fields["is_at_floor"] = result.is_at_floor;
-  fields["history"] = to_array(&result.history.data()->time, std::ssize(result.history), 5);
+  fields["history"] = to_array(bindings::history_of(result));
   return fields;
 }
 
@@ -94,11 +88,6 @@ Doubles predict_in_python(const py::object& X, const Doubles& coef, const Double
   return scores;
 }
 
-bool classifies(const std::string& loss) {
-  const Target target = find_by_name(loss_table, "loss", loss).make({})->traits.target;
-  return target == Target::class_or_rest || target == Target::classes;
-}
-
 }  // namespace
 }  // namespace fenchel::python
 
@@ -111,7 +100,7 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   module.def("certify", certify_in_python);
   module.def("path", path_in_python);
   module.def("predict", predict_in_python);
-  module.def("classifies", classifies);
+  module.def("classifies", fenchel::bindings::classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
   module.attr("level") = fenchel::simd::level;
 #ifdef _OPENMP

@@ -4,6 +4,7 @@
 #include "fenchel/certify.hpp"
 #include "fenchel/data/dense.hpp"
 #include "fenchel/data/sparse.hpp"
+#include "fenchel/eigen.hpp"
 #include "fenchel/path.hpp"
 #include "fenchel/predict.hpp"
 #include "fenchel/solve.hpp"

@@ -1,0 +1,67 @@
+// The fits of one call, read one name at a time.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "../shared/names.hpp"
+
+namespace fenchel::c {
+
+template <class Value>
+struct Named {
+  std::string_view name;
+  Value value;
+};
+
+// A single fit is a path of length 1. A certificate is one without a model.
+class NamedResults {
+ public:
+  Path path;
+
+  double number(Index fit, std::string_view name) const {
+    const Result& result = at(fit);
+    std::vector<Named<double>> all;
+    bindings::for_each_number(
+        result, [&](auto label, auto value) { all.push_back({label, double(value)}); });
+    if (result.model.empty()) {
+      all.resize(3);  // the objective and the two gaps
+    } else {
+      all.push_back({"converged", double(result.converged())});
+      all.push_back({"time", result.time});
+    }
+    return find_by_name(all, "number", name).value;
+  }
+
+  const char* text(Index fit, std::string_view name) const {
+    const Result& result = fitted(fit);
+    const std::array<Named<const char*>, 2> all{
+        {{"solver", result.solver.c_str()}, {"status", bindings::name_of(result.status)}}};
+    return find_by_name(all, "text", name).value;
+  }
+
+  Matrix array(Index fit, std::string_view name) const {
+    const Result& result = fitted(fit);
+    if (name == "coef") return path.coef(fit);
+    if (name == "intercept") return result.model.intercept();
+    if (name == "classes") return ConstView(result.classes.data(), 1, std::ssize(result.classes));
+    require(name == "history", "unknown array '", name,
+            "': the valid names are 'coef', 'intercept', 'classes', 'history'");
+    return bindings::history_of(result);
+  }
+
+ private:
+  const Result& at(Index fit) const {
+    require(fit >= 0 && fit < std::ssize(path.fits), "there is no fit ", fit, ": the result has ",
+            path.fits.size());
+    return path.fits[fit];
+  }
+
+  const Result& fitted(Index fit) const {
+    require(!at(fit).model.empty(), "a certificate has only an objective and its gaps");
+    return at(fit);
+  }
+};
+
+}  // namespace fenchel::c

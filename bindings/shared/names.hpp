@@ -1,0 +1,67 @@
+// The names under which every other language sets options and reads results.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "fenchel/fenchel.hpp"
+
+namespace fenchel::bindings {
+
+// Calls visit(name, field) for each option that is not a function.
+template <class Visit>
+void for_each_field(Options& options, Visit visit) {
+  visit("loss", options.loss);
+  visit("quantile", options.quantile);
+  visit("delta", options.delta);
+  visit("penalty", options.penalty);
+  visit("lambd", options.lambd);
+  visit("lambd2", options.lambd2);
+  visit("lambd3", options.lambd3);
+  visit("penalty_factor", options.penalty_factor);
+  visit("groups", options.groups);
+  visit("lower", options.lower);
+  visit("upper", options.upper);
+  visit("standardize", options.standardize);
+  visit("fit_intercept", options.fit_intercept);
+  visit("sample_weight", options.sample_weight);
+  visit("offset", options.offset);
+  visit("solver", options.solver);
+  visit("solver_options", options.solver_options);
+  visit("tol", options.tol);
+  visit("max_epochs", options.max_epochs);
+  visit("check_every", options.check_every);
+  visit("init_coef", options.init_coef);
+  visit("init_intercept", options.init_intercept);
+  visit("n_threads", options.n_threads);
+  visit("random_state", options.random_state);
+}
+
+// The fields of a result that are one number.
+template <class Visit>
+void for_each_number(const Result& result, Visit visit) {
+  visit("objective", result.objective);
+  visit("gap", result.gap);
+  visit("relative_gap", result.relative_gap);
+  visit("epochs", result.epochs);
+  visit("lambd", result.lambd);
+  visit("is_at_floor", result.is_at_floor);
+}
+
+// A row for each check, and a column for each field of Progress.
+inline ConstView history_of(const Result& result) {
+  static_assert(sizeof(Progress) == 5 * sizeof(double));
+  return {&result.history.data()->time, std::ssize(result.history), 5};
+}
+
+inline const char* name_of(Status status) {
+  static constexpr std::array names{"converged", "max_epochs", "rounding", "stalled", "callback"};
+  return names.at(std::size_t(status));
+}
+
+inline bool classifies(const std::string& loss) {
+  const Target target = find_by_name(loss_table, "loss", loss).make({})->traits.target;
+  return target == Target::class_or_rest || target == Target::classes;
+}
+
+}  // namespace fenchel::bindings
