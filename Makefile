@@ -1,0 +1,127 @@
+# Every target sets up what it needs in .venv/ and build/. docs/install.md lists them.
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+export PATH := $(BIN):$(PATH)
+
+HEADERS := $(shell find include -name '*.hpp')
+NATIVE := $(HEADERS) $(shell find bindings cpp_tests examples -name build -prune -o -type f \
+                       \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print)
+
+# These are asked only when a recipe runs, once their packages are installed.
+ask = $(shell $(BIN)/python -c "$(1)")
+EIGEN = $(call ask,import sysconfig; print(sysconfig.get_path('purelib')))/cmeel.prefix
+OPENBLAS = $(wildcard $(call ask,import scipy_openblas32 as b; print(b.get_lib_dir()))/libscipy_openblas.*)
+CONFIGURE = $(BIN)/cmake -G Ninja -DCMAKE_PREFIX_PATH=$(EIGEN) -DFENCHEL_LEVELS=host \
+            -DFENCHEL_BLAS_LIBRARIES=$(OPENBLAS) -DFENCHEL_BLAS_PREFIX=scipy_
+INCLUDES = -std=c++20 -Iinclude -Ibindings -Ibindings/c -isystem $(EIGEN)/include/eigen3
+SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+IN_PARALLEL = $(MAKE) --no-print-directory -j $(JOBS)
+
+.PHONY: demo test test-cpp test-python test-r test-sanitizers test-examples test-headers dist \
+        install build-cpp lint lint-quick format clean
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+# All compiling comes first, so that no test is timed beside a compiler.
+test: $(VENV)/dev.stamp
+	$(IN_PARALLEL) install build-cpp lint
+	$(MAKE) --no-print-directory test-cpp test-python
+
+test-cpp: build-cpp
+	$(BIN)/ctest --test-dir build/cpp --output-on-failure --no-tests=error
+
+test-python: install $(VENV)/dev.stamp
+	$(BIN)/pytest -n 2
+
+# Needs R with Matrix and glmnet, Eigen and pkg-config.
+test-r:
+	mkdir -p build/r
+	R CMD INSTALL --preclean --clean --library=build/r bindings/r
+	R_LIBS=build/r OPENBLAS_NUM_THREADS=1 Rscript bindings/r/tests/against_glmnet.R
+	sed -n '/^```r$$/,/^```$$/{/^```/!p;}' docs/c-and-r.md | R_LIBS=build/r Rscript -
+
+test-sanitizers: $(VENV)/dev.stamp
+	$(CONFIGURE) -S . -B build/sanitizers -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_C_FLAGS='$(SANITIZE)' -DCMAKE_CXX_FLAGS='$(SANITIZE)'
+	$(BIN)/cmake --build build/sanitizers -j $(JOBS)
+	$(BIN)/ctest --test-dir build/sanitizers --output-on-failure --no-tests=error
+
+# Installs the libraries and runs each example as a project of its own, then tries add_subdirectory.
+test-examples: $(VENV)/dev.stamp
+	$(CONFIGURE) -S . -B build/release
+	$(BIN)/cmake --build build/release -j $(JOBS)
+	$(BIN)/cmake --install build/release --prefix build/prefix
+	$(IN_PARALLEL) example/cpp/logistic example/cpp/custom/custom example/c/lasso
+	$(CONFIGURE) -S cpp_tests/embedded -B build/embedded
+	$(BIN)/cmake --build build/embedded
+	build/embedded/embedded
+
+example/%:
+	$(BIN)/cmake -S examples/$(*D) -B build/examples/$(*F) -G Ninja -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix
+	$(BIN)/cmake --build build/examples/$(*F)
+	build/examples/$(*F)/$(*F)
+
+# Compiles each header alone, with each compiler, with and without OpenMP.
+COMPILERS ?= g++ clang++
+OPENMP ?= -fopenmp -fno-openmp
+test-headers: $(VENV)/build.stamp
+	$(IN_PARALLEL) $(HEADERS:include/%=alone/%)
+
+alone/%:
+	@echo $*; for compiler in $(COMPILERS); do for openmp in $(OPENMP); do \
+	  echo '#include <$*>' | $$compiler $$openmp $(INCLUDES) -Wall -Wextra -Wpedantic -Werror \
+	    -fsyntax-only -x c++ - || exit 1; \
+	done; done
+
+dist: $(VENV)/dev.stamp
+	$(BIN)/python -m build
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+
+$(VENV)/build.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --group build
+	touch $@
+
+$(VENV)/dev.stamp: $(VENV)/build.stamp
+	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+install: $(VENV)/install.stamp
+$(VENV)/install.stamp: $(VENV)/build.stamp $(HEADERS) CMakeLists.txt \
+                       $(wildcard cmake/* bindings/python/* bindings/shared/*) python/fenchel
+	$(BIN)/pip install --quiet --no-build-isolation --editable . \
+	  -C build-dir=build/python -C cmake.define.FENCHEL_LEVELS=host
+	touch $@
+
+build-cpp: $(VENV)/dev.stamp
+	$(CONFIGURE) -S . -B build/cpp -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1
+	$(BIN)/cmake --build build/cpp -j $(JOBS)
+
+# Between them, the first two include every header.
+TIDIED := bindings/c/fenchel.cpp bindings/python/module.cpp bindings/python/scipy_blas.cpp \
+          bindings/python/cpu.cpp examples/cpp/custom/main.cpp
+
+lint: lint-quick $(TIDIED:%=tidy/%)
+
+lint-quick: $(VENV)/dev.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+
+tidy/%: $(VENV)/dev.stamp
+	$(BIN)/clang-tidy --quiet $* -- $(INCLUDES) -DFENCHEL_MODULE=_core \
+	  $(subst -I/,-isystem /,$(shell $(BIN)/python -m pybind11 --includes))
+
+format: $(VENV)/dev.stamp
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(NATIVE)
+
+clean:
+	rm -rf $(VENV) build dist

@@ -1,0 +1,75 @@
+// The assertions of the C++ tests, their runner, and seeded data.
+#pragma once
+
+#include <Eigen/Core>
+#include <cmath>
+#include <cstdio>
+#include <initializer_list>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "fenchel/core/types.hpp"
+
+#define CHECK(...) test::check(bool(__VA_ARGS__), #__VA_ARGS__, __LINE__)
+#define TEST(function) \
+  test::Case { #function, function }
+
+namespace test {
+
+using fenchel::Matrix;
+
+inline std::mt19937_64 generator;
+inline std::string subject;  // which loss, penalty or solver a loop has reached
+
+inline void check(bool holds, const char* claim, int line) {
+  if (!holds) throw std::logic_error("line " + std::to_string(line) + ": " + claim);
+}
+
+inline bool near(double a, double b, double tolerance = 1e-12) {
+  return std::abs(a - b) <= tolerance * (1 + std::abs(b));
+}
+inline bool near(const Matrix& a, const Matrix& b, double tolerance = 1e-12) {
+  return a.rows() == b.rows() && a.cols() == b.cols() &&
+         (a - b).norm() <= tolerance * (1 + b.norm());
+}
+
+// Whether `job` throws an Error whose message has these words.
+template <class Error = std::invalid_argument>
+bool throws(std::string_view words, auto job) {
+  try {
+    job();
+  } catch (const Error& error) {
+    return std::string_view(error.what()).find(words) != std::string_view::npos;
+  }
+  return false;
+}
+
+inline Matrix gaussian(Eigen::Index rows, Eigen::Index cols) {
+  std::normal_distribution<double> normal;
+  return Matrix::NullaryExpr(rows, cols, [&] { return normal(generator); });
+}
+
+struct Case {
+  const char* name;
+  void (*body)();
+};
+
+inline int run(std::initializer_list<Case> cases) {
+  int failed = 0;
+  for (const Case& each : cases) {
+    generator.seed(1);
+    subject.clear();
+    try {
+      each.body();
+    } catch (const std::exception& error) {
+      std::printf("FAILED %s [%s] %s\n", each.name, subject.c_str(), error.what());
+      ++failed;
+    }
+  }
+  std::printf("%d passed, %d failed\n", int(cases.size()) - failed, failed);
+  return failed == 0 ? 0 : 1;
+}
+
+}  // namespace test
