@@ -41,7 +41,7 @@ test-r:
 	mkdir -p build/r
 	R CMD INSTALL --preclean --clean --library=build/r bindings/r
 	R_LIBS=build/r OPENBLAS_NUM_THREADS=1 Rscript bindings/r/tests/against_glmnet.R
-	sed -n '/^```r$$/,/^```$$/{/^```/!p;}' docs/c-and-r.md | R_LIBS=build/r Rscript -
+	sed -n '/^```r$$/,/^```$$/{/^```/!p;}' docs/c-and-r.md | R_LIBS=build/r Rscript - >/dev/null
 
 test-sanitizers: $(VENV)/dev.stamp
 	$(CONFIGURE) -S . -B build/sanitizers -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None \

@@ -44,16 +44,25 @@ Options with(const char* loss, const char* penalty, std::optional<double> lambd,
   return options;
 }
 
+// Replaces y so that an l2 fit of the absolute loss has a known optimum, which it returns: w is
+// optimal if lambd w = X' signs / n, where the signs of the residuals add up to 0.
+double plant_absolute_optimum(Regression& data, double lambd) {
+  const Vector signs = Vector::NullaryExpr(data.n, [](Index i) { return i % 2 == 0 ? 1.0 : -1.0; });
+  const Vector sizes = gaussian(data.n, 1).cwiseAbs();
+  const Vector w = data.X.transpose() * signs / (data.n * lambd);
+  data.y = data.X * w + signs.cwiseProduct(sizes);
+  return sizes.mean() + lambd / 2 * w.squaredNorm();
+}
+
 void every_solver_bounds_its_error_at_every_check() {
-  const Regression data;
-  const double optimum = data.ridge_optimum(0.05);
   for (const SolverEntry& entry : solver_table) {
-    Options options = with("square", "l2", 0.05);
+    Regression data;
+    const bool kinked = (entry.needs & (needs::kink | needs::bounded_slope)) != 0;
+    const double optimum = kinked ? plant_absolute_optimum(data, 0.05) : data.ridge_optimum(0.05);
+    Options options = with(kinked ? "absolute" : "square", "l2", 0.05);
     test::subject = options.solver = entry.name;
     const Result result = solve(data.X, data.y, options);
-    CHECK(result.converged() && result.relative_gap <= options.tol);
-    CHECK(near(result.objective,
-               data.ridge_objective(result.model.coef(), result.model.intercept()[0], 0.05)));
+    CHECK(result.converged() && near(result.objective, optimum, options.tol));
     for (const Progress& at : result.history) CHECK(at.objective - optimum <= at.gap + 1e-15);
   }
 }

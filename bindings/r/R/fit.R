@@ -1,0 +1,50 @@
+fenchel <- function(x, y, loss = "square", penalty = "l2", lambd = NULL, ...) {
+  fit_models(x, y, list(loss = loss, penalty = penalty, lambd = lambd, ...), is_path = FALSE)
+}
+
+# `lambds` follows the dots so that R does not take `lambd` for an abbreviation of it.
+fenchel_path <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NULL) {
+  fit_models(x, y, list(loss = loss, penalty = penalty, lambds = lambds, ...), is_path = TRUE)
+}
+
+fit_models <- function(x, y, options, is_path) {
+  x <- as_design(x)
+  options <- as_options(options)
+  labels <- NULL
+  if (.Call(C_classifies, options[["loss"]])) {
+    if (NCOL(y) != 1 || anyNA(y)) refuse("y must be a vector of labels, without NA")
+    labels <- sort(unique(c(y)))
+    y <- match(y, labels)
+  }
+  fits <- .Call(C_fit, x, as_rows("y", y), options, is_path)
+
+  field <- function(name) unlist(lapply(fits, `[[`, name))
+  model <- sapply(
+    c("lambd", "objective", "gap", "relative_gap", "epochs", "solver", "status"), field,
+    simplify = FALSE
+  )
+  model$converged <- model$status == "converged"
+  if (!all(model$converged)) {
+    worst <- which.max(model$relative_gap)
+    warning(sprintf(
+      "the fit at lambd = %.3g stopped short of tol (%s), at a relative gap of %.1e",
+      model$lambd[worst], model$status[worst], model$relative_gap[worst]
+    ), call. = FALSE)
+  }
+
+  model$loss <- options[["loss"]]
+  model$is_path <- is_path
+  model$classes <- labels[fits[[1]]$classes]
+  outputs <- length(fits[[1]]$intercept)
+  features <- if (is.null(colnames(x))) paste0("V", seq_len(ncol(x))) else colnames(x)
+  model$coefficients <- array(
+    unlist(lapply(fits, function(fit) t(cbind(fit$intercept, fit$coef)))),
+    dim = c(ncol(x) + 1, outputs, length(fits)),
+    dimnames = list(
+      c("(Intercept)", features),
+      if (length(model$classes) == outputs) as.character(model$classes) else colnames(y),
+      NULL
+    )
+  )
+  structure(model, class = "fenchel")
+}

@@ -1,0 +1,2 @@
+// R compiles only what lies in this folder.
+#include "fenchel.cpp"
