@@ -1,24 +1,25 @@
 # Every target sets up what it needs in .venv/ and build/. docs/install.md lists them.
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
-VENV := $(CURDIR)/.venv
+VENV := .venv
 BIN := $(VENV)/bin
-export PATH := $(BIN):$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 HEADERS := $(shell find include -name '*.hpp')
 NATIVE := $(HEADERS) $(shell find bindings cpp_tests examples -name build -prune -o -type f \
                        \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print)
 
 # These are asked only when a recipe runs, once their packages are installed.
-ask = $(shell $(BIN)/python -c "$(1)")
-EIGEN = $(call ask,import sysconfig; print(sysconfig.get_path('purelib')))/cmeel.prefix
-OPENBLAS = $(wildcard $(call ask,import scipy_openblas32 as b; print(b.get_lib_dir()))/libscipy_openblas.*)
-CONFIGURE = $(BIN)/cmake -G Ninja -DCMAKE_PREFIX_PATH=$(EIGEN) -DFENCHEL_LEVELS=host \
-            -DFENCHEL_BLAS_LIBRARIES=$(OPENBLAS) -DFENCHEL_BLAS_PREFIX=scipy_
-INCLUDES = -std=c++20 -Iinclude -Ibindings -Ibindings/c -isystem $(EIGEN)/include/eigen3
+PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
+PYTHON_INCLUDE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('include'))")
+CONFIGURE = $(BIN)/cmake -G Ninja -DCMAKE_PREFIX_PATH="$(PACKAGES)/cmeel.prefix" \
+            -DFENCHEL_BLAS_LIBRARIES="$$(ls "$(PACKAGES)"/scipy_openblas32/lib/libscipy_openblas.*)" \
+            -DFENCHEL_BLAS_PREFIX=scipy_ -DFENCHEL_LEVELS=host
+INCLUDES = -std=c++20 -Iinclude -isystem "$(PACKAGES)/cmeel.prefix/include/eigen3"
 SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 IN_PARALLEL = $(MAKE) --no-print-directory -j $(JOBS)
 
+.DELETE_ON_ERROR:
 .PHONY: demo test test-cpp test-python test-r test-sanitizers test-examples test-headers dist \
         install build-cpp lint lint-quick format clean
 
@@ -60,7 +61,8 @@ test-examples: $(VENV)/dev.stamp
 	build/embedded/embedded
 
 example/%:
-	$(BIN)/cmake -S examples/$(*D) -B build/examples/$(*F) -G Ninja -DCMAKE_PREFIX_PATH=$(CURDIR)/build/prefix
+	$(BIN)/cmake -S examples/$(*D) -B build/examples/$(*F) -G Ninja \
+	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/prefix"
 	$(BIN)/cmake --build build/examples/$(*F)
 	build/examples/$(*F)/$(*F)
 
@@ -116,7 +118,7 @@ lint-quick: $(VENV)/dev.stamp
 
 tidy/%: $(VENV)/dev.stamp
 	$(BIN)/clang-tidy --quiet $* -- $(INCLUDES) -DFENCHEL_MODULE=_core \
-	  $(subst -I/,-isystem /,$(shell $(BIN)/python -m pybind11 --includes))
+	  -isystem "$(PYTHON_INCLUDE)" -isystem "$(PACKAGES)/pybind11/include"
 
 format: $(VENV)/dev.stamp
 	$(BIN)/ruff check --select I --fix

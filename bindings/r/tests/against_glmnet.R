@@ -4,7 +4,7 @@ suppressMessages(library(glmnet))
 
 passed <- 0
 check <- function(...) {
-  stopifnot(...)
+  stopifnot(..., lengths(list(...)) > 0)
   passed <<- passed + ...length()
 }
 near <- function(a, b, tolerance = 1e-4) length(a) == length(b) && max(abs(a - b)) < tolerance
