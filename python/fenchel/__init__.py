@@ -2,21 +2,61 @@
 
 from importlib.metadata import version
 
+from fenchel import plot
+from fenchel._audit import audit
 from fenchel._certify import certify
 from fenchel._native import show_config
 from fenchel._path import path
+from fenchel._preprocess import preprocess
 from fenchel._solve import solve
+from fenchel.cross_validation import CrossValidationResult, cross_validate_path
+from fenchel.estimators.classification import LinearSVC, LogisticRegression
+from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
+from fenchel.estimators.cyanure import (
+    BinaryClassifier,
+    MultiClassifier,
+    MultiVariateRegression,
+    Regression,
+)
+from fenchel.estimators.regression import (
+    ElasticNet,
+    Lasso,
+    MultiTaskLasso,
+    PoissonRegressor,
+    QuantileRegressor,
+    Ridge,
+)
 from fenchel.results import Certificate, PathResult, Progress, Result
 
 __version__ = version("fenchel")
 
 __all__ = [
+    "BinaryClassifier",
     "Certificate",
+    "CrossValidationResult",
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
+    "LinearSVC",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "MultiClassifier",
+    "MultiTaskLasso",
+    "MultiVariateRegression",
     "PathResult",
+    "PoissonRegressor",
     "Progress",
+    "QuantileRegressor",
+    "Regression",
     "Result",
+    "Ridge",
+    "audit",
     "certify",
+    "cross_validate_path",
     "path",
+    "plot",
+    "preprocess",
     "show_config",
     "solve",
 ]

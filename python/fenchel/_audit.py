@@ -1,0 +1,90 @@
+"""Proves how far a fitted scikit-learn model is from the optimum of its own problem."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fenchel._certify import certify
+from fenchel.estimators import classification, cross_validated, regression
+from fenchel.estimators._problems import dense_coef
+from fenchel.results import Certificate
+
+_STATED_BY = {
+    "LogisticRegression": classification.LogisticRegression,
+    "LogisticRegressionCV": classification.LogisticRegression,
+    "LinearSVC": classification.LinearSVC,
+    "LinearRegression": functools.partial(regression.Ridge, alpha=0.0),
+    "Ridge": regression.Ridge,
+    "RidgeCV": regression.Ridge,
+    "Lasso": regression.Lasso,
+    "LassoCV": regression.Lasso,
+    "ElasticNet": regression.ElasticNet,
+    "ElasticNetCV": regression.ElasticNet,
+    "MultiTaskLasso": regression.MultiTaskLasso,
+    "MultiTaskLassoCV": regression.MultiTaskLasso,
+    "QuantileRegressor": regression.QuantileRegressor,
+    "PoissonRegressor": regression.PoissonRegressor,
+}
+_OURS = (classification.__name__, cross_validated.__name__, regression.__name__)
+
+_STATING = "penalty loss C alpha l1_ratio class_weight multi_class positive quantile fit_intercept"
+
+
+def _twin(model: Any) -> Any:
+    """The unfitted estimator of ours that has the same problem as the model."""
+    name, module = type(model).__name__, type(model).__module__
+    is_theirs = module.startswith("sklearn.")  # a subclass may have changed the problem
+    if name not in _STATED_BY or not (is_theirs or module in _OURS):
+        raise ValueError(
+            f"audit cannot state the problem of {module}.{name}; it takes scikit-learn's "
+            f"{', '.join(_STATED_BY)}"
+        )
+    check_is_fitted(model)
+    uses_liblinear = name == "LinearSVC" or getattr(model, "solver", None) == "liblinear"
+    if is_theirs and uses_liblinear and model.fit_intercept:
+        raise ValueError(
+            f"audit cannot state the problem of this {name}: LIBLINEAR penalises the intercept. "
+            "It can with fit_intercept=False"
+        )
+    if not getattr(model, "refit", True):
+        raise ValueError("with refit=False the model is a mean over folds, and solves no problem")
+    twin: Any = _STATED_BY[name]()  # type: ignore[operator]
+    for parameter in filter(vars(twin).__contains__, _STATING.split()):
+        if hasattr(model, f"{parameter}_"):  # chosen by cross-validation
+            chosen = getattr(model, f"{parameter}_")
+            setattr(twin, parameter, chosen if parameter == "alpha" else np.ravel(chosen)[0])
+        elif parameter in vars(model):
+            setattr(twin, parameter, getattr(model, parameter))
+    return twin
+
+
+def audit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
+    """`certify` for a fitted scikit-learn linear model, on the data that it was fitted to.
+
+    The problem is read from the model's parameters, and one that cannot be stated exactly is
+    refused. `objective` and `gap` are in the form that `solve` has: the mean loss plus a penalty.
+    `relative_gap` is the same in every form.
+    """
+    twin = _twin(model)
+    validate_data(model, X, reset=False, skip_check_array=True)
+    data = twin._read(X, y, sample_weight)
+    if data.classes is not None and not np.array_equal(data.classes, model.classes_):
+        raise ValueError(f"y has the classes {data.classes}, but the model has {model.classes_}")
+    problems = twin._problems(data)
+    outputs = twin._count_outputs(data)
+    if outputs != len(np.atleast_2d(dense_coef(model))):
+        raise ValueError(f"y has {outputs} targets, but coef_ has the shape {model.coef_.shape}")
+    proofs = []
+    for problem in problems:
+        coef, intercept = problem.part_of(model)
+        keywords = problem.keywords | {"fit_intercept": twin.fit_intercept}
+        proofs.append(certify(data.X, problem.y, coef, intercept, **keywords))
+    if len(proofs) == 1:
+        return proofs[0]
+    # Only losses whose floor is 0 come in parts, so the objective is what a gap is relative to.
+    shares = np.array([problem.scale for problem in problems]) / problems[0].scale
+    objective, gap = shares @ [(proof.objective, proof.gap) for proof in proofs]
+    relative_gap = gap / objective if 0 < gap < np.inf and objective > 0 else gap
+    return Certificate(float(objective), float(gap), float(relative_gap))

@@ -1,0 +1,130 @@
+"""Chooses lambd by cross-validation, for any loss and penalty. Users pickle the result's class."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import special
+from sklearn.metrics import make_scorer, mean_pinball_loss
+
+from fenchel._arrays import Floats
+from fenchel._native import core
+from fenchel._path import path
+from fenchel.estimators._data import read_data
+from fenchel.estimators._folds import Fold, choose, run_each, split, standard_error
+from fenchel.estimators._scoring import HeldOutScorer
+from fenchel.results import PathResult, Result
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidationResult:
+    """The held-out scores along a path, and the models that they single out.
+
+    Attributes
+    ----------
+    path : the fits to all the data, one for each of `lambds`
+    scores : (n_lambdas, n_folds); higher is better
+    scoring : the name of the score
+    best_index, best_lambd, best : where the mean score is highest, and the fit there
+    one_se_index, one_se_lambd, one_se : the simplest model within one standard error of that
+    """
+
+    path: PathResult = field(repr=False)
+    scores: Floats = field(repr=False)
+    scoring: str
+    best_index: int
+    one_se_index: int
+
+    @property
+    def lambds(self) -> Floats:
+        return self.path.lambds
+
+    @property
+    def mean_score(self) -> Floats:
+        means: Floats = self.scores.mean(axis=1)
+        return means
+
+    @property
+    def standard_error(self) -> Floats:
+        return standard_error(self.scores)
+
+    @property
+    def best_lambd(self) -> float:
+        return float(self.lambds[self.best_index])
+
+    @property
+    def one_se_lambd(self) -> float:
+        return float(self.lambds[self.one_se_index])
+
+    @property
+    def best(self) -> Result:
+        return self.path[self.best_index]
+
+    @property
+    def one_se(self) -> Result:
+        return self.path[self.one_se_index]
+
+
+def _mean_huber_loss(y: Floats, predicted: Floats, delta: float, sample_weight: Any = None) -> Any:
+    return np.average(special.huber(delta, y - predicted), axis=0, weights=sample_weight).mean()
+
+
+def _default_scoring(loss: str, keywords: dict[str, Any]) -> tuple[str, Any]:
+    if loss == "quantile":
+        level = keywords.get("quantile", 0.5)
+        scorer = make_scorer(mean_pinball_loss, greater_is_better=False, alpha=level)
+        return "neg_mean_pinball_loss", scorer
+    if loss == "huber":
+        delta = keywords.get("delta", 1.0)
+        scorer = make_scorer(_mean_huber_loss, greater_is_better=False, delta=delta)
+        return "neg_mean_huber_loss", scorer
+    name = {
+        "square": "neg_mean_squared_error",
+        "absolute": "neg_mean_absolute_error",
+        "poisson": "neg_mean_poisson_deviance",
+        "logistic": "neg_log_loss",
+        "multiclass-logistic": "neg_log_loss",
+    }.get(loss, "accuracy")
+    return name, name
+
+
+def cross_validate_path(
+    X: Any, y: Any, *, cv: Any = 5, scoring: Any = None, **keywords: Any
+) -> CrossValidationResult:
+    """Fit a path to all the data and to each fold, and score the folds on their held-out rows.
+
+    Parameters
+    ----------
+    cv : a number of folds, a scikit-learn splitter, or a list of (train, test) indices
+        A number gives unshuffled folds, stratified for a classifier. For a splitter that needs
+        groups, pass list(splitter.split(X, y, groups)).
+    scoring : a scikit-learn scorer, or its name
+        By default the loss itself, negated; for the hinge losses and "safe-logistic", accuracy.
+    **keywords : those of `path`
+        sample_weight also weighs the scores. Where a callback ends a fold's path, they are NaN.
+    """
+    loss = keywords.get("loss", "square")
+    classify = core.classifies(loss)
+    weights = keywords.pop("sample_weight", None)
+    data = read_data(X, y, weights, classify=classify, multi_output=not classify)
+    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+    if scoring is None:
+        name, scoring = _default_scoring(loss, keywords)
+    score = HeldOutScorer(scoring, data, {"sample_weight": data.weights}, keywords.get("offset"))
+    folds = split(cv, data)
+    whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})
+
+    def run(fold: Fold, settings: dict[str, Any]) -> Floats:
+        fits = path(data.X, data.y, sample_weight=data.weighted_by(fold.counts).weights, **settings)
+        reached = dict(
+            zip(fits.lambds, score(fits, fold.test, settings.get("n_threads")), strict=True)
+        )
+        return np.array([reached.get(lambd, np.nan) for lambd in whole.lambds])
+
+    keywords.pop("n_lambdas", None)
+    keywords |= {"lambds": whole.lambds, "lambda_min_ratio": None}
+    scores = np.transpose(run_each(run, folds, data.X, keywords))
+    is_radius = keywords.get("penalty", "").endswith("-ball")
+    strengths = -whole.lambds if is_radius else whole.lambds
+    best, one_se = (choose(scores, strengths, rule) for rule in ("best", "1se"))
+    return CrossValidationResult(whole, scores, name, best, one_se)

@@ -1,0 +1,229 @@
+"""The one implementation under every estimator: solve its problems, keep the answer, predict."""
+
+import math
+from dataclasses import KW_ONLY
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fenchel._arrays import Floats
+from fenchel._solve import solve
+from fenchel.estimators._data import Data, read_data, read_matrix
+from fenchel.estimators._parameters import flag, non_negative, parameters
+from fenchel.estimators._problems import Problem, dense_coef
+from fenchel.results import Result, predictions_of, scores_of
+
+LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
+
+
+def iterations(epochs: float) -> int:
+    """A start that is already optimal still took a pass to prove."""
+    return max(1, math.ceil(epochs))
+
+
+def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
+    """From scores whose last axis is the outputs. One output stands for two classes."""
+    result: Floats
+    if scores.shape[-1] == 1:
+        both = np.concatenate([-scores, scores], axis=-1)
+        result = (special.log_expit if log else special.expit)(both, out=both)
+    else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
+        logits = scores if loss == "multiclass-logistic" else special.log_expit(scores)
+        result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
+    return result
+
+
+class LinearModel(BaseEstimator):
+    """A subclass translates its parameters, in `_problems` and `_settings`."""
+
+    _multi_output: ClassVar[bool] = False
+
+    coef_: Any
+    intercept_: Any
+    dual_gap_: Any
+    n_iter_: Any
+
+    def _problems(self, data: Data) -> list[Problem]:
+        """The objective, in parts that share no coefficients."""
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        """The keywords of `solve` that all the parts share."""
+        raise NotImplementedError
+
+    def _threads(self) -> int | None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a relative duality gap of `tol`. X and y are left unchanged."""
+        data = self._read(X, y, sample_weight)
+        return self._fit(data, self._problems(data))
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        classify = isinstance(self, Classifier)
+        return read_data(X, y, sample_weight, classify=classify, multi_output=self._multi_output)
+
+    def _fit(self, data: Data, problems: list[Problem], **overrides: Any) -> Self:
+        settings = self._settings()
+        is_warm = self._can_start_warm(data)
+        results = []
+        for problem in problems:
+            if is_warm:
+                coef, intercept = problem.part_of(self)
+                settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
+            results.append(solve(data.X, problem.y, **settings | problem.keywords | overrides))
+        gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
+        self._keep(data, results, gaps)
+        return self
+
+    def _can_start_warm(self, data: Data) -> bool:
+        """Data of another shape start from zero, which leads to the same optimum."""
+        if not flag("warm_start", getattr(self, "warm_start", False)) or not hasattr(self, "coef_"):
+            return False
+        shape = np.atleast_2d(dense_coef(self)).shape
+        return shape == (self._count_outputs(data), data.X.shape[1])
+
+    def _count_outputs(self, data: Data) -> int:
+        return math.prod(data.y.shape[1:])
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        """Sets the fitted attributes. Nothing is set before this, so a failed fit changes none."""
+        if type(data.given_X) is np.ndarray:
+            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_ = data.X.shape[1]
+        else:
+            named = data.given_X if hasattr(data.given_X, "columns") else data.X
+            validate_data(self, named, skip_check_array=True)
+        first = results[0]
+        if len(results) == 1:
+            self.coef_, self.intercept_ = first.coef.T, first.intercept
+        else:
+            self.coef_ = np.array([result.coef for result in results])
+            self.intercept_ = np.array([result.intercept for result in results])
+        self.dual_gap_ = sum(gaps)
+        self.relative_gap_ = max(result.relative_gap for result in results)
+        self.n_iter_ = max(iterations(result.epochs) for result in results)
+        self.solver_ = first.solver
+
+    def _scores(self, X: Any, offset: Any = None) -> Floats:
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
+        coef = dense_coef(self).T
+        has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
+        if has_names:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        X = read_matrix(X)
+        if X.shape[1] != len(coef):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return scores_of(X, coef, self.intercept_, offset, self._threads())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._multi_output
+        return tags
+
+
+class Regressor(RegressorMixin, LinearModel):
+    def predict(self, X: Any) -> Floats:
+        """The fitted mean or quantile."""
+        return self._scores(X)
+
+
+def _has_probabilities(classifier: "Classifier") -> bool:
+    return getattr(classifier, "loss", "logistic") in LOSSES_WITH_PROBABILITIES
+
+
+class Classifier(ClassifierMixin, LinearModel):
+    classes_: Any
+
+    def _loss(self, classes: Any) -> str:
+        raise NotImplementedError
+
+    def _count_outputs(self, data: Data) -> int:
+        assert data.classes is not None
+        has_one = len(data.classes) == 2 and self._loss(data.classes) != "multiclass-logistic"
+        return 1 if has_one else len(data.classes)
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        super()._keep(data, results, gaps)
+        self.classes_ = data.classes
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each class; of two classes, one score that is positive for the larger."""
+        return self._decisions(self._scores(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the highest score."""
+        return self._labels(self._scores(X))
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return probabilities(self._scores(X), self._loss(self.classes_))
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`, finite even where that underflows."""
+        return probabilities(self._scores(X), self._loss(self.classes_), log=True)
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse array."""
+        check_is_fitted(self)
+        self.coef_ = sp.csr_array(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as a dense array again."""
+        check_is_fitted(self)
+        self.coef_ = dense_coef(self)
+        return self
+
+    @staticmethod
+    def _decisions(scores: Floats) -> Floats:
+        if scores.shape[1] == 2:
+            return scores[:, 1] - scores[:, 0]
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _labels(self, scores: Floats) -> NDArray[Any]:
+        return predictions_of(self._decisions(scores), self._loss(self.classes_), self.classes_)
+
+
+@parameters
+class DropIn(LinearModel):
+    """The parameters that all of scikit-learn's namesakes take here."""
+
+    # scikit-learn's names for its solvers. They only say how to reach the optimum.
+    _foreign_solvers: ClassVar[tuple[str, ...]] = ()
+
+    _: KW_ONLY
+    fit_intercept: bool = True
+    tol: float = 1e-6
+    max_iter: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+    n_jobs: int | None = None
+
+    def _settings(self) -> dict[str, Any]:
+        solver = getattr(self, "solver", "auto")
+        max_epochs = None if self.max_iter is None else non_negative("max_iter", self.max_iter)
+        return {
+            "fit_intercept": self.fit_intercept,
+            "tol": self.tol,
+            "max_epochs": max_epochs,
+            "random_state": self.random_state,
+            "verbose": bool(self.verbose),
+            "n_threads": self.n_jobs,
+            "solver": "auto" if solver in self._foreign_solvers else solver,
+        }
+
+    def _threads(self) -> int | None:
+        return self.n_jobs

@@ -1,0 +1,112 @@
+"""Reads X, y and the weights by scikit-learn's rules, without a pass over X."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_class_weight
+
+from fenchel._arrays import Floats, Labels, as_floats, as_matrix
+from fenchel._progress import warn
+
+
+class Data(NamedTuple):
+    """Training data. For a classifier, y holds positions in `classes`."""
+
+    given_X: Any  # with its column names
+    X: Any
+    y: NDArray[Any]
+    weights: Floats | None
+    classes: NDArray[Any] | None
+
+    @property
+    def total_weight(self) -> float:
+        return len(self.y) if self.weights is None else float(self.weights.sum())
+
+    def weighted_by(self, factors: NDArray[Any]) -> "Data":
+        weights = factors if self.weights is None else factors * self.weights
+        return self._replace(weights=read_weights(weights, len(self.y)))
+
+
+def read_matrix(X: Any) -> Any:
+    """Leaves NaN and infinity to the core, which finds them in a pass that it makes anyway."""
+    is_array = isinstance(X, np.ndarray) or sp.issparse(X)
+    if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
+        X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+    return as_matrix(X)
+
+
+def read_weights(sample_weight: Any, n: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n, sample_weight)
+    weights = as_floats("sample_weight", sample_weight)
+    if len(weights) != n:
+        raise ValueError(f"sample_weight has {len(weights)} rows, but X has {n}")
+    least, most = weights.min(), weights.max()
+    if not (math.isfinite(least) and math.isfinite(most)):
+        raise ValueError("sample_weight contains NaN or infinity")
+    if least < 0:
+        raise ValueError("sample_weight has a negative entry")
+    if most == 0:
+        raise ValueError("the weight is zero for every row that the fit would use")
+    return weights
+
+
+def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    labels = Labels("y", y)
+    codes = np.unique(labels.codes)
+    if not np.isfinite(codes).all():
+        raise ValueError("y contains NaN or infinity")
+    if len(codes) == 1:
+        raise ValueError("y has one class only, and a classifier needs at least two")
+    if len(codes) > max(2, len(labels.codes) // 2) and (codes % 1).any():
+        raise ValueError("y looks like a continuous target, and a classifier needs classes")
+    return labels.decode(codes), np.searchsorted(codes, labels.codes)
+
+
+def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_output: bool) -> Data:
+    matrix = read_matrix(X)
+    if y is None:
+        raise ValueError("the fit requires y to be passed, but the target y is None")
+    if not classify:
+        y = as_floats("y", y, 2)
+    elif not hasattr(y, "shape"):
+        y = np.asarray(y)
+    if not multi_output and y.shape[1:] == (1,):
+        warn(
+            "A column-vector y was passed when a 1d array was expected: use y.ravel().",
+            DataConversionWarning,
+        )
+    classes = None
+    if classify:
+        classes, y = _read_classes(y)
+    elif not multi_output:
+        y = as_floats("y", y)
+    if len(y) != matrix.shape[0]:
+        raise ValueError(f"y has {len(y)} rows, but X has {matrix.shape[0]}")
+    return Data(X, matrix, y, read_weights(sample_weight, len(y)), classes)
+
+
+def class_weights(class_weight: Any, data: Data) -> Floats:
+    """One weight for each class. Balancing counts a row as often as its sample weight."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(data.y, data.weights)
+        balanced: Floats = totals.mean() / np.where(totals > 0, totals, np.inf)
+        return balanced
+    weights: Floats = compute_class_weight(class_weight, classes=data.classes, y=data.classes)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, but it is {class_weight}")
+    return weights
+
+
+def with_class_weight(class_weight: Any, data: Data) -> Data:
+    if class_weight is None:
+        return data
+    return data.weighted_by(class_weights(class_weight, data)[data.y])

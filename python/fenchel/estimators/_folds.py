@@ -1,0 +1,103 @@
+"""Runs a job on each fold of a cross-validation. A fold is a set of weights, not a copy of X."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.model_selection import check_cv
+
+from fenchel._arrays import Floats
+from fenchel._native import thread_count
+from fenchel._progress import count_fits
+from fenchel.estimators._data import Data
+
+Case = TypeVar("Case")
+Outcome = TypeVar("Outcome")
+
+# Up to this size one fit cannot keep several cores busy, and its memory is of no concern.
+_MOST_BYTES_SIDE_BY_SIDE = 32 << 20
+
+
+class Fold(NamedTuple):
+    counts: NDArray[Any]  # how often each row is in the training part
+    test: NDArray[np.intp]
+
+
+def bytes_of(X: Any) -> int:
+    return int(X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes)
+
+
+def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
+    """Folds by anything that scikit-learn takes as cv. A number of them is stratified by class."""
+    rows = np.arange(len(data.y))
+    y = data.y if data.classes is None else data.classes[data.y]
+    splitter = check_cv(cv, data.y, classifier=data.classes is not None)
+    X = data.given_X if hasattr(data.given_X, "columns") else data.X
+    if sp.issparse(X) and X.format != "csr":  # which a splitter would convert, to count its rows
+        X = np.empty((len(rows), 0))
+    folds = []
+    for train, test in splitter.split(X, y, **metadata):
+        if len(train) == 0 or len(test) == 0:
+            raise ValueError("cv gave a fold with no training rows or no test rows")
+        counts = np.bincount(rows[train], minlength=len(rows))
+        folds.append(Fold(counts.astype(np.min_scalar_type(counts.max())), rows[test]))
+    if not folds:
+        raise ValueError("cv gave no folds: is it a generator that has been used before?")
+    return folds
+
+
+def run_each(
+    job: Callable[[Case, dict[str, Any]], Outcome],
+    cases: Sequence[Case],
+    X: Any,
+    settings: dict[str, Any],
+) -> list[Outcome]:
+    """Calls job(case, keywords for `path`) under one progress bar, side by side where X is small."""
+    workers = min(thread_count(settings.get("n_threads")), len(cases))
+    if bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
+        workers = 1
+    keywords = settings | {"verbose": False}
+    # Only the main thread hears Ctrl-C, so it tells the others.
+    abandoned = threading.Event()
+    if workers > 1:
+        keywords |= {"n_threads": 1, "callback": lambda _: abandoned.is_set()}
+    if not isinstance(keywords.get("random_state"), int | np.integer | None):
+        keywords["random_state"] = int.from_bytes(keywords["random_state"].bytes(8))
+    outcomes = []
+    with (
+        count_fits(settings.get("verbose", False), "path") as show,
+        ThreadPoolExecutor(workers) as pool,
+    ):
+        each: Any = pool.map if workers > 1 else map
+        try:
+            for outcome in each(lambda case: job(case, keywords), cases):
+                outcomes.append(outcome)
+                if show:
+                    show(len(outcomes), len(cases))
+        finally:
+            abandoned.set()
+    return outcomes
+
+
+def standard_error(scores: Floats) -> Floats:
+    """Of the mean over the last axis, which is the folds. A single fold shows no spread."""
+    folds = scores.shape[-1]
+    errors: Floats = scores.std(axis=-1, ddof=min(1, folds - 1)) / np.sqrt(folds)
+    return errors
+
+
+def choose(scores: Floats, strengths: Floats, rule: str) -> int:
+    """From scores of shape (strengths, folds), the index of the best mean. Under "1se", that of
+    the strongest penalty within one standard error of it."""
+    means = scores.mean(axis=1)
+    if np.isnan(means).all():
+        raise ValueError("no strength of the penalty has a score in every fold: all means are NaN")
+    best = int(np.nanargmax(means))
+    if rule == "best" or not np.isfinite(means[best]):
+        return best
+    near = np.flatnonzero(means >= means[best] - standard_error(scores[best]))
+    return int(near[np.argmax(strengths[near])])

@@ -1,0 +1,50 @@
+"""Declares and checks the parameters that estimators have and `solve` does not."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeVar, dataclass_transform
+
+Class = TypeVar("Class", bound=type)
+
+
+@dataclass_transform(eq_default=False)
+def parameters(cls: Class) -> Class:
+    """Writes the `__init__` that scikit-learn asks for, which only stores its arguments."""
+    dataclass(eq=False, repr=False, match_args=False)(cls)
+    return cls
+
+
+def _real(name: str, value: Any) -> float:
+    if not isinstance(value, float | Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def non_negative(name: str, value: Any) -> float:
+    if not 0 <= _real(name, value) < math.inf:
+        raise ValueError(f"{name} must be finite and not negative, but it is {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if not _real(name, value) > 0:
+        raise ValueError(f"{name} must be positive, but it is {value}")
+    return float(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not 0 <= _real(name, value) <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, but it is {value}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    return bool(one_of(name, value, (True, False)))

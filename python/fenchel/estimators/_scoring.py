@@ -1,0 +1,145 @@
+"""Scores every model of a path on held-out rows, in bounded memory."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.metrics import get_scorer
+
+from fenchel._arrays import Floats, as_floats
+from fenchel.estimators._base import LOSSES_WITH_PROBABILITIES, probabilities
+from fenchel.estimators._data import Data
+from fenchel.estimators._folds import bytes_of
+from fenchel.estimators.cyanure import MultiClassifier, MultiVariateRegression
+from fenchel.results import PathResult, predictions_of, scores_of
+
+Rows = NDArray[np.intp]
+
+
+def _squared_errors(scores: Floats, y: Floats, loss: str) -> Floats:
+    errors = predictions_of(scores, loss, None)
+    errors -= y.reshape(len(y), 1, -1)
+    squares: Floats = np.einsum("ilk,ilk->il", errors, errors)
+    squares *= -1 / errors.shape[2]
+    return squares
+
+
+def _log_likelihoods(scores: Floats, y: Rows, loss: str) -> Floats:
+    chances = probabilities(scores, loss)[np.arange(len(y)), :, y]
+    tiny = np.finfo(np.float64).eps  # scikit-learn's floor, which bounds the cost of a lost class
+    logs: Floats = np.log(np.clip(chances, tiny, 1 - tiny))
+    return logs
+
+
+def _hits(scores: Floats, y: Rows, loss: str) -> Floats:
+    guesses = scores[:, :, 0] > 0 if scores.shape[2] == 1 else scores.argmax(axis=2)
+    hits: Floats = (guesses == y[:, None]).astype(np.float64)
+    return hits
+
+
+def _per_row_metric(scoring: Any, data: Data, loss: str) -> Callable[..., Floats] | None:
+    """The usual metrics for many models at once: a call of a scorer can cost more than a fit."""
+    if data.classes is None:
+        return _squared_errors if scoring == "neg_mean_squared_error" else None
+    if scoring == "neg_log_loss" and loss in LOSSES_WITH_PROBABILITIES:
+        return _log_likelihoods
+    return _hits if scoring == "accuracy" else None
+
+
+def _row_blocks(X: Any, rows: Rows, most_bytes: int) -> Iterator[tuple[slice, Any]]:
+    if not sp.issparse(X) and (np.diff(rows) == 1).all():
+        yield slice(None), X[rows[0] : rows[-1] + 1]
+        return
+    step = max(1, most_bytes * X.shape[0] // max(bytes_of(X), 1))
+    for first in range(0, len(rows), step):
+        block = slice(first, first + step)
+        yield block, X[rows[block]]
+
+
+def _model(loss: str, classes: Any, coef: Floats, intercept: Any) -> Any:
+    """An estimator to hand to a scorer. coef is (p,) or (p, k)."""
+    model: Any = MultiVariateRegression(loss) if classes is None else MultiClassifier(loss)
+    model.coef_, model.intercept_, model.n_features_in_ = coef.T, intercept, len(coef)
+    if classes is not None:
+        model.coef_, model.intercept_ = np.atleast_2d(coef.T), np.atleast_1d(intercept)
+        model.classes_ = classes
+    return model
+
+
+class HeldOutScorer:
+    """Applies a scikit-learn scorer, or its name, to a path. Higher is better.
+
+    `metadata` goes to the scorer: what has an entry for each row, such as sample_weight, is cut
+    down to the held-out rows.
+    """
+
+    def __init__(
+        self, scoring: Any, data: Data, metadata: dict[str, Any], offset: Any = None
+    ) -> None:
+        if not (isinstance(scoring, str) or callable(scoring)):
+            raise TypeError(f"scoring must be a scorer or the name of one, not {scoring!r}")
+        self._scoring, self._scorer, self._data = scoring, get_scorer(scoring), data
+        self._metadata = {name: value for name, value in metadata.items() if value is not None}
+        self._offset = None if offset is None else as_floats("offset", offset, 2)
+        # A scorer made from a metric looks only at predictions, so it needs no rows of X.
+        self._needs_rows = not hasattr(self._scorer, "_score_func")
+        if self._needs_rows and offset is not None:
+            raise ValueError("with an offset, scoring must be a name or come from make_scorer")
+
+    def __call__(self, fits: PathResult, rows: Rows, n_threads: int | None) -> Floats:
+        data = self._data
+        y, classes = data.y[rows], data.classes
+        metadata = {
+            name: np.asarray(value)[rows] if np.shape(value)[:1] == data.y.shape[:1] else value
+            for name, value in self._metadata.items()
+        }
+        weights = metadata.get("sample_weight")
+        if weights is not None and not weights.any():
+            raise ValueError("sample_weight is zero for every held-out row of a fold")
+        if metric := _per_row_metric(self._scoring, data, fits.loss):
+            shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+            batches = self._linear_scores(fits, rows, n_threads)
+            return np.concatenate(
+                [np.einsum("i,il->l", shares, metric(some, y, fits.loss)) for some in batches]
+            )
+        if classes is not None and isinstance(self._scoring, str):
+            classes = np.arange(len(classes))  # so that the larger of two is the positive class
+        y = y if classes is None else classes[y]
+        models = self._models(fits, rows, classes, n_threads)
+        return np.array([self._scorer(model, X, y, **metadata) for model, X in models], dtype=float)
+
+    def _models(
+        self, fits: PathResult, rows: Rows, classes: Any, n_threads: int | None
+    ) -> Iterator[tuple[Any, Any]]:
+        """For each lambda, an estimator and the input on which it predicts the held-out rows."""
+        if self._needs_rows:
+            X = self._data.X[rows]
+            for fit in map(fits.__getitem__, range(len(fits))):
+                yield _model(fits.loss, classes, fit.coef, fit.intercept), X
+            return
+        outputs = fits.intercept.shape[1:]
+        identity = _model(fits.loss, classes, np.eye(*outputs) if outputs else np.ones(1), 0.0)
+        for scores in self._linear_scores(fits, rows, n_threads):
+            yield from ((identity, one) for one in scores.transpose(1, 0, 2))
+
+    def _linear_scores(
+        self, fits: PathResult, rows: Rows, n_threads: int | None
+    ) -> Iterator[Floats]:
+        """Arrays of shape (rows, some lambdas, outputs)."""
+        X = self._data.X
+        p, k = X.shape[1], fits.intercept[0].size
+        most_bytes = max(4 << 20, bytes_of(X) // 40)
+        step = max(1, most_bytes // (8 * k * (len(rows) + p)))
+        for first in range(0, len(fits), step):
+            some = slice(first, first + step)
+            coef = fits.sparse_coef[some].toarray().reshape(-1, p, k)
+            columns = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(p, -1)
+            scores = np.empty((len(rows), len(coef), k))
+            for block, part in _row_blocks(X, rows, most_bytes):
+                products = scores_of(part, columns, fits.intercept[some].ravel(), None, n_threads)
+                scores[block] = products.reshape(len(products), -1, k)
+            if self._offset is not None:
+                scores += self._offset[rows].reshape(len(rows), 1, -1)
+            yield scores

@@ -1,0 +1,123 @@
+"""scikit-learn's linear classifiers."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+
+from fenchel.estimators._base import Classifier, DropIn
+from fenchel.estimators._data import Data, class_weights, with_class_weight
+from fenchel.estimators._parameters import fraction, one_of, parameters, positive
+from fenchel.estimators._problems import Problem, logistic_loss, summed_loss
+from fenchel.results import Result
+
+
+def _refuse_intercept_scaling(model: Any) -> None:
+    if model.fit_intercept and model.intercept_scaling != 1:
+        raise ValueError(
+            "intercept_scaling sets how much the intercept is penalised, and here it never is: "
+            "leave it at 1"
+        )
+
+
+@parameters
+class _Logistic(Classifier, DropIn):
+    _foreign_solvers = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+
+    _: KW_ONLY
+    penalty: str | None = "deprecated"
+    class_weight: Any = None
+    solver: str = "lbfgs"
+    dual: bool = False
+    intercept_scaling: float = 1
+
+    def _loss(self, classes: Any) -> str:
+        return logistic_loss(classes)
+
+    def _settings(self) -> dict[str, Any]:
+        one_of("dual", self.dual, (True, False))
+        if self.solver == "liblinear":  # under any other, scikit-learn's has no effect either
+            _refuse_intercept_scaling(self)
+        return super()._settings()
+
+    def _l1_share(self, l1_ratio: float | None) -> float:
+        """Reconciles l1_ratio with `penalty`, the older way to say the same."""
+        one_of("penalty", self.penalty, ("deprecated", "l1", "l2", "elasticnet", None))
+        if l1_ratio is None and self.penalty == "elasticnet":
+            raise ValueError("penalty='elasticnet' needs an l1_ratio")
+        share = 0.0 if l1_ratio is None else fraction("l1_ratio", l1_ratio)
+        if self.penalty in ("deprecated", "elasticnet"):
+            return share
+        implied = float(self.penalty == "l1")
+        if share not in (0, implied):
+            raise ValueError(f"penalty={self.penalty!r} contradicts l1_ratio={l1_ratio}")
+        return implied
+
+
+@parameters
+class LogisticRegression(_Logistic):
+    """Minimises C sum_i s_i logloss_i + l1_ratio ‖w‖₁ + (1 - l1_ratio) ‖w‖² / 2.
+
+    More than two classes get the multinomial loss, and C=inf no penalty. The parameters and
+    attributes are scikit-learn's, except that `tol` is a relative duality gap. `dual_gap_` is a
+    proven bound on the distance to the minimum.
+    """
+
+    penalty: str | None = "deprecated"
+    _: KW_ONLY
+    C: float = 1.0
+    l1_ratio: float | None = 0.0
+    warm_start: bool = False
+
+    def _problems(self, data: Data) -> list[Problem]:
+        C = positive("C", self.C)
+        if self.penalty is None and C not in (1, math.inf):
+            raise ValueError(f"penalty=None contradicts C={self.C}")
+        C = math.inf if self.penalty is None else C
+        data = with_class_weight(self.class_weight, data)
+        return [summed_loss(data, self._loss(data.classes), C, self._l1_share(self.l1_ratio))]
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        super()._keep(data, results, gaps)
+        self.n_iter_ = np.array([self.n_iter_])
+
+
+@parameters
+class LinearSVC(Classifier, DropIn):
+    """Minimises C sum_i s_i max(0, 1 - y_i z_i)^q + (‖w‖² / 2 or ‖w‖₁), one class against the rest.
+
+    q is 2 for "squared_hinge" and 1 for "hinge". The parameters and attributes are scikit-learn's,
+    except that `tol` is a relative duality gap and the intercept is not penalised. `dual_gap_` is
+    a proven bound on the distance to the minimum.
+    """
+
+    penalty: str = "l2"
+    loss: str = "squared_hinge"
+    _: KW_ONLY
+    C: float = 1.0
+    class_weight: Any = None
+    multi_class: str = "ovr"
+    dual: bool | str = "auto"
+    intercept_scaling: float = 1
+
+    def _loss(self, classes: Any) -> str:
+        is_hinge = one_of("loss", self.loss, ("squared_hinge", "hinge")) == "hinge"
+        return "hinge" if is_hinge else "sqhinge"
+
+    def _problems(self, data: Data) -> list[Problem]:
+        one_of("multi_class", self.multi_class, ("ovr",))
+        one_of("dual", self.dual, ("auto", True, False))
+        _refuse_intercept_scaling(self)
+        loss = self._loss(data.classes)
+        C = positive("C", self.C) * (2 if loss == "sqhinge" else 1)  # solve halves the square
+        l1_ratio = float(one_of("penalty", self.penalty, ("l1", "l2")) == "l1")
+        if self.class_weight is None or self._count_outputs(data) == 1:
+            return [summed_loss(with_class_weight(self.class_weight, data), loss, C, l1_ratio)]
+        # As in LIBLINEAR, a class has its weight only in the fit that sets it against the rest.
+        problems = []
+        for c, weight in enumerate(class_weights(self.class_weight, data)):
+            against_rest = data._replace(y=data.y == c)
+            against_rest = against_rest.weighted_by(np.where(against_rest.y, weight, 1.0))
+            problems.append(summed_loss(against_rest, loss, C, l1_ratio)._replace(outputs=c))
+        return problems

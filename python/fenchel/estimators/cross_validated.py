@@ -1,0 +1,275 @@
+"""scikit-learn's estimators that choose their own penalty, by warm-started paths over folds."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, replace
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from fenchel._arrays import Floats, as_floats
+from fenchel._certify import certify
+from fenchel._path import path
+from fenchel.estimators._base import DropIn, iterations
+from fenchel.estimators._data import Data, with_class_weight
+from fenchel.estimators._folds import Fold, choose, run_each, split
+from fenchel.estimators._parameters import (
+    flag,
+    fraction,
+    non_negative,
+    one_of,
+    parameters,
+    positive,
+)
+from fenchel.estimators._problems import Problem, least_squares, summed_loss
+from fenchel.estimators._scoring import HeldOutScorer
+from fenchel.estimators.classification import _Logistic
+from fenchel.estimators.regression import _SparseRegressor
+from fenchel.results import PathResult
+
+
+class _Search(NamedTuple):
+    scores: Floats  # (scorers, l1 ratios, strengths, folds)
+    paths: list[list[PathResult]]  # by l1 ratio and fold
+
+
+def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
+    checked = np.array([check(name, value) for value in as_floats(name, values)])
+    if len(checked) == 0:
+        raise ValueError(f"{name} is empty")
+    return checked
+
+
+@parameters
+class _CrossValidated(DropIn):
+    _: KW_ONLY
+    cv: Any = None
+    scoring: Any = None
+    rule: str = "best"
+
+    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
+        raise NotImplementedError
+
+    def get_metadata_routing(self) -> Any:
+        """Metadata, such as groups, goes to the splitter and to a scorer that asks for it."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router.add(splitter=self.cv, method_mapping=MethodMapping().add("fit", "split"))
+        if callable(self.scoring):
+            router.add(scorer=self.scoring, method_mapping=MethodMapping().add("fit", "score"))
+        return router
+
+    def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:
+        """The folds, and the scorer's metadata."""
+        one_of("rule", self.rule, ("best", "1se"))
+        weights = {"sample_weight": data.weights}
+        if not get_config()["enable_metadata_routing"]:
+            if params:
+                raise ValueError(
+                    f"fit takes {', '.join(params)} only with metadata routing: see "
+                    "sklearn.set_config(enable_metadata_routing=True)"
+                )
+            return split(self.cv, data), weights
+        routed = process_routing(self, "fit", **weights, **params)
+        folds = split(self.cv, data, **routed.splitter.split)
+        return folds, routed.scorer.score if callable(self.scoring) else weights
+
+    def _search(
+        self,
+        data: Data,
+        folds: list[Fold],
+        l1_ratios: Floats,
+        strengths: Floats,  # a row for each l1 ratio
+        scorers: list[HeldOutScorer],
+    ) -> _Search:
+        def run(case: tuple[int, Fold], settings: dict[str, Any]) -> tuple[Any, PathResult]:
+            r, fold = case
+            unit = self._problem(data.weighted_by(fold.counts), 1.0, l1_ratios[r])
+            fits = path(data.X, unit.y, **settings, **unit.along(strengths[r]))
+            return [score(fits, fold.test, settings["n_threads"]) for score in scorers], fits
+
+        cases = [(r, fold) for r in range(len(l1_ratios)) for fold in folds]
+        scores, paths = zip(*run_each(run, cases, data.X, self._settings()), strict=True)
+        return _Search(
+            np.reshape(scores, (len(l1_ratios), len(folds), len(scorers), -1)).transpose(
+                2, 0, 3, 1
+            ),
+            [list(paths[first : first + len(folds)]) for first in range(0, len(paths), len(folds))],
+        )
+
+    def _refit(
+        self, data: Data, search: _Search, l1_ratios: Floats, strengths: Floats
+    ) -> tuple[int, int]:
+        """Fits all the data at the chosen l1 ratio and strength, and returns their indices."""
+        scores = search.scores[0]
+        best = choose(np.vstack(list(scores)), strengths.ravel(), "best")
+        r = best // strengths.shape[1]
+        s = choose(scores[r], strengths[r], self.rule)
+        problem = self._problem(data, strengths[r, s], l1_ratios[r])
+        self._fit(data, [problem], init=search.paths[r][-1][s].coef, verbose=False)
+        return r, s
+
+
+@parameters
+class _ElasticNetCV(_CrossValidated, _SparseRegressor):
+    _: KW_ONLY
+    eps: float = 1e-3
+    alphas: Any = 100
+    positive: bool = False
+    precompute: Any = "auto"
+
+    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
+        return least_squares(data, strength, l1_ratio, self.positive)
+
+    def _grid(self, data: Data, l1_ratios: Floats) -> Floats:
+        if not isinstance(self.alphas, Integral):
+            descending = np.sort(_each("alphas", self.alphas, non_negative))[::-1]
+            return np.tile(descending, (len(l1_ratios), 1))
+        if not l1_ratios.all():
+            raise ValueError("no alpha zeroes the model at l1_ratio=0: give a list of alphas")
+        steps = np.geomspace(1, positive("eps", self.eps), int(positive("alphas", self.alphas)))
+        keywords = self._settings() | self._problem(data, 1.0, 1.0).keywords | {"verbose": False}
+        del keywords["lambd"]
+        top = path(data.X, data.y, n_lambdas=1, **keywords).lambds[0]
+        return np.outer(top / l1_ratios, steps)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose alpha by cross-validation, and fit all the data with it."""
+        data = self._read(X, y, sample_weight)
+        l1_ratios = _each("l1_ratio", getattr(self, "l1_ratio", 1.0), fraction)
+        folds, metadata = self._route(data, params)
+        scorers = [HeldOutScorer("neg_mean_squared_error", data, {"sample_weight": data.weights})]
+        if self.scoring is not None:
+            scorers.insert(0, HeldOutScorer(self.scoring, data, metadata))
+        alphas = self._grid(data, l1_ratios)
+        search = self._search(data, folds, l1_ratios, alphas, scorers)
+        r, s = self._refit(data, search, l1_ratios, alphas)
+        self.alpha_ = float(alphas[r, s])
+        if hasattr(self, "l1_ratio"):
+            self.l1_ratio_ = float(l1_ratios[r])
+        has_many_grids = len(l1_ratios) > 1 and isinstance(self.alphas, Integral)
+        self.alphas_ = alphas if has_many_grids else alphas[0]
+        self.scores_, self.mse_path_ = search.scores[0].squeeze(), -search.scores[-1].squeeze()
+        return self
+
+
+class LassoCV(_ElasticNetCV):
+    """`Lasso` with alpha chosen by cross-validation.
+
+    Beyond scikit-learn's parameters, `scoring` takes any scorer, whose values are in `scores_`,
+    and rule="1se" takes the largest alpha within one standard error of the best score.
+    """
+
+
+@parameters
+class ElasticNetCV(_ElasticNetCV):
+    """`ElasticNet` with alpha, and l1_ratio if it is a list, chosen as `LassoCV` chooses."""
+
+    _: KW_ONLY
+    l1_ratio: Any = 0.5
+
+
+@parameters
+class LogisticRegressionCV(_CrossValidated, _Logistic):
+    """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
+
+    The defaults are those that scikit-learn 1.9 announces: the log loss as the score, also of
+    `score`, and the new shapes of the attributes. rule="1se" takes the smallest C within one
+    standard error of the best score.
+    """
+
+    _: KW_ONLY
+    Cs: Any = 10
+    l1_ratios: Any = (0.0,)
+    scoring: Any = "neg_log_loss"
+    refit: bool = True
+    use_legacy_attributes: bool = False
+
+    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
+        C = 1 / strength if strength else np.inf
+        return summed_loss(data, self._loss(data.classes), C, l1_ratio)
+
+    def _grid(self) -> tuple[Floats, Floats]:
+        if self.penalty is None:
+            raise ValueError("penalty=None leaves no C to choose: use LogisticRegression")
+        ratios = [None] if self.l1_ratios is None else _each("l1_ratios", self.l1_ratios, fraction)
+        l1_ratios = np.array([self._l1_share(ratio) for ratio in ratios])
+        if isinstance(self.Cs, Integral):
+            return l1_ratios, np.logspace(-4, 4, int(positive("Cs", self.Cs)))
+        return l1_ratios, _each("Cs", self.Cs, positive)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose C and l1_ratio by cross-validation, and fit all the data with them."""
+        data = self._read(X, y, sample_weight)
+        l1_ratios, Cs = self._grid()
+        is_legacy = flag("use_legacy_attributes", self.use_legacy_attributes)
+        if not flag("refit", self.refit) and self.rule == "1se":
+            raise ValueError("rule='1se' needs refit=True: without, each fold makes its own choice")
+        folds, metadata = self._route(data, params)
+        scorer = HeldOutScorer(self.scoring or "accuracy", data, metadata)
+        data = with_class_weight(self.class_weight, data)
+        strengths = np.tile(1 / Cs, (len(l1_ratios), 1))
+        search = self._search(data, folds, l1_ratios, strengths, [scorer])
+        self.C_: Any
+        self.l1_ratio_: Any
+        if self.refit:
+            r, s = self._refit(data, search, l1_ratios, strengths)
+            self.C_, self.l1_ratio_ = float(Cs[s]), float(l1_ratios[r])
+        else:
+            self.C_, self.l1_ratio_ = self._average_folds(data, search, l1_ratios, Cs)
+        self.Cs_, self.l1_ratios_ = Cs, l1_ratios
+        self._keep_paths(search)
+        if is_legacy:
+            self._use_legacy_shapes()
+        return self
+
+    def _average_folds(
+        self, data: Data, search: _Search, l1_ratios: Floats, Cs: Floats
+    ) -> tuple[float, float]:
+        """Keeps the mean of each fold's best model, with its gap at the mean C and l1 ratio."""
+        by_fold = search.scores[0].transpose(2, 1, 0).reshape(len(search.paths[0]), -1)
+        ss, rs = np.divmod(np.nanargmax(by_fold, axis=1), len(l1_ratios))
+        best = [search.paths[r][f][s] for f, (r, s) in enumerate(zip(rs, ss, strict=True))]
+        C, l1_ratio = float(Cs[ss].mean()), float(l1_ratios[rs].mean())
+        coef = np.mean([fit.coef for fit in best], axis=0)
+        intercept = np.mean([fit.intercept for fit in best], axis=0)
+        problem = self._problem(data, 1 / C, l1_ratio)
+        keywords = problem.keywords | {
+            "fit_intercept": self.fit_intercept,
+            "n_threads": self.n_jobs,
+        }
+        proof = certify(data.X, problem.y, coef, intercept, **keywords)
+        mean = replace(best[0], coef=coef, intercept=intercept, **vars(proof))
+        self._keep(data, [mean], [problem.scale * proof.gap])
+        return C, l1_ratio
+
+    def _keep_paths(self, search: _Search) -> None:
+        self.scores_: Any = search.scores[0].transpose(2, 0, 1)
+        k, p = self.coef_.shape
+        self.coefs_paths_: Any = np.empty((*self.scores_.shape, k, p + self.fit_intercept))
+        self.n_iter_ = np.empty(self.scores_.shape, dtype=int)
+        for f, r in np.ndindex(self.scores_.shape[:2]):
+            fits = search.paths[r][f]
+            self.coefs_paths_[f, r, :, :, :p] = fits.coef.reshape(-1, p, k).transpose(0, 2, 1)
+            self.coefs_paths_[f, r, :, :, p:] = fits.intercept.reshape(-1, k, 1)
+            self.n_iter_[f, r] = [iterations(epochs) for epochs in fits.epochs]
+
+    def _use_legacy_shapes(self) -> None:
+        def by_C(array: Any) -> Any:
+            has_ratios = self.l1_ratios is not None and not np.array_equal(self.l1_ratios, [0])
+            return array.swapaxes(1, 2) if has_ratios else array[:, 0]
+
+        k = len(self.coef_)
+        labels = self.classes_[-k:]
+        paths = by_C(self.coefs_paths_)
+        self.coefs_paths_ = {label: paths[..., c, :] for c, label in enumerate(labels)}
+        self.scores_ = dict.fromkeys(labels, by_C(self.scores_))
+        self.n_iter_ = by_C(self.n_iter_)[None]
+        self.C_, self.l1_ratio_ = np.full(k, self.C_), np.full(k, self.l1_ratio_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The value of `scoring` on these data."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(get_scorer(self.scoring or "accuracy")(self, X, y, **weights))

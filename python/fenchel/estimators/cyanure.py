@@ -1,0 +1,174 @@
+"""The four estimators of the Cyanure paper, which take any of solve's losses and penalties."""
+
+from dataclasses import KW_ONLY, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fenchel._arrays import Floats
+from fenchel._native import core
+from fenchel.estimators._base import Classifier, LinearModel, Regressor
+from fenchel.estimators._data import Data
+from fenchel.estimators._parameters import parameters
+from fenchel.estimators._problems import Problem
+from fenchel.results import Result, predictions_of
+
+
+@parameters
+class _AnyProblem(LinearModel):
+    loss: str = "square"
+    penalty: str = "l2"
+    _: KW_ONLY
+    lambd: float | None = None
+    lambd2: float = 0.0
+    lambd3: float = 0.0
+    fit_intercept: bool = True
+    penalty_factor: Any = None
+    groups: Any = None
+    bounds: Any = None
+    standardize: bool = False
+    quantile: float = 0.5
+    delta: float = 1.0
+    solver: str = "auto"
+    solver_options: Any = None
+    tol: float = 1e-6
+    max_epochs: float | None = None
+    check_every: float | None = None
+    init: Any = None
+    n_threads: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
+    callback: Any = None
+    warm_start: bool = False
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        lambd: float | None = None,
+        lambd2: float | None = None,
+        lambd3: float | None = None,
+        solver: str | None = None,
+        tol: float | None = None,
+        nepochs: float | None = None,
+        it0: float | None = None,
+    ) -> Self:
+        """Fit to a relative duality gap of `tol`. X and y are left unchanged.
+
+        The keywords from lambd on replace the estimator's parameters for this call alone.
+        nepochs is max_epochs, and it0 is check_every.
+        """
+        given = {
+            "offset": offset,
+            "lambd": lambd,
+            "lambd2": lambd2,
+            "lambd3": lambd3,
+            "solver": solver,
+            "tol": tol,
+            "max_epochs": nepochs,
+            "check_every": it0,
+        }
+        data = self._read(X, y, sample_weight)
+        overrides = {name: value for name, value in given.items() if value is not None}
+        return self._fit(data, self._problems(data), **overrides)
+
+    def _problems(self, data: Data) -> list[Problem]:
+        return [Problem(self._targets(data), {"sample_weight": data.weights})]
+
+    def _targets(self, data: Data) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SOLVE_KEYWORDS}
+
+    def _threads(self) -> int | None:
+        return self.n_threads
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        super()._keep(data, results, gaps)
+        self.objective_ = results[0].objective
+
+
+_SOLVE_KEYWORDS = [field.name for field in fields(_AnyProblem) if field.name != "warm_start"]
+
+
+class _AnyClassifier(Classifier, _AnyProblem):
+    def _loss(self, classes: Any) -> str:
+        return self.loss
+
+    def _targets(self, data: Data) -> NDArray[Any]:
+        if self.loss == "square":
+            outputs = self._count_outputs(data)
+            is_class = data.y == 1 if outputs == 1 else data.y[:, None] == np.arange(outputs)
+            return np.where(is_class, 1.0, -1.0)
+        if not core.classifies(self.loss):
+            raise ValueError(f"loss {self.loss!r} does not classify: use Regression")
+        return data.y
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
+        """A score for each class; of two classes, one score that is positive for the larger."""
+        return self._decisions(self._scores(X, offset))
+
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """The class with the highest score."""
+        return self._labels(self._scores(X, offset))
+
+
+class _AnyRegressor(Regressor, _AnyProblem):
+    def _targets(self, data: Data) -> NDArray[Any]:
+        if core.classifies(self.loss):
+            raise ValueError(
+                f"loss {self.loss!r} classifies: use BinaryClassifier or MultiClassifier"
+            )
+        return data.y
+
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """The fitted mean or quantile."""
+        return predictions_of(self._scores(X, offset), self.loss, None)
+
+
+@parameters
+class BinaryClassifier(_AnyClassifier):
+    """A classifier for two classes. The parameters are those of `solve`, and warm_start.
+
+    The loss "square" fits targets of -1 and +1.
+    """
+
+    loss: str = "logistic"
+
+    def _targets(self, data: Data) -> NDArray[Any]:
+        if data.y.max() > 1:
+            raise ValueError(
+                "Only binary classification is supported. "
+                f"y has {data.y.max() + 1} classes: use MultiClassifier"
+            )
+        return super()._targets(data)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+@parameters
+class MultiClassifier(_AnyClassifier):
+    """A classifier for any number of classes. The parameters are those of `solve`, and warm_start.
+
+    Every loss but "multiclass-logistic" sets each class against the rest.
+    """
+
+    loss: str = "multiclass-logistic"
+
+
+class Regression(_AnyRegressor):
+    """A regression on one target. The parameters are those of `solve`, and warm_start."""
+
+
+class MultiVariateRegression(_AnyRegressor):
+    """A regression on several targets. The parameters are those of `solve`, and warm_start."""
+
+    _multi_output = True

@@ -1,0 +1,150 @@
+"""Pictures of paths, cross-validation and convergence. They need matplotlib: `fenchel[plot]`.
+
+Each function draws on `ax`, or on a new figure, and returns the axes.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fenchel._arrays import Floats
+from fenchel.cross_validation import CrossValidationResult
+from fenchel.estimators._folds import choose, standard_error
+from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
+from fenchel.results import PathResult, Result
+
+__all__ = ["coefficient_path", "convergence", "cross_validation"]
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("fenchel.plot needs matplotlib: pip install 'fenchel[plot]'") from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _strength_axis(ax: Any, strengths: Floats, label: str) -> None:
+    if (strengths > 0).all():
+        ax.set_xscale("log")
+    elif strengths.any():
+        ax.set_xscale("symlog", linthresh=strengths[strengths > 0].min())
+    ax.set_xlabel(label)
+
+
+def _mark_choices(ax: Any, best: float, one_se: float, labelled: bool) -> None:
+    for value, style, label in ((best, "--", "best"), (one_se, ":", "within one standard error")):
+        ax.axvline(value, color="0.3", ls=style, lw=1.2, label=label if labelled else None)
+
+
+def coefficient_path(
+    result: PathResult | CrossValidationResult,
+    *,
+    feature_names: Sequence[str] | None = None,
+    max_labels: int = 8,
+    ax: Any = None,
+) -> Any:
+    """Each feature's coefficient against lambd; with several outputs, the norm of its row.
+
+    Up to `max_labels` features get a colour and a name: the largest in the one-standard-error
+    model of a cross-validation, and otherwise the largest on average along the path.
+    """
+    fits = result.path if isinstance(result, CrossValidationResult) else result
+    if not isinstance(fits, PathResult):
+        raise TypeError("coefficient_path takes the result of path or cross_validate_path")
+    k = fits.intercept[0].size
+    p = fits.sparse_coef.shape[1] // k
+    names = [f"feature {j}" for j in range(p)] if feature_names is None else list(feature_names)
+    if len(names) != p:
+        raise ValueError(f"feature_names has {len(names)} entries, but the path has {p} features")
+    used = np.unique(fits.sparse_coef.indices // k)
+    entries = (used[:, None] * k + np.arange(k)).ravel()
+    coef = fits.sparse_coef[:, entries].toarray().reshape(len(fits), len(used), k)
+    curves = coef[:, :, 0] if k == 1 else np.linalg.norm(coef, axis=2)
+    sizes = np.abs(curves).mean(axis=0)
+    ax = _axes(ax)
+    if isinstance(result, CrossValidationResult):
+        sizes = np.abs(curves[result.one_se_index])
+        _mark_choices(ax, result.best_lambd, result.one_se_lambd, labelled=False)
+    named = np.argsort(-sizes, kind="stable")[: min(max_labels, np.count_nonzero(sizes))]
+    order = np.argsort(fits.lambds)
+    lambds, curves = fits.lambds[order], curves[order]
+    ax.plot(lambds, np.delete(curves, named, axis=1), color="0.8", lw=0.8)
+    for j in named:
+        ax.plot(lambds, curves[:, j], label=names[used[j]])
+    if len(named):
+        ax.legend(fontsize="small")
+    _strength_axis(ax, lambds, "lambd")
+    ax.set_ylabel("coefficient" if k == 1 else "norm of a feature's coefficients")
+    return ax
+
+
+def _curve_of(model: Any) -> tuple[Floats, Floats, str, str]:
+    """Values of the parameter, their scores by fold, and both names, at the chosen l1 ratio."""
+    check_is_fitted(model)
+    if isinstance(model, LogisticRegressionCV):
+        if model.use_legacy_attributes:
+            raise ValueError("cross_validation needs use_legacy_attributes=False")
+        r = np.abs(model.l1_ratios_ - model.l1_ratio_).argmin()
+        return model.Cs_, model.scores_[:, r].T, "C", model.scoring or "accuracy"
+    ratios = np.atleast_1d(getattr(model, "l1_ratio", 1.0))
+    r = np.abs(ratios - getattr(model, "l1_ratio_", 1.0)).argmin()
+    alphas = model.alphas_[r] if model.alphas_.ndim == 2 else model.alphas_
+    scores = model.scores_.reshape(len(ratios), len(alphas), -1)[r]
+    return alphas, scores, "alpha", model.scoring or "neg_mean_squared_error"
+
+
+def cross_validation(result: Any, *, ax: Any = None) -> Any:
+    """The mean held-out score, with bars of one standard error, against the penalty's strength.
+
+    `result` comes from `cross_validate_path`, or is a fitted CV estimator. A negated loss is drawn
+    as the loss.
+    """
+    if isinstance(result, CrossValidationResult):
+        values, scores, parameter, name = result.lambds, result.scores, "lambd", result.scoring
+        chosen = [result.best_index, result.one_se_index]
+    elif isinstance(result, LassoCV | ElasticNetCV | LogisticRegressionCV):
+        values, scores, parameter, name = _curve_of(result)
+        strengths = -values if parameter == "C" else values
+        chosen = [choose(scores, strengths, rule) for rule in ("best", "1se")]
+    else:
+        raise TypeError(
+            "cross_validation takes the result of cross_validate_path or a CV estimator"
+        )
+    name = name if isinstance(name, str) else "score"
+    means = scores.mean(axis=1) * (-1 if name.startswith("neg_") else 1)
+    ax = _axes(ax)
+    ax.errorbar(values, means, standard_error(scores), fmt="o", ms=3, ecolor="0.7", elinewidth=1)
+    _mark_choices(ax, values[chosen[0]], values[chosen[1]], labelled=True)
+    ax.legend(fontsize="small")
+    _strength_axis(ax, values, parameter)
+    ax.set_ylabel("held-out " + name.removeprefix("neg_").replace("_", " "))
+    return ax
+
+
+def convergence(
+    results: Result | Sequence[Result] | Mapping[str, Result], *, x: str = "epochs", ax: Any = None
+) -> Any:
+    """The proven relative gap at each check of one fit or several, against "epochs" or "time".
+
+    A mapping gives the curves their names; otherwise they have their solvers'.
+    """
+    if x not in ("epochs", "time"):
+        raise ValueError(f"x must be 'epochs' or 'time', not {x!r}")
+    if isinstance(results, Mapping):
+        curves = list(results.items())
+    else:
+        curves = [
+            (fit.solver, fit) for fit in ([results] if isinstance(results, Result) else results)
+        ]
+    ax = _axes(ax)
+    for label, fit in curves:
+        gaps = np.maximum(fit.history.relative_gap, np.finfo(np.float64).eps)  # 0 has no logarithm
+        ax.plot(fit.history[x], gaps, marker="o", ms=3, label=label)
+    ax.set(yscale="log", xlabel="seconds" if x == "time" else x, ylabel="proven relative gap")
+    ax.legend(fontsize="small")
+    return ax

@@ -1,0 +1,29 @@
+"""scikit-learn's own conformance checks, on every estimator at its defaults."""
+
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+import fenchel
+
+EXPORTS = [getattr(fenchel, name) for name in fenchel.__all__]
+ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
+
+
+def checks():
+    for cls in ESTIMATORS:
+        for estimator, check in estimator_checks_generator(cls()):
+            name = check.func.__name__
+            # These compare predictions to 7 digits, and a gap g fixes them only to about sqrt(g).
+            needs_digits = name.startswith("check_sample_weight_equivalence")
+            yield pytest.param(
+                cls(tol=1e-15) if needs_digits else estimator,
+                check,
+                id=f"{cls.__name__}-{name}",
+                marks=[pytest.mark.filterwarnings("ignore:.*short of tol")] if needs_digits else [],
+            )
+
+
+@pytest.mark.parametrize(("estimator", "check"), list(checks()))
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
