@@ -1,13 +1,8 @@
 """scikit-learn's own conformance checks, on every estimator at its defaults."""
 
 import pytest
-from sklearn.base import BaseEstimator
+from estimator_data import ESTIMATORS
 from sklearn.utils.estimator_checks import estimator_checks_generator
-
-import fenchel
-
-EXPORTS = [getattr(fenchel, name) for name in fenchel.__all__]
-ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
 
 
 def checks():

@@ -62,7 +62,7 @@ def _sparse_pieces(X: Any, columns: bool, summed: bool) -> Iterator[_Piece]:
 def _require_changeable(X: Any, centering: bool) -> None:
     if not (sp.issparse(X) or isinstance(X, np.ndarray)) or np.ma.isMaskedArray(X):
         raise TypeError(
-            f"preprocess works in place, on a NumPy array or a sparse matrix, not {type(X).__name__}"
+            f"preprocess works in place, on an array or a sparse matrix, not a {type(X).__name__}"
         )
     if X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, but its shape is {X.shape}")

@@ -45,6 +45,7 @@ def coefficient_path(
     result: PathResult | CrossValidationResult,
     *,
     feature_names: Sequence[str] | None = None,
+    scale: Any = 1.0,
     max_labels: int = 8,
     ax: Any = None,
 ) -> Any:
@@ -52,6 +53,7 @@ def coefficient_path(
 
     Up to `max_labels` features get a colour and a name: the largest in the one-standard-error
     model of a cross-validation, and otherwise the largest on average along the path.
+    `scale` multiplies each feature's curve: the columns' deviations make them comparable.
     """
     fits = result.path if isinstance(result, CrossValidationResult) else result
     if not isinstance(fits, PathResult):
@@ -65,6 +67,7 @@ def coefficient_path(
     entries = (used[:, None] * k + np.arange(k)).ravel()
     coef = fits.sparse_coef[:, entries].toarray().reshape(len(fits), len(used), k)
     curves = coef[:, :, 0] if k == 1 else np.linalg.norm(coef, axis=2)
+    curves = curves * np.broadcast_to(scale, p)[used]
     sizes = np.abs(curves).mean(axis=0)
     ax = _axes(ax)
     if isinstance(result, CrossValidationResult):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import KW_ONLY
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,6 +19,8 @@ from fenchel.estimators._data import Data, read_data, read_matrix
 from fenchel.estimators._parameters import flag, non_negative, parameters
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result, predictions_of, scores_of
+
+Method = TypeVar("Method")
 
 LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
 
@@ -96,7 +98,7 @@ class LinearModel(BaseEstimator):
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         """Sets the fitted attributes. Nothing is set before this, so a failed fit changes none."""
         if type(data.given_X) is np.ndarray:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = data.X.shape[1]
         else:
             named = data.given_X if hasattr(data.given_X, "columns") else data.X
@@ -137,8 +139,12 @@ class Regressor(RegressorMixin, LinearModel):
         return self._scores(X)
 
 
-def _has_probabilities(classifier: "Classifier") -> bool:
-    return getattr(classifier, "loss", "logistic") in LOSSES_WITH_PROBABILITIES
+def if_probabilistic(method: Method) -> Method:
+    """Hides the method from a classifier whose loss gives no probabilities."""
+    hide = available_if(
+        lambda model: getattr(model, "loss", "logistic") in LOSSES_WITH_PROBABILITIES
+    )
+    return cast(Method, hide(method))
 
 
 class Classifier(ClassifierMixin, LinearModel):
@@ -165,12 +171,12 @@ class Classifier(ClassifierMixin, LinearModel):
         """The class with the highest score."""
         return self._labels(self._scores(X))
 
-    @available_if(_has_probabilities)
+    @if_probabilistic
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         return probabilities(self._scores(X), self._loss(self.classes_))
 
-    @available_if(_has_probabilities)
+    @if_probabilistic
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, finite even where that underflows."""
         return probabilities(self._scores(X), self._loss(self.classes_), log=True)

@@ -13,6 +13,7 @@ from sklearn.model_selection import check_cv
 from fenchel._arrays import Floats
 from fenchel._native import thread_count
 from fenchel._progress import count_fits
+from fenchel._request import _seed
 from fenchel.estimators._data import Data
 
 Case = TypeVar("Case")
@@ -32,10 +33,15 @@ def bytes_of(X: Any) -> int:
 
 
 def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
-    """Folds by anything that scikit-learn takes as cv. A number of them is stratified by class."""
+    """Folds by anything that scikit-learn takes as cv. A number of them is stratified by class.
+
+    The splitter sees classes as positions, so that it takes labels of any type.
+    """
     rows = np.arange(len(data.y))
-    y = data.y if data.classes is None else data.classes[data.y]
-    splitter = check_cv(cv, data.y, classifier=data.classes is not None)
+    y, classify = data.y, data.classes is not None
+    if cv is None and classify:
+        cv = int(np.clip(np.bincount(y).max(), 2, 5))  # as many as can be stratified
+    splitter = check_cv(cv, y, classifier=classify)
     X = data.given_X if hasattr(data.given_X, "columns") else data.X
     if sp.issparse(X) and X.format != "csr":  # which a splitter would convert, to count its rows
         X = np.empty((len(rows), 0))
@@ -56,7 +62,7 @@ def run_each(
     X: Any,
     settings: dict[str, Any],
 ) -> list[Outcome]:
-    """Calls job(case, keywords for `path`) under one progress bar, side by side where X is small."""
+    """Calls job(case, keywords for `path`) under one progress bar; side by side if X is small."""
     workers = min(thread_count(settings.get("n_threads")), len(cases))
     if bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
@@ -65,8 +71,8 @@ def run_each(
     abandoned = threading.Event()
     if workers > 1:
         keywords |= {"n_threads": 1, "callback": lambda _: abandoned.is_set()}
-    if not isinstance(keywords.get("random_state"), int | np.integer | None):
-        keywords["random_state"] = int.from_bytes(keywords["random_state"].bytes(8))
+    # Drawn once, since threads would draw from a generator in no fixed order.
+    keywords["random_state"] = _seed(settings.get("random_state"))
     outcomes = []
     with (
         count_fits(settings.get("verbose", False), "path") as show,

@@ -43,6 +43,10 @@ def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
     return checked
 
 
+def _fit_calls(method: str) -> Any:
+    return MethodMapping().add(caller="fit", callee=method)
+
+
 @parameters
 class _CrossValidated(DropIn):
     _: KW_ONLY
@@ -56,9 +60,9 @@ class _CrossValidated(DropIn):
     def get_metadata_routing(self) -> Any:
         """Metadata, such as groups, goes to the splitter and to a scorer that asks for it."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        router.add(splitter=self.cv, method_mapping=MethodMapping().add("fit", "split"))
+        router.add(splitter=self.cv, method_mapping=_fit_calls("split"))
         if callable(self.scoring):
-            router.add(scorer=self.scoring, method_mapping=MethodMapping().add("fit", "score"))
+            router.add(scorer=self.scoring, method_mapping=_fit_calls("score"))
         return router
 
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:
@@ -236,7 +240,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         coef = np.mean([fit.coef for fit in best], axis=0)
         intercept = np.mean([fit.intercept for fit in best], axis=0)
         problem = self._problem(data, 1 / C, l1_ratio)
-        keywords = problem.keywords | {
+        keywords: dict[str, Any] = problem.keywords | {
             "fit_intercept": self.fit_intercept,
             "n_threads": self.n_jobs,
         }

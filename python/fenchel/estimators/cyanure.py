@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 
 from fenchel._arrays import Floats
 from fenchel._native import core
-from fenchel.estimators._base import Classifier, LinearModel, Regressor
+from fenchel.estimators._base import (
+    Classifier,
+    LinearModel,
+    Regressor,
+    if_probabilistic,
+    probabilities,
+)
 from fenchel.estimators._data import Data
 from fenchel.estimators._parameters import parameters
 from fenchel.estimators._problems import Problem
@@ -116,6 +122,11 @@ class _AnyClassifier(Classifier, _AnyProblem):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The class with the highest score."""
         return self._labels(self._scores(X, offset))
+
+    @if_probabilistic
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """The probability of each class. Those of one-vs-all are normalised to sum to 1."""
+        return probabilities(self._scores(X, offset), self.loss)
 
 
 class _AnyRegressor(Regressor, _AnyProblem):

@@ -1,0 +1,240 @@
+"""Folds as weights give what scikit-learn gets from copies of the rows."""
+
+import _thread
+import threading
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sklearn
+from estimator_data import assert_optimal, make
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+from sklearn import linear_model
+from sklearn.metrics import f1_score, get_scorer, make_scorer
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+
+import fenchel
+
+DATA = make(4, density=0.7)
+FOLDS = list(KFold(3, shuffle=True, random_state=0).split(DATA.X))
+PRECISE = {"tol": 1e-11, "max_iter": 100_000}
+
+
+@pytest.mark.parametrize("weights", [None, DATA.weights], ids=["plain", "weighted"])
+@pytest.mark.parametrize(
+    ("name", "parameters", "container"),
+    [
+        ("LassoCV", {"alphas": 8}, np.asarray),
+        ("LassoCV", {"alphas": 8, "positive": True, "cv": FOLDS}, sp.csr_array),
+        ("LassoCV", {"alphas": [0.01, 0.5, 0.1], "fit_intercept": False}, np.asfortranarray),
+        ("ElasticNetCV", {"alphas": 6, "l1_ratio": [0.2, 1.0], "eps": 0.01}, sp.csc_array),
+        ("ElasticNetCV", {"alphas": 6, "cv": ShuffleSplit(2, random_state=0)}, np.asarray),
+    ],
+)
+def test_regressors_agree_with_scikit_learn(name, parameters, container, weights):
+    other = getattr(linear_model, name)(**parameters, **PRECISE).fit(DATA.X, DATA.real, weights)
+    model = getattr(fenchel, name)(**parameters, **PRECISE).fit(
+        container(DATA.X), DATA.real, weights
+    )
+    for attribute in vars(other).keys() - {"n_iter_", "dual_gap_"}:
+        if attribute.endswith("_"):
+            ours, wanted = getattr(model, attribute), getattr(other, attribute)
+            assert np.shape(ours) == np.shape(wanted), attribute
+            assert_allclose(ours, wanted, rtol=1e-4, atol=1e-5, err_msg=attribute)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("y", [np.array(["no", "yes"])[DATA.two], DATA.three], ids=["two", "three"])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"scoring": "accuracy", "class_weight": "balanced"},
+        {"scoring": "balanced_accuracy", "fit_intercept": False},
+        {"refit": False},
+        {"l1_ratios": (0.2, 0.7), "solver": "saga"},
+        {"l1_ratios": (0.2, 0.7), "solver": "saga", "use_legacy_attributes": True},
+        {"l1_ratios": None, "use_legacy_attributes": True},
+    ],
+    ids=str,
+)
+def test_logistic_regression_agrees_with_scikit_learn(parameters, y):
+    defaults = {"scoring": "neg_log_loss", "l1_ratios": (0.0,), "use_legacy_attributes": False}
+    parameters = defaults | {"Cs": [0.3, 0.05, 2.0], "cv": 3} | PRECISE | parameters
+    other = linear_model.LogisticRegressionCV(**parameters).fit(DATA.X, y, DATA.weights + 1)
+    model = fenchel.LogisticRegressionCV(**parameters).fit(DATA.X, y, DATA.weights + 1)
+    for attribute in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
+        ours, wanted = getattr(model, attribute), getattr(other, attribute)
+        if isinstance(wanted, dict):
+            assert list(ours) == list(wanted)
+            ours, wanted = list(ours.values()), list(wanted.values())
+        assert_allclose(ours, wanted, atol=1e-3, strict=True, err_msg=attribute)
+    assert model.n_iter_.shape == other.n_iter_.shape
+    assert model.score(DATA.X, y) == pytest.approx(other.score(DATA.X, y), abs=1e-4)
+
+
+def test_weights_count_as_repeated_rows_and_repeated_indices_as_weights():
+    counts = DATA.weights.astype(int)
+    repeated = [tuple(part.repeat(counts[part]) for part in fold) for fold in FOLDS]
+    by_weight = fenchel.LassoCV(alphas=[0.3, 0.02], cv=FOLDS, **PRECISE)
+    by_index = fenchel.LassoCV(alphas=[0.3, 0.02], cv=repeated, **PRECISE).fit(DATA.X, DATA.real)
+    assert_allclose(by_weight.fit(DATA.X, DATA.real, counts).mse_path_, by_index.mse_path_, 1e-5)
+
+
+def test_a_column_that_is_empty_in_one_training_fold():
+    X = DATA.X.copy()
+    X[30:, 0] = X[::9] = 0
+    model = fenchel.LassoCV(alphas=5, cv=3, **PRECISE).fit(sp.csc_array(X), DATA.real)
+    other = linear_model.LassoCV(alphas=5, cv=3, **PRECISE).fit(X, DATA.real)
+    assert_allclose(model.mse_path_, other.mse_path_, rtol=1e-4)
+
+
+def test_a_class_that_is_missing_from_one_training_fold():
+    y = np.r_[2, 2, DATA.two[2:]]
+    model = fenchel.LogisticRegressionCV(Cs=4, cv=KFold(3)).fit(DATA.X, y)
+    assert np.isfinite(model.scores_).all()
+    plain = fenchel.LogisticRegression(C=model.C_)
+    plain.coef_, plain.intercept_ = model.coef_, model.intercept_
+    assert_optimal(plain, DATA.X, y)
+
+
+def within_one_error(scores):
+    means, errors = scores.mean(axis=1), scores.std(axis=1, ddof=1) / np.sqrt(scores.shape[1])
+    return means >= means.max() - errors[means.argmax()]
+
+
+def test_the_one_standard_error_rule_takes_the_simplest_near_model():
+    lasso = fenchel.LassoCV(rule="1se").fit(DATA.X, DATA.real)
+    assert lasso.alpha_ == lasso.alphas_[within_one_error(-lasso.mse_path_)].max()
+    assert lasso.alpha_ > fenchel.LassoCV().fit(DATA.X, DATA.real).alpha_
+    logistic = fenchel.LogisticRegressionCV(rule="1se", Cs=30).fit(DATA.X, DATA.two)
+    assert logistic.Cs_[within_one_error(logistic.scores_[:, 0].T)].min() == logistic.C_
+    ball = fenchel.cross_validate_path(
+        DATA.X, DATA.real, penalty="l1-ball", lambds=np.r_[0.1:4:20j]
+    )
+    assert ball.one_se_lambd == ball.lambds[within_one_error(ball.scores)].min() < ball.best_lambd
+
+
+def sparsity_and_fit(model, X, y):
+    return model.score(X, y) - np.abs(model.coef_).sum()
+
+
+@pytest.mark.parametrize(
+    "scoring", ["r2", get_scorer("neg_median_absolute_error"), sparsity_and_fit]
+)
+def test_any_scorer_for_the_lasso(scoring):
+    model = fenchel.LassoCV(alphas=4, cv=FOLDS, scoring=scoring, **PRECISE).fit(DATA.X, DATA.real)
+    plain = [linear_model.Lasso(alpha, **PRECISE) for alpha in model.alphas_]
+    wanted = [cross_val_score(one, DATA.X, DATA.real, cv=FOLDS, scoring=scoring) for one in plain]
+    assert_allclose(model.scores_, wanted, atol=1e-4)
+    assert model.alpha_ == model.alphas_[np.mean(wanted, axis=1).argmax()]
+
+
+def test_groups_are_routed_to_the_splitter():
+    groups, splitter = np.arange(90) % 7, GroupKFold(3)
+    listed = fenchel.LassoCV(cv=list(splitter.split(DATA.X, groups=groups))).fit(DATA.X, DATA.real)
+    with pytest.raises(ValueError, match="metadata routing"):
+        fenchel.LassoCV(cv=splitter).fit(DATA.X, DATA.real, groups=groups)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = fenchel.LassoCV(cv=splitter).fit(DATA.X, DATA.real, groups=groups)
+    assert_array_equal(routed.mse_path_, listed.mse_path_)
+
+
+def test_weights_reach_only_a_scorer_that_asks_for_them():
+    def scores(scoring):
+        model = fenchel.LogisticRegressionCV(scoring=scoring, Cs=3)
+        return model.fit(DATA.X, DATA.two, DATA.weights).scores_
+
+    weighted = scores("neg_log_loss")
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_allclose(scores("neg_log_loss"), weighted)
+        scorer = get_scorer("neg_log_loss")
+        assert_allclose(scores(scorer.set_score_request(sample_weight=True)), weighted)
+        assert not np.allclose(scores(scorer.set_score_request(sample_weight=False)), weighted)
+
+
+def poisson_deviance(y, z):
+    return 2 * (special.xlogy(y, y) - y * z - y + np.exp(z))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "y", "row_loss"),
+    [
+        ({"penalty": "l1l2"}, DATA.tasks, lambda y, z: ((y - z) ** 2).mean(axis=1)),
+        ({"penalty": "l1", "standardize": True}, DATA.real, lambda y, z: (y - z) ** 2),
+        ({"loss": "absolute", "penalty": "l2"}, DATA.real, lambda y, z: abs(y - z)),
+        ({"loss": "huber", "delta": 0.5}, DATA.real, lambda y, z: special.huber(0.5, y - z)),
+        (
+            {"loss": "quantile", "quantile": 0.8, "penalty": "l2"},
+            DATA.real,
+            lambda y, z: np.maximum(0.8 * (y - z), 0.2 * (z - y)),
+        ),
+        ({"loss": "poisson"}, DATA.counts, poisson_deviance),
+        ({"loss": "logistic"}, DATA.two, lambda y, z: np.logaddexp(0, z) - y * z),
+        ({"loss": "sqhinge"}, DATA.three, lambda y, z: -1.0 * (z.argmax(axis=1) == y)),
+    ],
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+def test_cross_validate_path_equals_fits_on_copies_of_the_rows(keywords, y, row_loss):
+    keywords = {"penalty": "l1", "tol": 1e-10} | keywords
+    X, weights, offset = DATA.X, DATA.weights, 0.1 * DATA.real
+    lambds = [0.01, 0.1, 0.03]
+    result = fenchel.cross_validate_path(
+        X, y, cv=FOLDS, lambds=lambds, sample_weight=weights, offset=offset, **keywords
+    )
+
+    def fit(rows, lambd):
+        given = {"lambd": lambd, "sample_weight": weights[rows], "offset": offset[rows]}
+        return fenchel.solve(X[rows], y[rows], **given, **keywords)
+
+    def score(lambd, train, test):
+        z = fit(train, lambd).decision_function(X[test], offset=offset[test])
+        return -np.average(row_loss(y[test], z), weights=weights[test])
+
+    wanted = np.array([[score(lambd, *fold) for fold in FOLDS] for lambd in lambds])
+    assert_allclose(result.scores, wanted, rtol=1e-3)
+    assert result.best_lambd == lambds[wanted.mean(axis=1).argmax()]
+    assert result.best.objective == pytest.approx(fit(slice(None), result.best_lambd).objective)
+
+
+def test_a_scorer_made_by_the_caller_sees_the_callers_labels():
+    def scores(y, scoring):
+        keywords = {"loss": "logistic", "n_lambdas": 4, "cv": FOLDS, "scoring": scoring}
+        return fenchel.cross_validate_path(DATA.X, y, **keywords).scores
+
+    named = scores(np.array(["no", "yes"])[DATA.two], make_scorer(f1_score, pos_label="yes"))
+    assert_allclose(named, scores(DATA.two, "f1"))
+
+
+def test_scores_do_not_depend_on_how_many_models_are_scored_at_once():
+    data = make(5, n=40_000, p=30)
+    folds = [(np.arange(0, 40_000, 2), np.arange(1, 40_000, 2))]
+    result = fenchel.cross_validate_path(data.X, data.real, cv=folds, n_lambdas=40)
+    fits = fenchel.path(data.X[::2], data.real[::2], lambds=result.lambds)
+    errors = (fits.predict(data.X[1::2]) - data.real[1::2]) ** 2
+    assert_allclose(result.scores[:, 0], -errors.mean(axis=1), rtol=1e-3)
+
+
+def test_there_is_one_progress_bar(capsys):
+    fenchel.ElasticNetCV(l1_ratio=[0.5, 1], verbose=True).fit(DATA.X, DATA.real)
+    shown = capsys.readouterr().err
+    assert shown.count("\n") == 1
+    assert "10/10" in shown
+
+
+def test_ctrl_c_abandons_the_folds():
+    scored = []
+
+    def interrupt_once(model, X, y):
+        scored.append(model)
+        if len(scored) == 1:
+            _thread.interrupt_main()
+        return 0.0
+
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        fenchel.LassoCV(cv=90, scoring=interrupt_once, n_jobs=2).fit(DATA.X, DATA.real)
+    for worker in set(threading.enumerate()) - before:
+        worker.join()
+    assert len(scored) < 90 * 100 / 2
