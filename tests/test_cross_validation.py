@@ -1,6 +1,7 @@
 """Folds as weights give what scikit-learn gets from copies of the rows."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -11,6 +12,7 @@ from estimator_data import assert_optimal, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn import linear_model
+from sklearn.base import clone
 from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
 
@@ -99,6 +101,43 @@ def test_a_class_that_is_missing_from_one_training_fold():
     plain = fenchel.LogisticRegression(C=model.C_)
     plain.coef_, plain.intercept_ = model.coef_, model.intercept_
     assert_optimal(plain, DATA.X, y)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(
+    "cv", [FOLDS, ShuffleSplit(2, random_state=0)], ids=["partition", "overlap"]
+)
+@pytest.mark.parametrize(
+    "X",
+    [
+        DATA.X,
+        np.float32(DATA.X + 10),
+        np.c_[DATA.X, DATA.X[:, 0] - DATA.X[:, 1], np.full(90, 0.7)],
+        DATA.X * [1e6, 1, 1e-6, 1, 1],
+    ],
+    ids=["plain", "float32", "collinear", "unscaled"],
+)
+def test_folds_from_moments_equal_folds_from_rows(X, cv, fit_intercept, monkeypatch):
+    model = fenchel.ElasticNetCV(alphas=6, cv=cv, fit_intercept=fit_intercept, tol=1e-7)
+    wanted = clone(model).set_params(precompute=False).fit(X, DATA.real, DATA.weights)
+    monkeypatch.setattr(model, "_fit_fold", None)  # the way back to the rows
+    model.fit(X, DATA.real, DATA.weights)
+    assert_allclose(model.alphas_, wanted.alphas_, rtol=1e-9)
+    assert_allclose(model.mse_path_, wanted.mse_path_, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("X", "alphas"),
+    [
+        (np.vander(np.linspace(1, 2, 90), 9)[:, :-1], [1e-3, 1e-9]),
+        (DATA.X + 1e9 * (np.arange(90) < 45)[:, None] * [1, 0, 0, 0, 0], [0.1, 0.01]),
+    ],
+    ids=["ill-conditioned", "a jump between the folds"],
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_folds_go_back_to_the_rows_where_moments_lose_digits(X, alphas):
+    fits = [fenchel.LassoCV(alphas=alphas, cv=2, precompute=how) for how in ("auto", False)]
+    assert_array_equal(*(model.fit(X, DATA.real).mse_path_ for model in fits))
 
 
 def within_one_error(scores):
@@ -225,7 +264,10 @@ def test_there_is_one_progress_bar(capsys):
     assert "10/10" in shown
 
 
-def test_ctrl_c_abandons_the_folds():
+def test_ctrl_c_abandons_the_folds(request):
+    # A job in the background starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     scored = []
 
     def interrupt_once(model, X, y):

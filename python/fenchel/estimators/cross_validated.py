@@ -1,5 +1,6 @@
 """scikit-learn's estimators that choose their own penalty, by warm-started paths over folds."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
@@ -16,6 +17,7 @@ from fenchel._path import path
 from fenchel.estimators._base import DropIn, iterations
 from fenchel.estimators._data import Data, with_class_weight
 from fenchel.estimators._folds import Fold, choose, run_each, split
+from fenchel.estimators._moments import FoldMoments, fold_moments
 from fenchel.estimators._parameters import (
     flag,
     fraction,
@@ -29,6 +31,10 @@ from fenchel.estimators._scoring import HeldOutScorer
 from fenchel.estimators.classification import _Logistic
 from fenchel.estimators.regression import _SparseRegressor
 from fenchel.results import PathResult
+
+# From the indices of an l1 ratio and a fold, and keywords for `path`: each scorer's values, and
+# the path.
+_Job = Callable[[Any, dict[str, Any]], tuple[list[Floats], PathResult]]
 
 
 class _Search(NamedTuple):
@@ -80,27 +86,18 @@ class _CrossValidated(DropIn):
         folds = split(self.cv, data, **routed.splitter.split)
         return folds, routed.scorer.score if callable(self.scoring) else weights
 
-    def _search(
-        self,
-        data: Data,
-        folds: list[Fold],
-        l1_ratios: Floats,
-        strengths: Floats,  # a row for each l1 ratio
-        scorers: list[HeldOutScorer],
-    ) -> _Search:
-        def run(case: tuple[int, Fold], settings: dict[str, Any]) -> tuple[Any, PathResult]:
-            r, fold = case
-            unit = self._problem(data.weighted_by(fold.counts), 1.0, l1_ratios[r])
-            fits = path(data.X, unit.y, **settings, **unit.along(strengths[r]))
-            return [score(fits, fold.test, settings["n_threads"]) for score in scorers], fits
+    def _fit_fold(
+        self, data: Data, fold: Fold, l1_ratio: float, strengths: Floats, settings: dict[str, Any]
+    ) -> PathResult:
+        unit = self._problem(data.weighted_by(fold.counts), 1.0, l1_ratio)
+        return path(data.X, unit.y, **settings, **unit.along(strengths))
 
-        cases = [(r, fold) for r in range(len(l1_ratios)) for fold in folds]
-        scores, paths = zip(*run_each(run, cases, data.X, self._settings()), strict=True)
+    def _search(self, run: _Job, ratios: int, folds: int, X: Any) -> _Search:
+        cases = list(np.ndindex(ratios, folds))
+        scores, paths = zip(*run_each(run, cases, X, self._settings()), strict=True)
         return _Search(
-            np.reshape(scores, (len(l1_ratios), len(folds), len(scorers), -1)).transpose(
-                2, 0, 3, 1
-            ),
-            [list(paths[first : first + len(folds)]) for first in range(0, len(paths), len(folds))],
+            np.reshape(scores, (ratios, folds, len(scores[0]), -1)).transpose(2, 0, 3, 1),
+            [list(paths[first : first + folds]) for first in range(0, len(paths), folds)],
         )
 
     def _refit(
@@ -127,7 +124,7 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
     def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
         return least_squares(data, strength, l1_ratio, self.positive)
 
-    def _grid(self, data: Data, l1_ratios: Floats) -> Floats:
+    def _grid(self, data: Data, l1_ratios: Floats, moments: FoldMoments | None) -> Floats:
         if not isinstance(self.alphas, Integral):
             descending = np.sort(_each("alphas", self.alphas, non_negative))[::-1]
             return np.tile(descending, (len(l1_ratios), 1))
@@ -136,19 +133,34 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         steps = np.geomspace(1, positive("eps", self.eps), int(positive("alphas", self.alphas)))
         keywords = self._settings() | self._problem(data, 1.0, 1.0).keywords | {"verbose": False}
         del keywords["lambd"]
-        top = path(data.X, data.y, n_lambdas=1, **keywords).lambds[0]
-        return np.outer(top / l1_ratios, steps)
+        fit = moments.whole.path if moments else functools.partial(path, data.X, data.y)
+        return np.outer(fit(n_lambdas=1, **keywords).lambds[0] / l1_ratios, steps)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose alpha by cross-validation, and fit all the data with it."""
         data = self._read(X, y, sample_weight)
         l1_ratios = _each("l1_ratio", getattr(self, "l1_ratio", 1.0), fraction)
         folds, metadata = self._route(data, params)
-        scorers = [HeldOutScorer("neg_mean_squared_error", data, {"sample_weight": data.weights})]
-        if self.scoring is not None:
-            scorers.insert(0, HeldOutScorer(self.scoring, data, metadata))
-        alphas = self._grid(data, l1_ratios)
-        search = self._search(data, folds, l1_ratios, alphas, scorers)
+        by_error = HeldOutScorer("neg_mean_squared_error", data, {"sample_weight": data.weights})
+        others = [] if self.scoring is None else [HeldOutScorer(self.scoring, data, metadata)]
+        flag("fit_intercept", self.fit_intercept)
+        moments = None if self.precompute is False else fold_moments(data, folds)
+        alphas = self._grid(data, l1_ratios, moments)
+
+        def run(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Floats], PathResult]:
+            r, f = case
+            rows, threads, errors = folds[f].test, settings["n_threads"], None
+            if moments and l1_ratios[r] > 0 and alphas[r].all():
+                keywords = settings | self._problem(data, 1.0, l1_ratios[r]).along(alphas[r])
+                fits = moments.train[f].path(**keywords)
+                if moments.train[f].are_precise_for(fits, self.tol):
+                    errors = -moments.test[f].mean_squared_errors(fits)
+            if errors is None:
+                fits = self._fit_fold(data, folds[f], l1_ratios[r], alphas[r], settings)
+                errors = by_error(fits, rows, threads)
+            return [*(score(fits, rows, threads) for score in others), errors], fits
+
+        search = self._search(run, len(l1_ratios), len(folds), data.X)
         r, s = self._refit(data, search, l1_ratios, alphas)
         self.alpha_ = float(alphas[r, s])
         if hasattr(self, "l1_ratio"):
@@ -215,7 +227,13 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         scorer = HeldOutScorer(self.scoring or "accuracy", data, metadata)
         data = with_class_weight(self.class_weight, data)
         strengths = np.tile(1 / Cs, (len(l1_ratios), 1))
-        search = self._search(data, folds, l1_ratios, strengths, [scorer])
+
+        def run(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Floats], PathResult]:
+            r, f = case
+            fits = self._fit_fold(data, folds[f], l1_ratios[r], strengths[r], settings)
+            return [scorer(fits, folds[f].test, settings["n_threads"])], fits
+
+        search = self._search(run, len(l1_ratios), len(folds), data.X)
         self.C_: Any
         self.l1_ratio_: Any
         if self.refit:
