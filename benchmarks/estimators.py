@@ -87,7 +87,6 @@ TARGET = {
     "PoissonRegressor": "counts",
     "QuantileRegressor": "real",
 }
-MOST_QUANTILE_ROWS = 5000  # beyond which scikit-learn's linear programme takes minutes
 CV_DATA = {
     "LassoCV": (
         "diabetes",
@@ -110,11 +109,18 @@ def theirs(name: str) -> Any:
     return getattr(svm if name == "LinearSVC" else linear_model, name)
 
 
+def takes_them_too_long(name: str, X: Any) -> bool:
+    """Fits that take scikit-learn about a minute, or far more."""
+    if name == "QuantileRegressor":
+        return bool(X.shape[0] > 5000)
+    return name in ("LinearSVC", "MultiTaskLasso") and sp.issparse(X) and X.shape[0] > 5000
+
+
 def seconds(job: Callable[..., Any], *arguments: Any) -> float:
-    """The best of up to 20 runs, within about a quarter of a second."""
-    time.sleep(0.1)  # the threads of the last job spin for a while
+    """The best of up to 20 runs, of which none starts after 0.15 s."""
+    time.sleep(0.05)  # the threads of the last job spin for a while
     times: list[float] = []
-    while len(times) < 20 and sum(times) < 0.25:
+    while len(times) < 20 and sum(times) < 0.15:
         start = time.perf_counter()
         job(*arguments)
         times.append(time.perf_counter() - start)
@@ -139,7 +145,7 @@ def defaults(wanted: Callable[[str], bool]) -> Iterator[list[str]]:
             if not wanted(f"{data} {name}") or kind not in load(data)[1]:
                 continue
             X, y = load(data)[0], load(data)[1][kind]
-            if name == "QuantileRegressor" and len(y) > MOST_QUANTILE_ROWS:
+            if takes_them_too_long(name, X):
                 continue
             other, model = theirs(name)(), getattr(fenchel, name)()
             fits = compare(their_seconds(other.fit, X, y), seconds(model.fit, X, y))

@@ -223,7 +223,7 @@ class DropIn(LinearModel):
         max_epochs = None if self.max_iter is None else non_negative("max_iter", self.max_iter)
         return {
             "fit_intercept": self.fit_intercept,
-            "tol": self.tol,
+            "tol": non_negative("tol", self.tol),
             "max_epochs": max_epochs,
             "random_state": self.random_state,
             "verbose": bool(self.verbose),

@@ -77,6 +77,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_outpu
         raise ValueError("the fit requires y to be passed, but the target y is None")
     if not classify:
         y = as_floats("y", y, 2)
+    elif sp.issparse(y):
+        y = y.toarray()
     elif not hasattr(y, "shape"):
         y = np.asarray(y)
     if not multi_output and y.shape[1:] == (1,):
