@@ -63,11 +63,12 @@ def test_regressors_agree_with_scikit_learn(name, parameters, container, weights
 )
 def test_logistic_regression_agrees_with_scikit_learn(parameters, y):
     defaults = {"scoring": "neg_log_loss", "l1_ratios": (0.0,), "use_legacy_attributes": False}
-    parameters = defaults | {"Cs": [0.3, 0.05, 2.0], "cv": 3, "random_state": 0} | parameters
-    other = linear_model.LogisticRegressionCV(**parameters, tol=1e-8, max_iter=100_000).fit(
-        DATA.X, y, DATA.weights + 1
-    )
-    model = fenchel.LogisticRegressionCV(**parameters, **PRECISE).fit(DATA.X, y, DATA.weights + 1)
+    parameters = defaults | {"Cs": [0.5, 0.2, 2.0], "cv": 3, "random_state": 0} | parameters
+    # scikit-learn's saga does not converge on the weighted multinomial problem.
+    weights = None if "solver" in parameters and y is DATA.three else DATA.weights + 1
+    other = linear_model.LogisticRegressionCV(**parameters, tol=1e-8, max_iter=100_000)
+    other.fit(DATA.X, y, weights)
+    model = fenchel.LogisticRegressionCV(**parameters, **PRECISE).fit(DATA.X, y, weights)
     for attribute in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
         ours, wanted = getattr(model, attribute), getattr(other, attribute)
         if isinstance(wanted, dict):

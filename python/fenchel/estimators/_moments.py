@@ -41,7 +41,13 @@ class Moments(NamedTuple):
         if not has_intercept:
             rows[rank] = self.mean
         rows *= np.sqrt(len(rows))
-        keywords |= {"fit_intercept": False, "sample_weight": None}
+        # So small a path gains nothing from threads, and a callback would queue for the GIL.
+        keywords |= {
+            "fit_intercept": False,
+            "sample_weight": None,
+            "n_threads": 1,
+            "callback": None,
+        }
         fits = path(rows[:, :-1], rows[:, -1], **keywords)
         if not has_intercept:
             return fits

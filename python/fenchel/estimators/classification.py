@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fenchel._arrays import Floats
 from fenchel.estimators._base import Classifier, DropIn
 from fenchel.estimators._data import Data, class_weights, with_class_weight
 from fenchel.estimators._parameters import fraction, one_of, parameters, positive
@@ -40,6 +41,18 @@ class _Logistic(Classifier, DropIn):
         if self.solver == "liblinear":  # under any other, scikit-learn's has no effect either
             _refuse_intercept_scaling(self)
         return super()._settings()
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        super()._keep(data, results, gaps)
+        self.intercept_ = self._conventional(self.intercept_)
+
+    @staticmethod
+    def _conventional(intercepts: Floats) -> Floats:
+        """Multinomial intercepts are free up to a constant, and scikit-learn's sum to 0."""
+        is_multinomial = intercepts.shape[-1] > 1
+        return (
+            intercepts - intercepts.mean(axis=-1, keepdims=True) if is_multinomial else intercepts
+        )
 
     def _l1_share(self, l1_ratio: float | None) -> float:
         """Reconciles l1_ratio with `penalty`, the older way to say the same."""

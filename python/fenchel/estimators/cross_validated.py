@@ -274,8 +274,9 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         self.n_iter_ = np.empty(self.scores_.shape, dtype=int)
         for f, r in np.ndindex(self.scores_.shape[:2]):
             fits = search.paths[r][f]
+            intercepts = self._conventional(fits.intercept.reshape(-1, k))
             self.coefs_paths_[f, r, :, :, :p] = fits.coef.reshape(-1, p, k).transpose(0, 2, 1)
-            self.coefs_paths_[f, r, :, :, p:] = fits.intercept.reshape(-1, k, 1)
+            self.coefs_paths_[f, r, :, :, p:] = intercepts[:, :, None]
             self.n_iter_[f, r] = [iterations(epochs) for epochs in fits.epochs]
 
     def _use_legacy_shapes(self) -> None:
