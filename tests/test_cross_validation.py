@@ -3,6 +3,7 @@
 import _thread
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -273,7 +274,8 @@ def test_ctrl_c_abandons_the_folds(request):
 
     def interrupt_once(model, X, y):
         scored.append(model)
-        if len(scored) == 1:
+        time.sleep(0.0005)  # so that the folds are worth running side by side
+        if len(scored) == 150:
             _thread.interrupt_main()
         return 0.0
 

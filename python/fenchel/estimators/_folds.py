@@ -1,7 +1,8 @@
 """Runs a job on each fold of a cross-validation. A fold is a set of weights, not a copy of X."""
 
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,6 +22,8 @@ Outcome = TypeVar("Outcome")
 
 # Up to this size one fit cannot keep several cores busy, and its memory is of no concern.
 _MOST_BYTES_SIDE_BY_SIDE = 32 << 20
+# A shorter job loses more in waiting for the GIL than it gains. The results are the same.
+_LEAST_SECONDS_SIDE_BY_SIDE = 0.02
 
 
 class Fold(NamedTuple):
@@ -66,26 +69,32 @@ def run_each(
     workers = min(thread_count(settings.get("n_threads")), len(cases))
     if bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
-    keywords = settings | {"verbose": False}
-    # Only the main thread hears Ctrl-C, so it tells the others.
-    abandoned = threading.Event()
+    # The seed is drawn once, since threads would draw from a generator in no fixed order.
+    keywords = settings | {"verbose": False, "random_state": _seed(settings.get("random_state"))}
     if workers > 1:
-        keywords |= {"n_threads": 1, "callback": lambda _: abandoned.is_set()}
-    # Drawn once, since threads would draw from a generator in no fixed order.
-    keywords["random_state"] = _seed(settings.get("random_state"))
+        keywords["n_threads"] = 1
+    abandoned = threading.Event()  # only the main thread hears Ctrl-C, so it tells the others
+    watchful = keywords | {"callback": lambda _: abandoned.is_set()}
+
+    def in_turn(pool: ThreadPoolExecutor) -> Iterator[Outcome]:
+        start = time.perf_counter()
+        yield job(cases[0], keywords)
+        if workers > 1 and time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE:
+            yield from pool.map(lambda case: job(case, watchful), cases[1:])
+        else:
+            yield from (job(case, keywords) for case in cases[1:])
+
     outcomes = []
-    with (
-        count_fits(settings.get("verbose", False), "path") as show,
-        ThreadPoolExecutor(workers) as pool,
-    ):
-        each: Any = pool.map if workers > 1 else map
+    with count_fits(settings.get("verbose", False), "path") as show:
+        pool = ThreadPoolExecutor(workers)
         try:
-            for outcome in each(lambda case: job(case, keywords), cases):
+            for outcome in in_turn(pool):
                 outcomes.append(outcome)
                 if show:
                     show(len(outcomes), len(cases))
         finally:
             abandoned.set()
+            pool.shutdown(cancel_futures=True)
     return outcomes
 
 
