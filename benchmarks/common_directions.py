@@ -8,12 +8,14 @@ import itertools
 import warnings
 
 import datasets
-
 import fenchel
 
 METHODS = {
     "one inner iteration": {"solver": "common-directions"},
-    "many inner iterations": {"solver": "common-directions", "solver_options": {"inner_iterations": 20}},
+    "many inner iterations": {
+        "solver": "common-directions",
+        "solver_options": {"inner_iterations": 20},
+    },
     "`svrg`": {"solver": "svrg"},
     "`slbfgs`": {"solver": "slbfgs"},
     "`auto`": {},
@@ -23,7 +25,9 @@ BUDGET = 300
 
 def outcome(X, y, problem, method, optimum):
     goal = optimum * (1 + 1e-6)
-    last = fenchel.solve(X, y, max_epochs=BUDGET, callback=lambda at: at.objective <= goal, **problem, **method).history[-1]
+    last = fenchel.solve(
+        X, y, max_epochs=BUDGET, callback=lambda at: at.objective <= goal, **problem, **method
+    ).history[-1]
     if last.objective <= goal:
         return f"{last.epochs:.0f}, {last.time:.3f} s"
     return f"({last.objective / optimum - 1:.0e})"

@@ -2,19 +2,19 @@
 
 Both run on 2 threads. The finish line is a relative suboptimality of 1e-6, or the best that Cyanure
 reaches within its budget of epochs. Cyanure's time is read from its own log of the run, which
-checks its gap every 10 epochs; ours is from the start of the call. Exits 0 if every ratio is 2 or more.
+checks its gap every 10 epochs; ours is from the start of the call.
+Exits 0 if every ratio is 2 or more.
 """
 
 import sys
 import warnings
 
 import datasets
+import fenchel
 import matplotlib.pyplot as plt
 import numpy as np
 from cyanure.estimators import Classifier
 from timing import save
-
-import fenchel
 
 SOLVERS = [
     *("ista", "fista", "qning-ista"),
@@ -27,13 +27,14 @@ PROBLEMS = {
 }
 TARGET = 1e-6
 EPOCHS = 300
+THEIR_SETTINGS = {"duality_gap_interval": 10, "verbose": False, "n_threads": 2, "safe": False}
 
 
 def theirs(X, y, lambd, solver):
     """(seconds, objectives)."""
     model = Classifier(
         loss="logistic", penalty="l2", lambda_1=lambd, fit_intercept=False, solver=solver,
-        tol=TARGET, max_iter=EPOCHS, duality_gap_interval=10, verbose=False, n_threads=2, safe=False,
+        tol=TARGET, max_iter=EPOCHS, **THEIR_SETTINGS,
     )  # fmt: skip
     log = np.squeeze(model.fit(X, y).optimization_info_).reshape(6, -1)
     log = log[:, log[5] > 0]
@@ -63,7 +64,9 @@ def main():
     for column, (name, build) in enumerate(PROBLEMS.items()):
         X, y = build()
         lambd = 0.1 / len(y)
-        optimum = fenchel.solve(X, y, loss="logistic", lambd=lambd, fit_intercept=False, tol=1e-12).objective
+        optimum = fenchel.solve(
+            X, y, loss="logistic", lambd=lambd, fit_intercept=False, tol=1e-12
+        ).objective
         print(f"{name}\n| solver | accuracy | Cyanure | fenchel | ratio |\n|---|---|---|---|---|")
         for solver in SOLVERS:
             curves = [run(X, y, lambd, solver) for run in (theirs, ours)]
@@ -71,14 +74,22 @@ def main():
             line = max(TARGET, curves[0][1].min())
             slow, fast = (arrival(*curve, line) for curve in curves)
             ratios.append(slow / fast)
-            print(f"| `{solver}` | {line:.0e} | {slow:.3f} s | {fast:.3f} s | {slow / fast:.1f}x |", flush=True)
+            print(
+                f"| `{solver}` | {line:.0e} | {slow:.3f} s | {fast:.3f} s | {slow / fast:.1f}x |",
+                flush=True,
+            )
             for row, (seconds, errors) in enumerate(curves):
                 axes[row, column].loglog(seconds, np.maximum(errors, 1e-9), label=solver)
         for row, library in enumerate(("Cyanure", "fenchel")):
             axes[row, column].set(title=f"{library}, {name}", ylim=(1e-8, 1))
             axes[row, 0].set_ylabel("relative suboptimality")
         axes[1, column].set_xlabel("seconds")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="lower center", ncols=5, bbox_to_anchor=(0.5, -0.06))
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(),
+        loc="lower center",
+        ncols=5,
+        bbox_to_anchor=(0.5, -0.06),
+    )
     save(figure, "named-solvers")
     sys.exit(int(min(ratios) < 2))
 

@@ -1,11 +1,12 @@
-"""Shotgun on one thread and on two, and the paper's curve of iterations against parallel updates."""
+"""Shotgun on one thread and on two, and the paper's curve of iterations against updates."""
 
+from functools import partial
+
+import fenchel
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy.sparse as sp
 from timing import save, timed
-
-import fenchel
 
 UPDATES = (1, 2, 4, 8, 16, 32, 64)
 
@@ -20,12 +21,11 @@ def threads():
     for loss, target in (("square", y), ("logistic", np.sign(y))):
         lambd = abs(X.T @ target).max() / n * (0.1 if loss == "square" else 0.2)
         options = {"loss": loss, "penalty": "l1", "lambd": lambd, "fit_intercept": False}
-        seconds = []
-        for count in (1, 2):
-            elapsed, result = timed(lambda: fenchel.solve(X, target, solver="shotgun", n_threads=count, **options), 3)  # noqa: B023
-            assert result.converged
-            seconds.append(elapsed)
-        print(f"{loss}: {seconds[0]:.2f} s on 1 thread, {seconds[1]:.2f} s on 2: {seconds[0] / seconds[1]:.2f}x")
+        fit = partial(fenchel.solve, X, target, solver="shotgun", **options)
+        (one, first), (two, second) = (timed(partial(fit, n_threads=t), 3) for t in (1, 2))
+        assert first.converged
+        assert second.converged
+        print(f"{loss}: {one:.2f} s on 1 thread, {two:.2f} s on 2: {one / two:.2f}x")
 
 
 def iterations(X, y, lambd, goal, updates, rng):
@@ -50,15 +50,24 @@ def curve():
     rng = np.random.default_rng(1)
     n, p = 400, 800
     figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True)
-    for axis, (name, correlation) in zip(axes, {"weakly": 0.0, "strongly": 0.25}.items(), strict=True):
-        X = np.sqrt(1 - correlation) * rng.normal(size=(n, p)) + np.sqrt(correlation) * rng.normal(size=(n, 1))
+    for axis, (name, correlation) in zip(
+        axes, {"weakly": 0.0, "strongly": 0.25}.items(), strict=True
+    ):
+        X = np.sqrt(1 - correlation) * rng.normal(size=(n, p)) + np.sqrt(correlation) * rng.normal(
+            size=(n, 1)
+        )
         X = np.asfortranarray(X / np.linalg.norm(X, axis=0))
         y = X[:, :200] @ rng.normal(size=200) + 0.05 * rng.normal(size=n)
         lambd = 0.01 * abs(X.T @ y).max() / n
         goal = 1.005 * fenchel.solve(X, y, penalty="l1", lambd=lambd, fit_intercept=False).objective
         limit = p / np.linalg.norm(X, 2) ** 2
-        counts = [np.mean([iterations(X, y, lambd, goal, u, rng) for _ in range(3)]) for u in UPDATES]
-        print(f"{name} correlated, p / rho = {limit:.1f}:", dict(zip(UPDATES, np.round(counts).tolist(), strict=True)))
+        counts = [
+            np.mean([iterations(X, y, lambd, goal, u, rng) for _ in range(3)]) for u in UPDATES
+        ]
+        print(
+            f"{name} correlated, p / rho = {limit:.1f}:",
+            dict(zip(UPDATES, np.round(counts).tolist(), strict=True)),
+        )
         axis.loglog(UPDATES, counts, "o-", label="measured (none: diverged)")
         axis.loglog(UPDATES, counts[0] / np.array(UPDATES), ":", label="linear speed-up")
         axis.axvline(limit, color="grey", label="p / rho")

@@ -4,9 +4,8 @@ The paper uses dense features of MNIST's images. These are generated: rectified 
 of noisy copies of one template for each class.
 """
 
-import numpy as np
-
 import fenchel
+import numpy as np
 
 n, p, classes = 5000, 256, 10
 rng = np.random.default_rng(0)

@@ -1,11 +1,10 @@
 """Bad input gets an error that names the argument and the cause."""
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import draw
-
-import fenchel
 
 X, y = draw("logistic", np.random.default_rng(0), n=30, p=4)
 ONES = np.ones(30)
@@ -86,7 +85,9 @@ def test_bad_argument(changes, message):
         fenchel.solve(**({"X": X, "y": y} | changes))
 
 
-@pytest.mark.parametrize("layout", [np.array, np.asfortranarray, np.float32, sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize(
+    "layout", [np.array, np.asfortranarray, np.float32, sp.csr_array, sp.csc_array]
+)
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 def test_a_value_that_is_not_finite_is_found(layout, value, cause):
     bad, message = layout(spoilt(X, value)), f"X contains {cause} at row 29, column 2"

@@ -1,11 +1,10 @@
 """`certify` at the points that best expose a false certificate."""
 
+import fenchel
 import numpy as np
 import pytest
 from cases import TARGETS, problem
 from reference import Problem
-
-import fenchel
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -37,7 +36,9 @@ def test_the_lipschitzing_trick_has_the_papers_value():
     v = q.X.T @ (q.y - q.X @ coef) / len(q.y)
     radius = q.objective(coef, 0) / q.lambd
     expected = q.lambd * abs(coef).sum() - v @ coef + radius * max(abs(v).max() - q.lambd, 0)
-    assert fenchel.certify(q.X, q.y, coef, method="lipschitz", **q.keywords).gap == pytest.approx(expected)
+    assert fenchel.certify(q.X, q.y, coef, method="lipschitz", **q.keywords).gap == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("penalty", ["l1-ball", "l2-ball", "l2-positive"])

@@ -3,6 +3,7 @@
 import copy
 import inspect
 
+import fenchel
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,8 +16,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import fenchel
 
 DATA = make()
 NAMESAKES = [cls.__name__ for cls in ESTIMATORS if not cls.__module__.endswith("cyanure")]

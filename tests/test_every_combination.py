@@ -9,8 +9,28 @@ import scipy.sparse as sp
 from cases import PENALTIES, VARIANTS, combinations, problem
 from sklearn.exceptions import ConvergenceWarning
 
-CYANURE = ["ista", "fista", "qning-ista", "miso", "catalyst-miso", "qning-miso", "svrg", "catalyst-svrg", "qning-svrg", "acc-svrg"]
-OTHERS = ["quasi-newton", "prox-newton", "cd", "multipliers", "dual-cd", "shotgun", "common-directions", "slbfgs"]
+CYANURE = [
+    "ista",
+    "fista",
+    "qning-ista",
+    "miso",
+    "catalyst-miso",
+    "qning-miso",
+    "svrg",
+    "catalyst-svrg",
+    "qning-svrg",
+    "acc-svrg",
+]
+OTHERS = [
+    "quasi-newton",
+    "prox-newton",
+    "cd",
+    "multipliers",
+    "dual-cd",
+    "shotgun",
+    "common-directions",
+    "slbfgs",
+]
 CYANURE_LOSSES = ("square", "logistic", "sqhinge", "safe-logistic", "multiclass-logistic")
 
 

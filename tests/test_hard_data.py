@@ -1,5 +1,6 @@
 """Unscaled, dependent, separable and degenerate data get a true certificate under the defaults."""
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -10,8 +11,6 @@ from reference import Problem
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-
-import fenchel
 
 SINGLE = [name for name in TARGETS if "-vs-" not in name]
 
@@ -140,7 +139,9 @@ def test_the_unit_of_y_does_not_matter(loss, unit):
     plain = fenchel.solve(X, y, loss=loss, penalty="none")
     delta = {"delta": unit} if loss == "huber" else {}
     scaled = fenchel.solve(X, unit * y, loss=loss, penalty="none", **delta)
-    assert scaled.objective / unit ** (1 if loss == "absolute" else 2) == pytest.approx(plain.objective, rel=2e-6)
+    assert scaled.objective / unit ** (1 if loss == "absolute" else 2) == pytest.approx(
+        plain.objective, rel=2e-6
+    )
 
 
 def test_huber_far_below_the_noise():

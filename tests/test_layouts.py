@@ -2,6 +2,7 @@
 
 import itertools
 
+import fenchel
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,8 +10,6 @@ import pytest
 import scipy.sparse as sp
 from cases import draw
 from reference import Problem
-
-import fenchel
 
 
 def with_indices(X, dtype):
@@ -65,9 +64,13 @@ def test_every_layout_gives_the_same_fit(layout, dtype, target, keywords, tmp_pa
     result = fenchel.solve(stored, y, n_threads=2, **keywords)
     assert result.converged
     assert result.coef.dtype == np.float64
-    assert result.objective == pytest.approx(Problem(X, y, keywords).objective(result.coef, result.intercept), rel=1e-12)
+    assert result.objective == pytest.approx(
+        Problem(X, y, keywords).objective(result.coef, result.intercept), rel=1e-12
+    )
     assert -expected.gap <= result.objective - expected.objective <= result.gap
-    np.testing.assert_allclose(result.decision_function(stored), X @ result.coef + result.intercept, atol=1e-12)
+    np.testing.assert_allclose(
+        result.decision_function(stored), X @ result.coef + result.intercept, atol=1e-12
+    )
 
 
 def shuffled_within_rows(X):
@@ -78,7 +81,9 @@ def shuffled_within_rows(X):
 
 def stored_twice(X):
     X = sp.csc_array(X)
-    return sp.csc_array((np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr), shape=X.shape)
+    return sp.csc_array(
+        (np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr), shape=X.shape
+    )
 
 
 CONTAINERS = {
@@ -126,11 +131,17 @@ def test_duplicates_are_summed_in_a_copy():
     np.testing.assert_array_equal(twice.data, before)
 
 
-@pytest.mark.parametrize("names", [(0, 1), (-7, 40), ("no", "yes"), (False, True), (0.25, 0.5), (2**60, 2**60 + 1)], ids=str)
+@pytest.mark.parametrize(
+    "names",
+    [(0, 1), (-7, 40), ("no", "yes"), (False, True), (0.25, 0.5), (2**60, 2**60 + 1)],
+    ids=str,
+)
 def test_labels_are_only_names(names):
     X, y = draw("logistic", np.random.default_rng(4))
     names = np.array(names)
     result = fenchel.solve(X, names[y], loss="logistic")
     np.testing.assert_array_equal(result.coef, fenchel.solve(X, 2.0 * y - 1, loss="logistic").coef)
     np.testing.assert_array_equal(result.classes, names, strict=True)
-    np.testing.assert_array_equal(result.predict(X), names[1 * (X @ result.coef + result.intercept > 0)])
+    np.testing.assert_array_equal(
+        result.predict(X), names[1 * (X @ result.coef + result.intercept > 0)]
+    )

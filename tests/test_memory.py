@@ -1,15 +1,14 @@
-"""On an X of 200 MB, peak memory grows by at most a quarter of X plus 100 bytes x (n + p) x outputs."""
+"""On an X of 200 MB, peak memory grows by at most a quarter of X plus 100 bytes x (n + p)."""
 
 import multiprocessing
 import re
 import sys
 from pathlib import Path
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
-
-import fenchel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -26,7 +25,11 @@ def sparse(rng, lines, length, kind):
     step = length // per_line
     indices = rng.integers(step, size=(lines, per_line), dtype=np.int32)
     indices += np.arange(per_line, dtype=np.int32) * step
-    parts = (rng.random(indices.size) / 5, indices.ravel(), np.arange(lines + 1, dtype=np.int32) * per_line)
+    parts = (
+        rng.random(indices.size) / 5,
+        indices.ravel(),
+        np.arange(lines + 1, dtype=np.int32) * per_line,
+    )
     return kind(parts, shape=(lines, length) if kind is sp.csr_array else (length, lines))
 
 

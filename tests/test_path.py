@@ -1,13 +1,12 @@
 """Paths: where they start, and a true certificate at every lambda."""
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import PENALTIES, TARGETS, VARIANTS, draw, problem
 from reference import Problem
 from sklearn.linear_model import enet_path
-
-import fenchel
 
 WEIGHTED = [name for name in PENALTIES if name != "none" and "ball" not in name]
 WEIGHTED += ["l1-factor", "l1-box", "group-lasso-sparse", "l1l2-all", "fused-lasso-sparse"]
@@ -28,7 +27,20 @@ def test_every_loss_and_penalty(target, penalty):
         Problem(q.X, q.y, q.keywords | {"lambd": path.lambds[i]}).assert_solved(path[i])
 
 
-@pytest.mark.parametrize("penalty", ["l1", "elastic-net", "l1l2", "l1linf", "group-lasso", "l1-factor", "l1-positive", "group-lasso-sparse", "fused-lasso"])
+@pytest.mark.parametrize(
+    "penalty",
+    [
+        "l1",
+        "elastic-net",
+        "l1l2",
+        "l1linf",
+        "group-lasso",
+        "l1-factor",
+        "l1-positive",
+        "group-lasso-sparse",
+        "fused-lasso",
+    ],
+)
 @pytest.mark.parametrize("target", ["square", "logistic", "multiclass", "poisson"])
 def test_the_first_lambda_is_the_least_that_zeroes_the_penalised_part(target, penalty):
     q = problem(target, penalty)
@@ -49,7 +61,9 @@ def test_a_wide_path_matches_scikit_learn(layout, l1_ratio):
         layout(X), y, penalty="elastic-net", lambd2_ratio=1 / l1_ratio - 1, n_lambdas=40,
         lambda_min_ratio=0.05, fit_intercept=False, tol=1e-11,
     )  # fmt: skip
-    expected = enet_path(X, y, l1_ratio=l1_ratio, alphas=path.lambds / l1_ratio, tol=1e-12, max_iter=10**5)[1].T
+    expected = enet_path(
+        X, y, l1_ratio=l1_ratio, alphas=path.lambds / l1_ratio, tol=1e-12, max_iter=10**5
+    )[1].T
     np.testing.assert_allclose(path.coef, expected, atol=1e-5)
     np.testing.assert_array_equal(path.coef != 0, abs(expected) > 1e-12)
     assert path.sparse_coef.nnz == np.count_nonzero(path.coef)

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -16,14 +17,14 @@ import threadpoolctl
 from cases import draw, problem
 from sklearn.exceptions import ConvergenceWarning
 
-import fenchel
-
 X, y = draw("logistic", np.random.default_rng(0), n=6000, p=60)
 
 
 def test_the_callback_sees_each_check_and_can_stop_the_fit():
     seen = []
-    result = fenchel.solve(X, y, loss="logistic", callback=lambda at: seen.append(at) or len(seen) == 2)
+    result = fenchel.solve(
+        X, y, loss="logistic", callback=lambda at: seen.append(at) or len(seen) == 2
+    )
     assert not result.converged
     assert [tuple(at) for at in seen] == result.history.tolist()
     assert (seen[-1].objective, seen[-1].gap) == (result.objective, result.gap)
@@ -60,7 +61,9 @@ def test_a_start_at_the_optimum_takes_no_step(solver):
 def test_verbose_shows_a_bar_and_changes_nothing(capsys):
     quiet = fenchel.solve(X, y, loss="logistic")
     assert capsys.readouterr() == ("", "")
-    np.testing.assert_array_equal(fenchel.solve(X, y, loss="logistic", verbose=True).coef, quiet.coef)
+    np.testing.assert_array_equal(
+        fenchel.solve(X, y, loss="logistic", verbose=True).coef, quiet.coef
+    )
     assert "100%" in capsys.readouterr().err
     fenchel.path(X, y, n_lambdas=7, verbose=True)
     assert "7/7" in capsys.readouterr().err
@@ -93,7 +96,14 @@ def test_ctrl_c_stops_a_fit(solver):
     timer = threading.Timer(0.1, interrupt)
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         timer.start()
-        fenchel.solve(np.tile(slow, (10, 1)), np.tile(y, 10), penalty="l1", lambd=1e-12, solver=solver, check_every=1e9)
+        fenchel.solve(
+            np.tile(slow, (10, 1)),
+            np.tile(y, 10),
+            penalty="l1",
+            lambd=1e-12,
+            solver=solver,
+            check_every=1e9,
+        )
     assert time.monotonic() - sent[0] < 1
 
 
@@ -120,7 +130,9 @@ def test_shotgun_survives_columns_that_are_all_but_equal():
 @pytest.mark.parametrize("options", [{"directions": 4}, {"inner_iterations": 10}])
 def test_the_variants_of_common_directions(options):
     q = problem("logistic", "l2")
-    q.assert_solved(fenchel.solve(q.X, q.y, solver="common-directions", solver_options=options, **q.keywords))
+    q.assert_solved(
+        fenchel.solve(q.X, q.y, solver="common-directions", solver_options=options, **q.keywords)
+    )
 
 
 def test_stored_results_still_open():

@@ -52,7 +52,7 @@ class LambdaGrid {
     const bool leaves_nothing =
         unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
     double top = holding_lambd(task_.correlation_at(model_));
- if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
+    if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
       Strengths strengths = task_.penalties.given;

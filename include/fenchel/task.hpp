@@ -78,14 +78,18 @@ class Task {
   Result fit(const Penalty& penalty, Model start, bool is_warm) {
     const Problem problem{risk, penalty};
     // A whole fit for each output is too long a step for a caller who counts epochs.
-    const bool by_output = !named_.make && splits_outputs(problem) && !options.check_every && options.max_epochs.value_or(infinity) >= 1000 && !options.custom_penalty;
-    const SolverEntry& entry = named_.make ? named_ : by_output ? chosen_for(OneOutput(problem, 0).problem) : chosen_for(problem);
+    const bool by_output = !named_.make && splits_outputs(problem) && !options.check_every &&
+                           options.max_epochs.value_or(infinity) >= 1000 && !options.custom_penalty;
+    const SolverEntry& entry = named_.make ? named_
+                               : by_output ? chosen_for(OneOutput(problem, 0).problem)
+                                           : chosen_for(problem);
     if (const char* objection = entry.objection(problem)) {
       refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
     }
     if (&entry != running_ || !solver_->continue_with(penalty)) {
       solver_.reset();
-      solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings(), entry.make) : entry.make({oriented_for(entry.needs), penalty}, start, settings());
+      solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings(), entry.make)
+                          : entry.make({oriented_for(entry.needs), penalty}, start, settings());
       running_ = &entry;
     }
     start = Model();
@@ -94,13 +98,14 @@ class Task {
       // Only where a true Newton step costs little, or no more than the fit has so far.
       const bool is_small = risk.X.shape().entries < 1'000'000;
       if (!risk.loss.traits.smooth) return;
- if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
+      if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
         this->tighten(problem, proofs, model, excess, 2);
     };
     Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
     // The loss ignores a common shift, and other libraries report the intercepts that sum to zero.
- if (risk.loss.traits.couples_outputs && result.epochs > 0) result.model.intercept().array() -= result.model.intercept().mean();
- result.solver = entry.name;
+    if (risk.loss.traits.couples_outputs && result.epochs > 0)
+      result.model.intercept().array() -= result.model.intercept().mean();
+    result.solver = entry.name;
     result.classes = samples.classes();
     return result;
   }
@@ -199,8 +204,9 @@ class Task {
 
   void fit_null_model() {
     if (risk.has_intercept && risk.loss.traits.target == Target::count) {
-      require(weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
-              "y is zero in every row that has weight, so the intercept has no finite optimum");
+      require(
+          weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
+          "y is zero in every row that has weight, so the intercept has no finite optimum");
     }
     null_model_ = risk.zero_model();
     penalties.make(penalties.given)->make_feasible(null_model_.coef());
@@ -208,7 +214,8 @@ class Task {
   }
 
   const SolverEntry& chosen_for(const Problem& problem) const {
-    return find_by_name(solver_table, "solver", choose_solver(problem, null_excess_ / double(risk.k())));
+    return find_by_name(solver_table, "solver",
+                        choose_solver(problem, null_excess_ / double(risk.k())));
   }
 
   std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start) const {
@@ -226,7 +233,9 @@ class Task {
 
   // A named solver that needs the other orientation of a sparse X gets a converted copy.
   const Risk& oriented_for(unsigned needed) {
- if ((needed & (risk.X.has(Order::rows) ? needs::columns : needs::rows)) == 0 || !risk.X.shape().sparse) return risk;
+    if ((needed & (risk.X.has(Order::rows) ? needs::columns : needs::rows)) == 0 ||
+        !risk.X.shape().sparse)
+      return risk;
     if (!turned_) {
       turned_ = reoriented(context, risk.X, all_indices(risk.n()), all_indices(risk.p()));
       turned_risk_.emplace(risk.on(*turned_));

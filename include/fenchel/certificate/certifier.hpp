@@ -34,7 +34,8 @@ enum class Effort : std::uint8_t {
 struct Evidence {
   const Evaluation* evaluation = nullptr;
   const Matrix* dual = nullptr;  // in the loss's domain; by default, the slopes
-  bool wants_pins = false;  // the dual point is rough, and worth moving to where the support calls for
+  bool wants_pins =
+      false;  // the dual point is rough, and worth moving to where the support calls for
 };
 
 class Certifier {

@@ -40,8 +40,8 @@ class Constraints {
         const double v = -correlation.coef()(j, c);
         if (v != 0 && std::abs(v) < 1e-6 * scale) {
           // Coupled outputs' correlations sum to zero, which their penalty's slopes need not.
- const bool is_coupled = risk_.loss.traits.couples_outputs;
- require_slope(j, c, is_coupled ? 0 : terms_[j].nearest_slope(model_.coef()(j, c), v));
+          const bool is_coupled = risk_.loss.traits.couples_outputs;
+          require_slope(j, c, is_coupled ? 0 : terms_[j].nearest_slope(model_.coef()(j, c), v));
         }
       }
     }
@@ -52,7 +52,8 @@ class Constraints {
   void pin_support() {
     terms_.for_each(risk_.p(), risk_.k(), [&](const Term& term, Index j, Index e) {
       const double w = model_.all()[e];
-      if ((w != 0 || term.l1 == 0) && w > term.lower && w < term.upper) require_slope(j, e % risk_.k(), term.nearest_slope(w, 0));
+      if ((w != 0 || term.l1 == 0) && w > term.lower && w < term.upper)
+        require_slope(j, e % risk_.k(), term.nearest_slope(w, 0));
     });
   }
 

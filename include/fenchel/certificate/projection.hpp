@@ -55,7 +55,7 @@ class Projection {
   // Newton's method on u, each of whose steps moves u along the loss's curvature.
   bool run(Matrix& u) {
     const double start = risk_.mean_square(u);
- if (risk_.has_intercept && risk_.k() > 1) clear_one_sided_outputs(u);
+    if (risk_.has_intercept && risk_.k() > 1) clear_one_sided_outputs(u);
     Model residual;
     Model limit;
     double previous = infinity;
@@ -84,7 +84,9 @@ class Projection {
  private:
   // The weighted size of the entries of this sign, in each output.
   RowVector mass(const Matrix& u, double sign) const {
-    return weighted_means(risk_, [&](Range rows, ConstView, View block) { flat(block) = (sign * flat(rows_of(u, rows))).max(0.0); });
+    return weighted_means(risk_, [&](Range rows, ConstView, View block) {
+      flat(block) = (sign * flat(rows_of(u, rows))).max(0.0);
+    });
   }
 
   // For the intercept alone there is a repair that cannot fail: shrink the heavier sign.
@@ -93,14 +95,15 @@ class Projection {
     const RowVector negative = mass(u, -1);
     for (Index c = 0; c < u.cols(); ++c) {
       const double common = std::min(positive[c], negative[c]);
-      for (double& entry : u.col(c)) entry *= common * inverse_or_zero(entry > 0 ? positive[c] : negative[c]);
+      for (double& entry : u.col(c))
+        entry *= common * inverse_or_zero(entry > 0 ? positive[c] : negative[c]);
     }
   }
 
   // Entries of one sign can sum to zero only by all being zero, as for a class that has no weight.
   void clear_one_sided_outputs(Matrix& u) const {
-    
-    const Eigen::Array<bool, 1, Eigen::Dynamic> one_sided = mass(u, 1).cwiseMin(mass(u, -1)).array() == 0;
+    const Eigen::Array<bool, 1, Eigen::Dynamic> one_sided =
+        mass(u, 1).cwiseMin(mass(u, -1)).array() == 0;
     if (!one_sided.any()) return;
     risk_.for_samples([&](Range rows, ConstView y, View) {
       for (Index c = 0; c < risk_.k(); ++c) {

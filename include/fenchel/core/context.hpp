@@ -90,10 +90,12 @@ class Context {
       }
       worked += (Clock::now() - began).count();
     }
-    // On a busy machine a thread may wait a whole time slice for a core, and all the others with it.
-    // If that made the loop slower than one thread would have been, one thread goes on for a while.
+    // On a busy machine a thread may wait a whole time slice for a core, and all the others with
+    // it. If that made the loop slower than one thread would have been, one thread goes on for a
+    // while.
     const auto lost = Clock::now() - start - Clock::duration(worked);
-    if (lost > std::chrono::milliseconds(1)) serial_until = Clock::now() + 10 * std::min<Clock::duration>(lost, poll_interval);
+    if (lost > std::chrono::milliseconds(1))
+      serial_until = Clock::now() + 10 * std::min<Clock::duration>(lost, poll_interval);
     for (const auto& error : errors) {
       if (error) std::rethrow_exception(error);
     }

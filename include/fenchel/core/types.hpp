@@ -23,7 +23,6 @@ using ConstView = Eigen::Map<const Matrix>;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
-
 inline double inverse_or_zero(double value) { return value > 1e-290 ? 1 / value : 0; }
 
 struct Range {

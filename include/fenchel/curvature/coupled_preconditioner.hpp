@@ -9,7 +9,8 @@ class CoupledPreconditioner : public Preconditioner {
  public:
   static bool is_affordable(const Risk& risk) {
     const auto size = double((risk.p() + 1) * risk.k());
-    return risk.loss.traits.couples_outputs && risk.X.has(Order::rows) && size * size * double(risk.n()) < 3e6;
+    return risk.loss.traits.couples_outputs && risk.X.has(Order::rows) &&
+           size * size * double(risk.n()) < 3e6;
   }
 
   // `u` are the slopes, and `h` the diagonal that a step should use.
@@ -27,12 +28,14 @@ class CoupledPreconditioner : public Preconditioner {
       add_to(risk.X.row(i, buffer), 1, x.data());
       risk.samples.target(i, y.data());
       own.setIdentity();
-      for (Index c = 0; c < k; ++c) risk.loss.apply_curvature(read(y), rows_of(u, {i, i + 1}), rows_of(own, {c, c + 1}));
+      for (Index c = 0; c < k; ++c)
+        risk.loss.apply_curvature(read(y), rows_of(u, {i, i + 1}), rows_of(own, {c, c + 1}));
       own.diagonal() = h.row(i);
       own *= risk.samples.weights()[i];
       for (Index c = 0; c < k; ++c) {
         for (Index j = 0; j < rows; ++j) {
-          for (Index d = c; d < k; ++d) hessian.col(c * rows + j).segment(d * rows, rows) += own(c, d) * x[j] * x;
+          for (Index d = c; d < k; ++d)
+            hessian.col(c * rows + j).segment(d * rows, rows) += own(c, d) * x[j] * x;
         }
       }
     }
@@ -43,11 +46,13 @@ class CoupledPreconditioner : public Preconditioner {
   }
 
   void apply(Model& gradient) const override {
-    for (Index c = 0; c < gradient.outputs(); ++c) gradient.coef().col(c) -= centre_ * gradient.intercept()[c];
+    for (Index c = 0; c < gradient.outputs(); ++c)
+      gradient.coef().col(c) -= centre_ * gradient.intercept()[c];
     Matrix by_output = gradient.rows().transpose();
     factor_.solve({by_output.data(), by_output.size(), 1});
     gradient.rows() = by_output.transpose();
-    for (Index c = 0; c < gradient.outputs(); ++c) gradient.intercept()[c] -= centre_.dot(gradient.coef().col(c));
+    for (Index c = 0; c < gradient.outputs(); ++c)
+      gradient.intercept()[c] -= centre_.dot(gradient.coef().col(c));
   }
 
  private:

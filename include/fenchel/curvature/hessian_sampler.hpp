@@ -23,9 +23,8 @@ class HessianSampler {
         (shape.spare_bytes() + 32 * double(risk.n() * risk.k())) / (8 * p * p + 1) - 2;
     blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 0};
     const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
-    rows_ =
-        std::clamp(cheap / cost::outer_product(shape, risk.p()),
-                   (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);
+    rows_ = std::clamp(cheap / cost::outer_product(shape, risk.p()),
+                       (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);
     // One exact matrix solves a least-squares problem outright.
     const double all_rows = double(risk.n()) * cost::outer_product(shape, risk.p());
     if (risk.loss.traits.quadratic && all_rows < 3 * cost::pass(shape, risk.k())) rows_ = infinity;

@@ -20,7 +20,7 @@ struct LossTraits {
   Target target = Target::real;
   double curvature_bound = 1;  // on the second derivative; infinite if there is none
   double slope_bound = infinity;
- bool smooth = true;          // false if the slope jumps
+  bool smooth = true;  // false if the slope jumps
   bool quadratic = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 };
@@ -60,8 +60,10 @@ class Loss {
                         double* step) const = 0;
 
   // For a loss with a bound on its slope: the loss whose conjugate is larger by width u^2 / 2.
- // `damping` is the share of reweighted least squares' curvature that its straight parts get.
-  virtual std::unique_ptr<Loss> smoothed(double /*width*/, double /*damping*/) const { return nullptr; }
+  // `damping` is the share of reweighted least squares' curvature that its straight parts get.
+  virtual std::unique_ptr<Loss> smoothed(double /*width*/, double /*damping*/) const {
+    return nullptr;
+  }
 
   const LossTraits traits;
 };

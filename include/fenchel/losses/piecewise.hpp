@@ -26,10 +26,13 @@ struct Slopes {
 
 class Rounded final : public ScalarLoss<Rounded> {
  public:
-  Rounded(const Slopes& slopes, double width, double damping = 0.02) : ScalarLoss(slopes.traits(width)), slopes_(slopes), width_(width), damping_(damping) {}
+  Rounded(const Slopes& slopes, double width, double damping = 0.02)
+      : ScalarLoss(slopes.traits(width)), slopes_(slopes), width_(width), damping_(damping) {}
 
   Interval domain(double y) const { return slopes_.at(y); }
-  double slope_at(double y, double z) const { return domain(y).clip((z - y) * traits.curvature_bound); }
+  double slope_at(double y, double z) const {
+    return domain(y).clip((z - y) * traits.curvature_bound);
+  }
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double gap_at(double y, double z, double u) const {
     const double slope = slope_at(y, z);
@@ -41,19 +44,21 @@ class Rounded final : public ScalarLoss<Rounded> {
   }
   // On the straight parts, a little of the curvature that reweighted least squares would use.
   double model_curvature_at(double y, double z, double u) const {
-    return std::max(curvature_at(y, u), damping_ * traits.slope_bound / (std::abs(z - y) + width_ * traits.slope_bound));
+    return std::max(curvature_at(y, u), damping_ * traits.slope_bound /
+                                            (std::abs(z - y) + width_ * traits.slope_bound));
   }
   DualTarget dual_target(double y, double z, double /*u*/) const {
     return {(z - y) * traits.curvature_bound, traits.curvature_bound};
   }
   double constant_for(double mean) const override { return mean; }
-  std::unique_ptr<Loss> smoothed(double width, double damping) const override { return std::make_unique<Rounded>(slopes_, width_ + width, damping); }
+  std::unique_ptr<Loss> smoothed(double width, double damping) const override {
+    return std::make_unique<Rounded>(slopes_, width_ + width, damping);
+  }
 
  private:
   Slopes slopes_;
   double width_;
   double damping_;
- 
 };
 
 class Kinked final : public ScalarLoss<Kinked> {
@@ -61,22 +66,30 @@ class Kinked final : public ScalarLoss<Kinked> {
   explicit Kinked(const Slopes& slopes) : ScalarLoss(slopes.traits(0)), slopes_(slopes) {}
 
   Interval domain(double y) const { return slopes_.at(y); }
-  double slope_at(double y, double z) const { return z > y ? domain(y).upper : z < y ? domain(y).lower : 0; }
+  double slope_at(double y, double z) const {
+    return z > y ? domain(y).upper : z < y ? domain(y).lower : 0;
+  }
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double gap_at(double y, double z, double u) const {
- const Interval slopes = domain(y);
- return std::max((slopes.lower - u) * (z - y), (slopes.upper - u) * (z - y));
- }
+    const Interval slopes = domain(y);
+    return std::max((slopes.lower - u) * (z - y), (slopes.upper - u) * (z - y));
+  }
   // There is no second derivative, but this too vanishes just where u cannot move.
-  double curvature_at(double y, double u) const { return (u - domain(y).lower) * (domain(y).upper - u); }
+  double curvature_at(double y, double u) const {
+    return (u - domain(y).lower) * (domain(y).upper - u);
+  }
   static double model_curvature_at(double /*y*/, double /*z*/, double /*u*/) { return 0; }
   // The exact step of dual coordinate ascent (Hsieh et al. 2008).
   double step_at(double y, double z, double u, double q, double& gap) const {
     gap += gap_at(y, z, u);
     return domain(y).clip(u + (z - y) / (q + 1e-300)) - u;
   }
-  double constant_for(double mean) const override { return slopes_.by_class ? std::copysign(1.0, mean) : mean; }
-  std::unique_ptr<Loss> smoothed(double width, double damping) const override { return std::make_unique<Rounded>(slopes_, width, damping); }
+  double constant_for(double mean) const override {
+    return slopes_.by_class ? std::copysign(1.0, mean) : mean;
+  }
+  std::unique_ptr<Loss> smoothed(double width, double damping) const override {
+    return std::make_unique<Rounded>(slopes_, width, damping);
+  }
 
  private:
   Slopes slopes_;

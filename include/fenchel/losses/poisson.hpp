@@ -17,7 +17,9 @@ class Poisson final : public ScalarLoss<Poisson> {
   static double slope_at(double y, double z) { return std::exp(std::min(z, largest_score)) - y; }
   static double curvature_at(double y, double u) { return y + u; }
   // Far below the target, a step by the true curvature would overflow.
-  static double model_curvature_at(double y, double /*z*/, double u) { return std::max(y + u, 1e-3 * y); }
+  static double model_curvature_at(double y, double /*z*/, double u) {
+    return std::max(y + u, 1e-3 * y);
+  }
   static double gap_at(double y, double z, double u) {
     if (z > largest_score) return infinity;
     const double mean = std::exp(z);
@@ -34,7 +36,8 @@ class Poisson final : public ScalarLoss<Poisson> {
     fill(excess, [&](Index i) {
       const double count = y.data()[i];
       const double d = excess.data()[i];
-      const double value = std::abs(d) < series_range ? count * exp_remainder(d) : slope.data()[i] - count - count * d;
+      const double value = std::abs(d) < series_range ? count * exp_remainder(d)
+                                                      : slope.data()[i] - count - count * d;
       return z.data()[i] > largest_score ? infinity : value;
     });
     flat(slope) -= flat(y);

@@ -13,8 +13,10 @@ struct Interval {
   double upper = infinity;
 
   double clip(double value) const { return std::min(std::max(value, lower), upper); }
-  
- Interval times(double factor) const { return {std::min(factor * lower, factor * upper), std::max(factor * lower, factor * upper)}; }
+
+  Interval times(double factor) const {
+    return {std::min(factor * lower, factor * upper), std::max(factor * lower, factor * upper)};
+  }
 };
 
 // Where a dual variable heads, and a bound on the loss's curvature on the way there.

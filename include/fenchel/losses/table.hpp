@@ -26,15 +26,19 @@ std::unique_ptr<Loss> plain_loss(const Options& /*options*/) {
   return std::make_unique<Kind>();
 }
 
-inline std::unique_ptr<Loss> kinked_loss(const Slopes& slopes) { return std::make_unique<Kinked>(slopes); }
+inline std::unique_ptr<Loss> kinked_loss(const Slopes& slopes) {
+  return std::make_unique<Kinked>(slopes);
+}
 
 inline std::unique_ptr<Loss> quantile_loss(const Options& options) {
-  require(options.quantile > 0 && options.quantile < 1, "quantile must lie strictly between 0 and 1, but it is ", options.quantile);
+  require(options.quantile > 0 && options.quantile < 1,
+          "quantile must lie strictly between 0 and 1, but it is ", options.quantile);
   return kinked_loss({{-options.quantile, 1 - options.quantile}});
 }
 
 inline std::unique_ptr<Loss> huber_loss(const Options& options) {
-  require(options.delta > 0 && options.delta <= largest_value, "delta must be positive and finite, but it is ", options.delta);
+  require(options.delta > 0 && options.delta <= largest_value,
+          "delta must be positive and finite, but it is ", options.delta);
   return std::make_unique<Rounded>(Slopes{{-options.delta, options.delta}}, 1);
 }
 

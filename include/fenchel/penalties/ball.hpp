@@ -48,7 +48,7 @@ class Ball final : public Penalty {
   bool has_blocks() const override { return false; }
   bool has_sparse_minimisers() const override { return is_l1_; }
   std::unique_ptr<Penalty> subset(const Indices& /*features*/, double /*factor*/) const override {
- return std::make_unique<Ball>(terms, radius_, is_l1_);
+    return std::make_unique<Ball>(terms, radius_, is_l1_);
   }
 
   FreeDirections free_directions(Index /*features*/) const override { return {}; }

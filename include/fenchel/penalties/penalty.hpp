@@ -31,8 +31,8 @@ class Penalty {
   // Whether the terms are all there is.
   virtual bool is_separable() const { return true; }
   // Whether it is a sum over the columns of W.
- virtual bool acts_by_output() const { return true; }
- bool is_smooth() const { return is_separable() && terms.l1.max() == 0 && !terms.is_bounded(); }
+  virtual bool acts_by_output() const { return true; }
+  bool is_smooth() const { return is_separable() && terms.l1.max() == 0 && !terms.is_bounded(); }
 
   // At a feasible W.
   virtual double value(ConstView w) const {

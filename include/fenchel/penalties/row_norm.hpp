@@ -17,7 +17,7 @@ class RowNorm final : public NormPenalty {
 
   bool acts_by_output() const override { return false; }
 
- double norm(ConstView w) const override {
+  double norm(ConstView w) const override {
     double total = 0;
     for (Index j = 0; j < w.rows(); ++j) {
       total += weights_[j] * (by_maximum_ ? w.row(j).cwiseAbs().maxCoeff() : w.row(j).norm());
@@ -51,8 +51,8 @@ class RowNorm final : public NormPenalty {
   }
 
   std::unique_ptr<Penalty> subset(const Indices& features, double factor) const override {
-    return std::make_unique<RowNorm>(terms.subset(features, factor), weights_.subset(features).times(factor),
-                                     by_maximum_);
+    return std::make_unique<RowNorm>(terms.subset(features, factor),
+                                     weights_.subset(features).times(factor), by_maximum_);
   }
 
   FreeDirections free_directions(Index features) const override {

@@ -61,8 +61,8 @@ struct Terms {
   }
   bool is_bounded() const { return lower.max() > -infinity || upper.min() < infinity; }
   Terms subset(const Indices& features, double factor) const {
- return {l1.subset(features).times(factor), l2.subset(features).times(factor), lower.subset(features),
-            upper.subset(features)};
+    return {l1.subset(features).times(factor), l2.subset(features).times(factor),
+            lower.subset(features), upper.subset(features)};
   }
 
   // Calls visit(term, feature, position) for each entry of a row-major matrix of this shape.

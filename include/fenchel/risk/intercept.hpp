@@ -40,7 +40,7 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
                                int rounds = 50) {
   RowVector shift = RowVector::Zero(risk.k());
   RowVector step = shift;
- RowVector newton_length = shift;
+  RowVector newton_length = shift;
   RowVector radius = RowVector::Constant(risk.k(), infinity);
   for (int round = 0;; ++round) {
     risk.evaluate_scores(at);

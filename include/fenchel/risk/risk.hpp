@@ -38,7 +38,7 @@ class Risk {
 
   // The same matrix under other samples with the same weights.
   Risk with(const Context& other_context, const Samples& other) const {
- Risk risk(other_context, X, other, has_intercept);
+    Risk risk(other_context, X, other, has_intercept);
     risk.statistics_ = statistics_;
     return risk;
   }

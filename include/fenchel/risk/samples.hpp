@@ -23,12 +23,16 @@ struct Values {
   Values(const Contiguous& all, Index columns = 1)
       : values(all.data(), all.size()), columns(columns) {
     if constexpr (requires { all.innerStride(); }) {  // an Eigen vector or matrix knows its shape
-      const bool is_packed = Contiguous::IsVectorAtCompileTime ? all.innerStride() == 1 : (all.rows() < 2 || all.rowStride() == all.cols()) && (all.cols() < 2 || all.colStride() == 1);
- require(is_packed,
+      const bool is_packed = Contiguous::IsVectorAtCompileTime
+                                 ? all.innerStride() == 1
+                                 : (all.rows() < 2 || all.rowStride() == all.cols()) &&
+                                       (all.cols() < 2 || all.colStride() == 1);
+      require(is_packed,
               "an array must be contiguous, and a matrix row-major: copy it to a fenchel::Matrix");
       if (!Contiguous::IsVectorAtCompileTime && columns == 1) this->columns = all.cols();
     }
-    require(this->columns > 0 && std::ssize(values) % this->columns == 0, "an array of ", values.size(), " numbers cannot have ", this->columns, " columns");
+    require(this->columns > 0 && std::ssize(values) % this->columns == 0, "an array of ",
+            values.size(), " numbers cannot have ", this->columns, " columns");
   }
 
   bool given() const { return values.data() != nullptr; }
@@ -44,7 +48,6 @@ class Samples {
 
   Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset)
       : loss(loss), n_(n), k_(y.columns), y_(y), offset_(offset) {
-    
     require_rows("y", y);
     read_weights(weights);
     if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
@@ -59,15 +62,31 @@ class Samples {
 
   // The same samples under another loss of the same kind of target, and other offsets.
   Samples(const Samples& other, const Loss& loss, const Values& offset)
-      : loss(loss), n_(other.n_), k_(other.k_), y_(other.y_), offset_(offset), weights_(other.weights_),
-        total_weight_(other.total_weight_), has_zero_weights_(other.has_zero_weights_), classes_(other.classes_), codes_(other.codes_) {}
+      : loss(loss),
+        n_(other.n_),
+        k_(other.k_),
+        y_(other.y_),
+        offset_(offset),
+        weights_(other.weights_),
+        total_weight_(other.total_weight_),
+        has_zero_weights_(other.has_zero_weights_),
+        classes_(other.classes_),
+        codes_(other.codes_) {}
 
   // One output of other samples. Fills in and borrows `targets`, and `offsets` if there are any.
   Samples(const Samples& other, Index output, Vector& targets, Vector& offsets)
-      : loss(other.loss), n_(other.n_), k_(1), y_(targets), offset_(other.has_offset() ? Values(offsets) : Values()), weights_(other.weights_),
-        total_weight_(other.total_weight_), has_zero_weights_(other.has_zero_weights_) {
+      : loss(other.loss),
+        n_(other.n_),
+        k_(1),
+        y_(targets),
+        offset_(other.has_offset() ? Values(offsets) : Values()),
+        weights_(other.weights_),
+        total_weight_(other.total_weight_),
+        has_zero_weights_(other.has_zero_weights_) {
     for (Index i = 0; i < n_; ++i) {
-      targets[i] = other.classes_.empty() ? other.y_.values[i * other.k_ + output] : other.codes_[i] == output ? 1 : -1;
+      targets[i] = other.classes_.empty()      ? other.y_.values[i * other.k_ + output]
+                   : other.codes_[i] == output ? 1
+                                               : -1;
       if (has_offset()) offsets[i] = other.offset(i, output);
     }
   }

@@ -56,7 +56,8 @@ class ByOutput : public Solver {
     std::atomic<Index> next = 0;
     std::atomic<double> reads = 0;
     context.parallel(std::min(context.threads(), model_.outputs()), [&](Index) {
-      for (Index output = next++; output < model_.outputs(); output = next++) reads += solve(output);
+      for (Index output = next++; output < model_.outputs(); output = next++)
+        reads += solve(output);
     });
     context.count_reads(reads);
     settings_.tol /= 100;
@@ -64,7 +65,9 @@ class ByOutput : public Solver {
   }
 
   const Model& model() const override { return model_; }
-  Evidence evidence() const override { return {.dual = rounds_ > 0 ? &dual_ : nullptr, .wants_pins = wants_pins_}; }
+  Evidence evidence() const override {
+    return {.dual = rounds_ > 0 ? &dual_ : nullptr, .wants_pins = wants_pins_};
+  }
   std::optional<Forecast> forecast() const override { return Forecast{0, 1}; }
 
  private:
@@ -74,16 +77,18 @@ class ByOutput : public Solver {
     Model start(model_.features(), 1);
     start.rows() = model_.rows().col(output);
     const auto solver = make_(one.problem, start, settings_);
- double least_scale = 0;
+    double least_scale = 0;
     for (int step = 0; step < 2000 && solver->advance(); ++step) {
       const Forecast guess = solver->forecast().value_or(Forecast{0, 0});
       if (step == 0) least_scale = 1e-6 * guess.excess;
-      if (std::min(guess.gap, guess.excess) <= 0.3 * settings_.tol * std::max(guess.excess, least_scale)) break;
+      if (std::min(guess.gap, guess.excess) <=
+          0.3 * settings_.tol * std::max(guess.excess, least_scale))
+        break;
     }
     model_.rows().col(output) = solver->model().rows();
     const Evidence evidence = solver->evidence();
     if (evidence.wants_pins) wants_pins_ = true;
- dual_.col(output) = evidence.dual ? *evidence.dual : evidence.evaluation->slopes;
+    dual_.col(output) = evidence.dual ? *evidence.dual : evidence.evaluation->slopes;
     return std::ceil(one.problem.risk.context.reads());  // a whole number, so the sum has no order
   }
 
@@ -93,7 +98,7 @@ class ByOutput : public Solver {
   Model model_;
   Matrix dual_;
   int rounds_ = 0;
- std::atomic<bool> wants_pins_ = false;
+  std::atomic<bool> wants_pins_ = false;
 };
 
 }  // namespace fenchel

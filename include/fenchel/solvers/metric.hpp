@@ -40,7 +40,9 @@ struct Metric {
 
 // In wide sparse data columns are small because they are rare, and stretching them to one size only
 // weakens the penalty.
-inline bool has_rare_columns(const Risk& risk) { return risk.X.shape().sparse && risk.n() < 5 * risk.p(); }
+inline bool has_rare_columns(const Risk& risk) {
+  return risk.X.shape().sparse && risk.n() < 5 * risk.p();
+}
 
 // The metric in which first-order solvers do not depend on the columns' scale: their mean squares.
 inline Metric column_metric(const Risk& risk, bool centred) {

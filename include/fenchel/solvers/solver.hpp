@@ -25,7 +25,7 @@ struct SolverSettings {
   double tol = 1e-6;
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
   bool wants_exact_curvature = false;
- bool is_path = false;
+  bool is_path = false;
   std::map<std::string, double> options = {};
 
   double option(const std::string& name, double otherwise) const {

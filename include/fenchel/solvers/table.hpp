@@ -12,11 +12,11 @@
 #include "fenchel/solvers/coordinate/shotgun.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
-#include "fenchel/solvers/nonsmooth/multipliers.hpp"
-#include "fenchel/solvers/stochastic/stochastic_lbfgs.hpp"
 #include "fenchel/solvers/newton/working_sets.hpp"
+#include "fenchel/solvers/nonsmooth/multipliers.hpp"
 #include "fenchel/solvers/stochastic/accelerated_svrg.hpp"
 #include "fenchel/solvers/stochastic/miso.hpp"
+#include "fenchel/solvers/stochastic/stochastic_lbfgs.hpp"
 #include "fenchel/solvers/stochastic/svrg.hpp"
 
 namespace fenchel {
@@ -49,14 +49,20 @@ struct SolverEntry {
     const LossTraits& loss = problem.risk.loss.traits;
     const Penalty& penalty = problem.penalty;
     const auto lacks = [&](unsigned need, bool has) { return (needs & need) != 0 && !has; };
-    if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth)) return "a loss without a kink";
-    if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity)) return "a loss of bounded curvature";
-    if (lacks(needs::bounded_slope, loss.slope_bound < infinity)) return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
+    if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth))
+      return "a loss without a kink";
+    if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity))
+      return "a loss of bounded curvature";
+    if (lacks(needs::bounded_slope, loss.slope_bound < infinity))
+      return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
     if (lacks(needs::kink, !loss.smooth)) return "the loss 'hinge', 'absolute' or 'quantile'";
     if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
-    if (lacks(needs::smooth_penalty, penalty.is_smooth())) return "the penalty 'l2' or 'none', without bounds";
-    if (lacks(needs::separable_penalty, penalty.is_separable())) return "a penalty that is a sum over features, such as 'l1'";
-    if (lacks(needs::blocks, penalty.has_blocks())) return "a penalty that is a sum over features or groups";
+    if (lacks(needs::smooth_penalty, penalty.is_smooth()))
+      return "the penalty 'l2' or 'none', without bounds";
+    if (lacks(needs::separable_penalty, penalty.is_separable()))
+      return "a penalty that is a sum over features, such as 'l1'";
+    if (lacks(needs::blocks, penalty.has_blocks()))
+      return "a penalty that is a sum over features or groups";
     return nullptr;
   }
 };
@@ -104,17 +110,22 @@ inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& s
 }
 
 // A smooth problem's solver that takes the fewest steps, whatever they cost.
-inline std::unique_ptr<Solver> newton(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return (problem.penalty.is_smooth() ? solver<QuasiNewton> : solver<WorkingSets>)(problem, start, settings);
+inline std::unique_ptr<Solver> newton(const Problem& problem, const Model& start,
+                                      const SolverSettings& settings) {
+  return (problem.penalty.is_smooth() ? solver<QuasiNewton> : solver<WorkingSets>)(problem, start,
+                                                                                   settings);
 }
 
-inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& start, const SolverSettings& settings) {
+inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& start,
+                                           const SolverSettings& settings) {
   return std::make_unique<Multipliers>(problem, start, settings, newton);
 }
 
 // MISO's dual form. Any ridge is left to stand alone, since shrinking makes up for a weak one.
-inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  const double ratio = problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : 4;
+inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start,
+                                       const SolverSettings& settings) {
+  const double ratio =
+      problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : 4;
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
@@ -122,7 +133,10 @@ inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& star
 
 inline constexpr std::array solver_table{
     SolverEntry{"auto", nullptr, 0},
-    SolverEntry{"quasi-newton", make::solver<QuasiNewton>, needs::smooth_loss | needs::smooth_penalty, {"memory"}},
+    SolverEntry{"quasi-newton",
+                make::solver<QuasiNewton>,
+                needs::smooth_loss | needs::smooth_penalty,
+                {"memory"}},
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
@@ -137,9 +151,17 @@ inline constexpr std::array solver_table{
     SolverEntry{"catalyst-svrg", make::catalyst<make::svrg>, needs::stochastic},
     SolverEntry{"qning-svrg", make::qning<make::svrg>, needs::stochastic, {"memory"}},
     SolverEntry{"acc-svrg", make::solver<AcceleratedSvrg>, needs::stochastic},
-    SolverEntry{"slbfgs", make::solver<StochasticLbfgs>, needs::stochastic | needs::smooth_penalty, {"memory"}},
-    SolverEntry{"common-directions", make::solver<CommonDirections>, needs::smooth_loss | needs::smooth_penalty, {"directions", "inner_iterations"}},
-    SolverEntry{"shotgun", make::solver<Shotgun>, needs::bounded_curvature | needs::one_output | needs::separable_penalty | needs::columns},
+    SolverEntry{"slbfgs",
+                make::solver<StochasticLbfgs>,
+                needs::stochastic | needs::smooth_penalty,
+                {"memory"}},
+    SolverEntry{"common-directions",
+                make::solver<CommonDirections>,
+                needs::smooth_loss | needs::smooth_penalty,
+                {"directions", "inner_iterations"}},
+    SolverEntry{
+        "shotgun", make::solver<Shotgun>,
+        needs::bounded_curvature | needs::one_output | needs::separable_penalty | needs::columns},
 };
 
 }  // namespace fenchel

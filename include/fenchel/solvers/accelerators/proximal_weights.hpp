@@ -11,14 +11,15 @@
 
 namespace fenchel {
 
-// The loss's largest curvature. With a kink there is none, and the change of slope over the spread of
-// the targets stands in for it.
+// The loss's largest curvature. With a kink there is none, and the change of slope over the spread
+// of the targets stands in for it.
 inline double working_curvature(const Risk& risk) {
   const LossTraits& loss = risk.loss.traits;
   if (loss.smooth) return loss.curvature_bound;
   if (loss.target != Target::real) return 1;
   const RowVector mean = weighted_means(risk, [](Range, ConstView y, View block) { block = y; });
-  const RowVector spread = weighted_means(risk, [&](Range, ConstView y, View block) { block = (y.rowwise() - mean).cwiseAbs(); });
+  const RowVector spread = weighted_means(
+      risk, [&](Range, ConstView y, View block) { block = (y.rowwise() - mean).cwiseAbs(); });
   return spread.mean() > 0 ? loss.slope_bound / spread.mean() : 1;
 }
 

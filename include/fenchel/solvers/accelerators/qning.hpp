@@ -33,7 +33,10 @@ class QNing : public Solver {
     const bool is_plain = blend_ == 0 || secants_.pairs().empty();
     if (!is_plain) {
       Model step = gradient_;
-      secants_.apply(step, [&](Model& g) { inverse_kappa_.scale(g); g.all() *= scale_; });
+      secants_.apply(step, [&](Model& g) {
+        inverse_kappa_.scale(g);
+        g.all() *= scale_;
+      });
       centre.all() += blend_ * (centre_.all() - step.all() - reached_.all());
     }
     inner_->set_centre(centre);
@@ -43,8 +46,7 @@ class QNing : public Solver {
     inner_->weights().scale(gradient);
     const double distance = gradient.dot(pull) / 2;
     const double envelope = excess_of_inner() + distance;
-    is_current_ =
-        is_plain || envelope <= envelope_ - 0.5 * distance_ + 1e-14 * envelope_;
+    is_current_ = is_plain || envelope <= envelope_ - 0.5 * distance_ + 1e-14 * envelope_;
     if (!is_current_) {
       blend_ = blend_ > 0.3 ? blend_ / 2 : 0;
       if (blend_ == 0) secants_.clear();
@@ -70,7 +72,7 @@ class QNing : public Solver {
   // The envelope's curvature is at most kappa, and the last step shows how much less.
   void learn(Model step, Model change) {
     const double ratio = step.dot(change) / inverse_kappa_.dot(change, change);
-    if (ratio > 0 ) scale_ = std::max(ratio, 1.0);
+    if (ratio > 0) scale_ = std::max(ratio, 1.0);
     secants_.add(std::move(step), std::move(change));
   }
 
@@ -93,7 +95,7 @@ class QNing : public Solver {
   double envelope_ = infinity;
   double distance_ = 0;  // the proximal term at the last centre that was taken
   double scale_ = 1;
- double blend_ = 1;
+  double blend_ = 1;
   bool is_current_ = true;  // the inner method's model is the one that was taken
 };
 

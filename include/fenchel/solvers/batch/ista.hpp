@@ -94,8 +94,8 @@ class InnerIsta : public InnerMethod {
         centre_(start),
         model_(start) {
     const double curvature = std::min(problem.risk.loss.traits.curvature_bound, 1.0);
-    kappa_ = kappa_.times(curvature * largest_eigenvalue(problem.risk, kappa_, settings.seed) *
-                          0.5);
+    kappa_ =
+        kappa_.times(curvature * largest_eigenvalue(problem.risk, kappa_, settings.seed) * 0.5);
     problem.risk.evaluate(model_, at_);
   }
 

@@ -1,6 +1,6 @@
 // Shotgun (Bradley, Kyrola, Bickson and Guestrin 2011): coordinate descent on several threads at
-// once, with no locks. Updates interfere through the columns' correlations, so about p / rho of them
-// are useful at a time, where rho is the spectral radius of the normalised X'X.
+// once, with no locks. Updates interfere through the columns' correlations, so about p / rho of
+// them are useful at a time, where rho is the spectral radius of the normalised X'X.
 #pragma once
 
 #include <algorithm>
@@ -24,21 +24,24 @@ class Shotgun : public Solver {
     if (workers_ > 1) {
       const Risk columns_alone(risk_.context, risk_.X, risk_.samples, false);
       const Metric norms{PerItem(Vector((squares.array() > 0).select(squares, 1))), 0};
-      const double useful = double(risk_.p()) / largest_eigenvalue(columns_alone, norms, settings.seed);
+      const double useful =
+          double(risk_.p()) / largest_eigenvalue(columns_alone, norms, settings.seed);
       workers_ = std::clamp<Index>(Index(useful), 1, workers_);
     }
     risk_.evaluate(model_, at_);
     excess_ = problem_.excess(model_, at_);
   }
 
-  // Sweeps over the coordinates that can move, for about as long as a pass takes. The scores are then
-  // computed afresh, since two threads may have overwritten each other's change.
+  // Sweeps over the coordinates that can move, for about as long as a pass takes. The scores are
+  // then computed afresh, since two threads may have overwritten each other's change.
   bool advance() override {
     const Model before = model_;
     Indices moving = coordinates_that_move();
     double entries = 0;
-    for (const Index j : moving) entries += double(risk_.X.entries_before(j + 1) - risk_.X.entries_before(j));
-    const double sweeps = std::clamp(std::ceil(2 * double(risk_.X.shape().entries) / (entries + 1)), 1.0, 20.0);
+    for (const Index j : moving)
+      entries += double(risk_.X.entries_before(j + 1) - risk_.X.entries_before(j));
+    const double sweeps =
+        std::clamp(std::ceil(2 * double(risk_.X.shape().entries) / (entries + 1)), 1.0, 20.0);
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       random_.shuffle(moving);
       risk_.context.for_blocks({0, std::ssize(moving)}, 64, workers_, [&](Range part, Index) {
@@ -78,17 +81,21 @@ class Shotgun : public Solver {
     __atomic_load(&value, &copy, __ATOMIC_RELAXED);
     return copy;
   }
-  static void store(double& place, double value) { __atomic_store(&place, &value, __ATOMIC_RELAXED); }
+  static void store(double& place, double value) {
+    __atomic_store(&place, &value, __ATOMIC_RELAXED);
+  }
 
   double next_value(Index j, double slope) const {
     const Term term = problem_.penalty.terms[j];
-    return curvature_[j] > 0 ? term.argmin(curvature_[j] * model_.all()[j] - slope, curvature_[j]) : term.clip(0);
+    return curvature_[j] > 0 ? term.argmin(curvature_[j] * model_.all()[j] - slope, curvature_[j])
+                             : term.clip(0);
   }
 
   Indices coordinates_that_move() const {
     Indices moving;
     for (Index j = 0; j < risk_.p(); ++j) {
-      if (model_.all()[j] != 0 || next_value(j, at_.gradient.all()[j]) != 0) moving.push_back(std::int32_t(j));
+      if (model_.all()[j] != 0 || next_value(j, at_.gradient.all()[j]) != 0)
+        moving.push_back(std::int32_t(j));
     }
     return moving;
   }
@@ -98,7 +105,8 @@ class Shotgun : public Solver {
     double* scores = at_.scores.data();
     double* slopes = at_.slopes.data();
     double slope = 0;
-    x.for_each([&](Index i, double value) { slope += value * samples.weights()[i] * load(slopes[i]); });
+    x.for_each(
+        [&](Index i, double value) { slope += value * samples.weights()[i] * load(slopes[i]); });
     const double next = next_value(j, slope);
     const double step = next - std::exchange(model_.all()[j], next);
     if (step == 0) return;

@@ -1,6 +1,6 @@
-// The common-directions method (Wang, Lee and Lin 2019): Newton steps in the span of past gradients.
-// Their products with X are kept, so the problem in that span is a small dense one of the same kind,
-// and a step in it costs no pass over X.
+// The common-directions method (Wang, Lee and Lin 2019): Newton steps in the span of past
+// gradients. Their products with X are kept, so the problem in that span is a small dense one of
+// the same kind, and a step in it costs no pass over X.
 #pragma once
 
 #include <algorithm>
@@ -24,12 +24,14 @@ class CommonDirections : public Solver {
         has_ridge_(problem.penalty.terms.l2.max() > 0),
         metric_(has_ridge_ ? problem.penalty.terms.l2 : PerItem(1)),
         inner_iterations_(Index(settings.option("inner_iterations", 1))),
-        capacity_(std::min(risk_.p(), std::max<Index>(3, Index(settings.option("directions", 50))) * risk_.k())),
+        capacity_(std::min(
+            risk_.p(), std::max<Index>(3, Index(settings.option("directions", 50))) * risk_.k())),
         directions_(capacity_, risk_.p()),
         products_(risk_.n(), capacity_),
         coordinates_(Matrix::Zero(capacity_, risk_.k())),
         model_(std::move(start)) {
-    require(!has_ridge_ || metric_.min() > 0, "solver 'common-directions' needs a penalty_factor without zeros");
+    require(!has_ridge_ || metric_.min() > 0,
+            "solver 'common-directions' needs a penalty_factor without zeros");
     add_directions(read(model_.coef()));
     Matrix scaled = model_.coef();
     metric_.scale(view(scaled));
@@ -45,8 +47,8 @@ class CommonDirections : public Solver {
     const double decrease = minimise_in_span();
     recent_.push_front(coordinates_);
     if (std::ssize(recent_) > std::max<Index>(2, capacity_ / risk_.k() / 3)) recent_.pop_back();
-    blas::gemm("NT", risk_.k(), risk_.p(), count_, 1, coordinates_.data(), risk_.k(), directions_.data(), risk_.p(), 0,
-               model_.coef().data(), risk_.k());
+    blas::gemm("NT", risk_.k(), risk_.p(), count_, 1, coordinates_.data(), risk_.k(),
+               directions_.data(), risk_.p(), 0, model_.coef().data(), risk_.k());
     const Model old_gradient = at_.gradient;
     risk_.evaluate(model_, at_);
     decrease_ = decrease;
@@ -56,7 +58,8 @@ class CommonDirections : public Solver {
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = &at_}; }
   std::optional<Forecast> forecast() const override {
-    return Forecast{has_ridge_ ? estimate_gap(problem_, model_, at_, nullptr) : decrease_, problem_.excess(model_, at_)};
+    return Forecast{has_ridge_ ? estimate_gap(problem_, model_, at_, nullptr) : decrease_,
+                    problem_.excess(model_, at_)};
   }
 
  private:
@@ -70,7 +73,8 @@ class CommonDirections : public Solver {
     const double before = scaled().dot(basis.row(count));
     for (int round = 0; round < 2; ++round) {
       const RowVector weighted = scaled();
-      for (Index d = 0; d < count; ++d) basis.row(count) -= weighted.dot(basis.row(d)) * basis.row(d);
+      for (Index d = 0; d < count; ++d)
+        basis.row(count) -= weighted.dot(basis.row(d)) * basis.row(d);
     }
     const double after = scaled().dot(basis.row(count));
     if (!(after > 1e-26 * before)) return false;
@@ -96,14 +100,16 @@ class CommonDirections : public Solver {
   // Returns the decrease.
   double minimise_in_span() {
     // A context of its own, so that these passes do not count as passes over X.
-    const Context context(int(risk_.context.threads()), [&] { return risk_.context.poll(), false; });
+    const Context context(int(risk_.context.threads()),
+                          [&] { return risk_.context.poll(), false; });
     const Dense<double> span(products_.data(), risk_.n(), count_, Order::rows, capacity_);
     const Risk risk(context, span, risk_.samples, risk_.has_intercept);
     const Penalty ridge(Terms{.l2 = has_ridge_ ? 1 : 0});
     Model start(count_, risk_.k());
     start.coef() = coordinates_.topRows(count_);
     start.intercept() = model_.intercept();
-    QuasiNewton newton({risk, ridge}, start, {.is_near_optimum = true, .wants_exact_curvature = true});
+    QuasiNewton newton({risk, ridge}, start,
+                       {.is_near_optimum = true, .wants_exact_curvature = true});
     const Forecast before = *newton.forecast();
     for (Index step = 0; step < inner_iterations_ && newton.advance(); ++step) {
       if (newton.forecast()->gap < 1e-6 * std::min(before.gap, before.excess)) break;
@@ -124,10 +130,12 @@ class CommonDirections : public Solver {
       }
     }
     Matrix directions(kept, risk_.p());
-    blas::gemm("NN", risk_.p(), kept, count_, 1, directions_.data(), risk_.p(), basis.data(), count_, 0, directions.data(), risk_.p());
+    blas::gemm("NN", risk_.p(), kept, count_, 1, directions_.data(), risk_.p(), basis.data(),
+               count_, 0, directions.data(), risk_.p());
     directions_.topRows(kept) = directions;
     Matrix products(risk_.n(), std::max<Index>(kept, 1));
-    blas::gemm("TN", kept, risk_.n(), count_, 1, basis.data(), count_, products_.data(), capacity_, 0, products.data(), products.cols());
+    blas::gemm("TN", kept, risk_.n(), count_, 1, basis.data(), count_, products_.data(), capacity_,
+               0, products.data(), products.cols());
     products_.leftCols(kept) = products.leftCols(kept);
     for (Matrix& iterate : recent_) {
       const Matrix old = iterate.topRows(count_);

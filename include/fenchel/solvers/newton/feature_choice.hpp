@@ -59,8 +59,9 @@ inline FeatureChoice choose_features(const Problem& problem, const Model& model,
     choice.is_complete = false;
   }
   for (const auto& claim : claims) for_members(claim.second, take);
-  if (choice.features.empty()) for_members(0, take);  // the intercept still needs a problem to live in
- std::ranges::sort(choice.features);
+  if (choice.features.empty())
+    for_members(0, take);  // the intercept still needs a problem to live in
+  std::ranges::sort(choice.features);
   return choice;
 }
 

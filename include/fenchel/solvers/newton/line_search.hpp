@@ -39,7 +39,8 @@ inline double excess_between(const Risk& risk, const Matrix& from, const Matrix&
 
 // Where the function is nearly straight up to a sharp bend, the bend is the place to go: bisects
 // towards `too_far` while the value keeps falling.
-inline double refine(const std::function<double(double)>& value, double length, double reached, double too_far) {
+inline double refine(const std::function<double(double)>& value, double length, double reached,
+                     double too_far) {
   for (int attempt = 0; attempt < 4; ++attempt) {
     const double further = std::sqrt(length * too_far);
     const double there = value(further);
@@ -59,13 +60,13 @@ inline double backtrack(const std::function<double(double)>& value, double at_ze
                         double at_one) {
   double length = 1;
   double reached = at_one;
- double too_far = 1;
+  double too_far = 1;
   for (int attempt = 0; attempt < 300; ++attempt) {
     const double parabola = -slope * length / (2 * (reached - at_zero - slope * length));
     length *= parabola > 0.1 ? std::min(parabola, 0.7) : 0.1;
     reached = value(length);
     if (reached < at_zero + 0.1 * slope * length) return refine(value, length, reached, too_far);
- too_far = length;
+    too_far = length;
     if (-slope * length < epsilon * at_zero) break;
   }
   return 0;

@@ -27,7 +27,7 @@ class QuasiNewton : public Solver {
         secants_(risk_, Index(settings.option("memory", 20))),
         model_(std::move(start)) {
     if (settings.wants_exact_curvature) curvature_.sampler.use_more_rows(infinity);
- remove_shift(model_);
+    remove_shift(model_);
     risk_.evaluate(model_, at_);
     excess_ = objective();
   }
@@ -109,7 +109,8 @@ class QuasiNewton : public Solver {
       secants_.clear();
       return;
     }
-    const bool is_tiny = double(risk_.X.shape().entries) * double(risk_.p() * risk_.k()) < 3e5 && !risk_.loss.traits.quadratic;
+    const bool is_tiny = double(risk_.X.shape().entries) * double(risk_.p() * risk_.k()) < 3e5 &&
+                         !risk_.loss.traits.quadratic;
     const Refresh refresh = is_tiny ? Refresh::full : schedule_.next(h, curvature_.passes());
     if (refresh == Refresh::none) return;
     if (refresh == Refresh::better) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <typeinfo>
 #include <utility>
 
 #include "fenchel/solvers/newton/feature_choice.hpp"
@@ -32,7 +33,8 @@ class WorkingSets : public Solver {
     // On wide data a faint penalty lets in more features than there are samples, and coordinate
     // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
     const double gauge = penalty_->gauge(read(at_.gradient.coef()), true);
-    if (!uses_all() && risk_.n() < 2 * risk_.p() && gauge > 200) strength_ = gauge / 20;
+    const bool is_cold = (flat(model_.coef()) == 0).all();
+    if (is_cold && !uses_all() && risk_.n() < 2 * risk_.p() && gauge > 200) strength_ = gauge / 20;
   }
 
   bool continue_with(const Penalty& penalty) override {
@@ -53,14 +55,15 @@ class WorkingSets : public Solver {
     // The estimate has been met and the certificate may still disagree: aim lower next time.
     if (gap <= final_target()) share_of_tol_ *= 0.01;
     if (strength_ > 1) return true;
- return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
+    return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
   }
 
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = is_evaluated_ ? &at_ : nullptr}; }
   std::optional<Forecast> forecast() const override {
     if (!uses_all()) return Forecast{working_gap_, excess(), working_gap_};
-    return Forecast{newton_->estimated_gap(problem(), model_, at_) + free_error(), excess(), newton_->decrement() / 10};
+    return Forecast{newton_->estimated_gap(problem(), model_, at_) + free_error(), excess(),
+                    newton_->decrement() / 10};
   }
 
  private:
@@ -85,7 +88,7 @@ class WorkingSets : public Solver {
     part_risk_.reset();
     columns_.reset();
     features_ = std::move(features);
- if (std::ssize(features_) < risk_.p() || strength_ > 1) {
+    if (std::ssize(features_) < risk_.p() || strength_ > 1) {
       columns_ =
           select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
       part_risk_.emplace(risk_.on(*columns_));
@@ -138,11 +141,9 @@ class WorkingSets : public Solver {
                : risk_.correlate(at_.slopes, at_.gradient);
 
     const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
-    growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before)
-                  ? 3
-                  : 0.5;
+    growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before) ? 3 : 0.5;
     if (!choice.is_complete || strength_ > 1) working_gap_ = infinity;
- if (choice.is_complete) strength_ = std::max(1.0, strength_ / 3);
+    if (choice.is_complete) strength_ = std::max(1.0, strength_ / 3);
     return moved;
   }
 
@@ -150,7 +151,8 @@ class WorkingSets : public Solver {
   bool minimise(const Problem& part, Model& model, bool is_complete) {
     working_gap_ = newton_->estimated_gap(part, model, at_);
     const double excess = part.excess(model, at_);
-    const double share = !is_complete ? 0.1 : strength_ > 1 ? 1e-3
+    const double share = !is_complete        ? 0.1
+                         : strength_ > 1     ? 1e-3
                          : settings_.is_path ? 0
                                              : 0.01 * working_gap_ / excess;
     const double target = std::max(share_of_tol_ * settings_.tol * excess, share * working_gap_);
@@ -183,7 +185,7 @@ class WorkingSets : public Solver {
   std::optional<Risk> part_risk_;
   std::unique_ptr<ProximalNewton> newton_;
   double growth_ = 0.5;
- double strength_ = 1;  // multiplies the penalty, for now
+  double strength_ = 1;  // multiplies the penalty, for now
   double share_of_tol_ = first_share;
   double working_gap_ = infinity;
   double largest_decrement_ = 0;

@@ -16,7 +16,8 @@ namespace fenchel {
 
 class Multipliers : public Solver {
  public:
-  using MakeInner = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
+  using MakeInner = std::unique_ptr<Solver> (*)(const Problem&, const Model&,
+                                                const SolverSettings&);
 
   Multipliers(const Problem& problem, Model start, SolverSettings settings, MakeInner make_inner)
       : risk_(problem.risk),
@@ -30,7 +31,8 @@ class Multipliers : public Solver {
     risk_.evaluate_scores(at);
     // The width at which a typical sample is at the edge of the rounded part.
     const double slope = risk_.loss.traits.slope_bound;
-    width_ =  (at.excess > 0 ? at.excess : 1) / std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
+    width_ = (at.excess > 0 ? at.excess : 1) /
+             std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
     first_width_ = width_;
     gap_ = excess_ = std::max(problem.excess(model_, at), 1e-300);
   }
@@ -43,9 +45,9 @@ class Multipliers : public Solver {
     gap_ = 0.01 * excess_;
     forecast_ = least_gap_ = infinity;
     idle_rounds_ = 0;
- was_enough_ = false;
- distrust_ = 3;
- return true;
+    was_enough_ = false;
+    distrust_ = 3;
+    return true;
   }
 
   // One step of the inner solver.
@@ -55,14 +57,15 @@ class Multipliers : public Solver {
     model_ = inner_->model();
     const Evaluation& at = *inner_->evidence().evaluation;
     const Forecast inner = inner_->forecast().value_or(Forecast{0, 0, 0});
- const double inner_gap = pins_ && (is_easy_ || !moved) ? std::min(inner.gap, distrust_ * inner.error) : inner.gap;
+    const double inner_gap =
+        pins_ && (is_easy_ || !moved) ? std::min(inner.gap, distrust_ * inner.error) : inner.gap;
     measure(at);
     is_easy_ &= ++steps_ <= 4;
     forecast_ = gap_ + inner_gap;
     // Past the wanted gap the certificate is still not satisfied, and only precision can help.
     const bool is_enough = forecast_ < settings_.tol * excess_;
- const bool is_late = std::exchange(was_enough_, was_enough_ || is_enough) && is_enough;
- if (is_enough) distrust_ *= 100;
+    const bool is_late = std::exchange(was_enough_, was_enough_ || is_enough) && is_enough;
+    if (is_enough) distrust_ *= 100;
     const double wanted = (is_late ? 1e-4 : 1.0) * std::max(gap_, 0.1 * settings_.tol * excess_);
     if (moved && steps_ < 100 && inner_gap > wanted) return true;
 
@@ -79,7 +82,9 @@ class Multipliers : public Solver {
   }
 
   const Model& model() const override { return model_; }
-  Evidence evidence() const override { return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_, .wants_pins = pins_}; }
+  Evidence evidence() const override {
+    return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_, .wants_pins = pins_};
+  }
   std::optional<Forecast> forecast() const override { return Forecast{forecast_, excess_}; }
 
  private:
@@ -101,7 +106,6 @@ class Multipliers : public Solver {
   void end_round() {
     dual_ = inner_->evidence().evaluation->slopes;
     inner_.reset();
-    
   }
 
   // The exact loss, and its share of the gap, at the inner solver's model and slopes.
@@ -117,7 +121,8 @@ class Multipliers : public Solver {
       });
     };
     gap_ = sum(true);
-    if (steps_ % 4 == 0) excess_ = std::max(sum(false) + penalty_->value(read(model_.coef())), 1e-300);
+    if (steps_ % 4 == 0)
+      excess_ = std::max(sum(false) + penalty_->value(read(model_.coef())), 1e-300);
   }
 
   const Risk& risk_;
@@ -133,10 +138,11 @@ class Multipliers : public Solver {
   double forecast_ = infinity;
   double least_gap_ = infinity;
   bool was_enough_ = false;
- // While rounds take a step or two, the samples lie so densely that Newton's model can be trusted.
- bool is_easy_ = true;
- double distrust_ = 3;  // of the inner solver's guess at its error
-  // Whether the certificate can afford to repair the slopes, which saves solving each round exactly.
+  // While rounds take a step or two, the samples lie so densely that Newton's model can be trusted.
+  bool is_easy_ = true;
+  double distrust_ = 3;  // of the inner solver's guess at its error
+  // Whether the certificate can afford to repair the slopes, which saves solving each round
+  // exactly.
   bool pins_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
   int steps_ = 0;
   int idle_rounds_ = 0;

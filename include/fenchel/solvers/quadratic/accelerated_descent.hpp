@@ -25,7 +25,8 @@ class AcceleratedDescent : private SmoothPart {
     // Whenever FISTA has cost as much as a Newton step would, it starts again from one.
     for (bool done = false; !done && spent < budget;) {
       ProximalGradient method(*this, penalty, model_.metric(), 1, Model(model_.point()), true);
-      const double allowed = std::min(budget, spent + std::max(20 * step_cost, target ? newton.cost() : 0));
+      const double allowed =
+          std::min(budget, spent + std::max(20 * step_cost, target ? newton.cost() : 0));
       for (; !done && spent < allowed; spent += step_cost) {
         context.poll();
         const double length = method.step();

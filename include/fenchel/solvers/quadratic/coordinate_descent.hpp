@@ -62,7 +62,8 @@ class CoordinateDescent {
         }
         if (since_face == infinity) since_face = 0;
       }
-      if (SemismoothStep newton(model_, penalty_); !penalty_.is_separable() && since_face >= newton.cost()) {
+      if (SemismoothStep newton(model_, penalty_);
+          !penalty_.is_separable() && since_face >= newton.cost()) {
         spent += newton.cost();
         since_face = 0;
         newton.take(context_);

@@ -43,8 +43,11 @@ class QuadraticModel {
   bool has_intercept() const { return has_intercept_; }
   // The largest diagonal entry of B in each row; positive.
   const Vector& curvature() const { return curvature_; }
-  Metric metric() const { return {PerItem(Vector(curvature_.head(features()))), has_intercept_ ? curvature_[features()] : 0}; }
- double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
+  Metric metric() const {
+    return {PerItem(Vector(curvature_.head(features()))),
+            has_intercept_ ? curvature_[features()] : 0};
+  }
+  double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
   double cost_share(Index j) const { return hessian_.cost_share(j); }
   const Model& point() const { return point_; }
 
@@ -90,7 +93,9 @@ class QuadraticModel {
   }
 
   // The squared length, weighted by curvature, under which a step is made of rounding.
-  double noise() const { return 100 * epsilon * epsilon * curvature_.dot(origin_.rows().rowwise().squaredNorm()); }
+  double noise() const {
+    return 100 * epsilon * epsilon * curvature_.dot(origin_.rows().rowwise().squaredNorm());
+  }
   // d' B d.
   double bend() const { return (slopes() - gradient_).dot(point_ - origin_); }
   // Whether the outputs of a row do not interact.

@@ -1,6 +1,6 @@
 // A Newton step for a quadratic model plus any penalty: on the fixed point of the proximal gradient
-// map, whose Jacobian comes from differences. It does for groups, runs and balls what FaceNewton does
-// for separable penalties.
+// map, whose Jacobian comes from differences. It does for groups, runs and balls what FaceNewton
+// does for separable penalties.
 #pragma once
 
 #include <cmath>
@@ -14,13 +14,15 @@ namespace fenchel {
 
 class SemismoothStep {
  public:
-  SemismoothStep(QuadraticModel& model, const Penalty& penalty) : model_(model), penalty_(penalty) {}
+  SemismoothStep(QuadraticModel& model, const Penalty& penalty)
+      : model_(model), penalty_(penalty) {}
 
   // For the model's point as it is now; infinite if the step is not to be had.
   double cost() const {
     const auto size = double((model_.point().all() != 0).count() + model_.outputs());
     if (!model_.has_entries() || size > 1000) return infinity;
-    return 0.2 * size * size * size + 30 * (size + 30) * double(model_.point().all().size()) + 30 * model_.sweep_cost();
+    return 0.2 * size * size * size + 30 * (size + 30) * double(model_.point().all().size()) +
+           30 * model_.sweep_cost();
   }
 
   // Moves the model's point if that lowers the objective.
@@ -39,7 +41,8 @@ class SemismoothStep {
       trial = proximal_step(penalty_, metric_, trial, model_.slopes());
       model_.set_point(trial);
       const Model step = trial - start;
-      const double rise = (step.dot(slopes) + step.dot(model_.slopes())) / 2 + (penalty_.value(read(trial.coef())) - penalty);
+      const double rise = (step.dot(slopes) + step.dot(model_.slopes())) / 2 +
+                          (penalty_.value(read(trial.coef())) - penalty);
       if (rise > lowest && lowest < 0) break;
       if (rise < lowest + (attempt == 0 ? 8 * epsilon * penalty : 0)) {
         lowest = std::min(rise, -1e-300);
@@ -79,14 +82,17 @@ class SemismoothStep {
       Model nudged = linear;
       nudged.all()[positions[a]] += nudge;
       metric_.argmin(penalty_, nudged);
-      for (Index b = 0; b < size; ++b) jacobian(b, a) = (nudged.all()[positions[b]] - image.all()[positions[b]]) / nudge;
+      for (Index b = 0; b < size; ++b)
+        jacobian(b, a) = (nudged.all()[positions[b]] - image.all()[positions[b]]) / nudge;
       if (jacobian(a, a) * weight < 1e-7) jacobian.col(a).setZero();
       difference(a, a) += weight;
     }
     Symmetric product(size, size);
     Symmetric system = jacobian;
-    blas::gemm("TN", size, size, size, 1, jacobian.data(), size, difference.data(), size, 0, product.data(), size);
-    blas::gemm("NN", size, size, size, -1, product.data(), size, jacobian.data(), size, 1, system.data(), size);
+    blas::gemm("TN", size, size, size, 1, jacobian.data(), size, difference.data(), size, 0,
+               product.data(), size);
+    blas::gemm("NN", size, size, size, -1, product.data(), size, jacobian.data(), size, 1,
+               system.data(), size);
     Vector y = Vector::Zero(size);
     for (Index a = 0; a < size; ++a) y += product.col(a) * direction.all()[positions[a]];
     Cholesky(context, std::move(system), 1e-9).solve({y.data(), size, 1});

@@ -24,19 +24,18 @@ class Minibatches {
     for (Index i = 0; i < risk.n(); ++i)
       largest = std::max(largest, row_curvature_[i] / order_.visits(i));
     const double overall = std::min(largest_eigenvalue(risk, metric_, seed), row_curvature_.mean());
-    const double for_cost =
-        0.25 * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
-    const double for_free =
-         largest / overall;  // up to here a batch's step grows with its size
-    size_ = std::clamp<Index>(std::max(Index(std::max(for_cost, for_free)), least_size), 1, 1 + risk.n() / 20);
-    metric_ = metric_.times(risk.loss.traits.curvature_bound *
-                            (overall + 0.8 * largest / double(size_)));
+    const double for_cost = 0.25 * double(risk.p()) / (1 + risk.X.shape().entries_per_row());
+    const double for_free = largest / overall;  // up to here a batch's step grows with its size
+    size_ = std::clamp<Index>(std::max(Index(std::max(for_cost, for_free)), least_size), 1,
+                              1 + risk.n() / 20);
+    metric_ =
+        metric_.times(risk.loss.traits.curvature_bound * (overall + 0.8 * largest / double(size_)));
   }
 
   // A safe inverse step size.
   const Metric& curvature() const { return metric_; }
   Index size() const { return size_; }
- double per_epoch() const { return std::ceil(double(risk_.n()) / double(size_)); }
+  double per_epoch() const { return std::ceil(double(risk_.n()) / double(size_)); }
 
   void set_anchor(const Model& model) { risk_.evaluate(model, anchor_); }
   const Evaluation& anchor() const { return anchor_; }
@@ -47,7 +46,7 @@ class Minibatches {
     const Index k = risk_.k();
     const Samples& samples = risk_.samples;
     SampleScratch sample(risk_);
- double* u = sample.u;
+    double* u = sample.u;
     Index waiting = 0;
     order_.deal(1);
     order_.for_each(risk_.context, 0, 0, 1, [&](Index i, Index) {
@@ -55,7 +54,7 @@ class Minibatches {
           samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
       if (weight > 0) {
         const Line x = sample.read(i, point);
- risk_.loss.slope(sample.y, sample.z, k, u);
+        risk_.loss.slope(sample.y, sample.z, k, u);
         for (Index c = 0; c < k; ++c) {
           u[c] = weight * (anchor_.slopes(i, c) - u[c]);
           sum.intercept()[c] += u[c];

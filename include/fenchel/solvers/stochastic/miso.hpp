@@ -13,6 +13,7 @@
 
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/accelerators/proximal_weights.hpp"
+#include "fenchel/solvers/stochastic/row_gaps.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
 #include "fenchel/solvers/stochastic/sample_scratch.hpp"
 
@@ -29,13 +30,10 @@ class Miso : public InnerMethod {
         step_(inverse_curvature()),
         intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
         reach_(row_reach()),
-        order_(risk_.X, 1 + working_curvature(risk_) * reach_.array(), settings.seed,
-               64),
+        order_(risk_.X, 1 + working_curvature(risk_) * reach_.array(), settings.seed, 64),
         model_(risk_.zero_model()),
-
         dual_(zeros(risk_.n(), risk_.k())),
-        gaps_(zeros<Vector>(risk_.n(), 1)),
-        tol_(settings.tol) {
+        gaps_(problem, settings.tol) {
     plan_rounds();
     if (risk_.loss.traits.smooth && (flat(start.coef()) != 0).any()) start_from_slopes(start);
     model_ = start;
@@ -50,8 +48,7 @@ class Miso : public InnerMethod {
     if (!penalty_.has_sparse_minimisers() || kappa_.coef.max() == 0) return;
     const Model centre = centre_;
     move_centre(risk_.zero_model());
-    kappa_ =
-        proximal_weights({risk_, penalty_}, ratio_, &model_);
+    kappa_ = proximal_weights({risk_, penalty_}, ratio_, &model_);
     step_ = inverse_curvature();
     reach_ = row_reach();
     move_centre(centre);
@@ -63,16 +60,19 @@ class Miso : public InnerMethod {
     for (Worker& worker : workers_) worker.loss = worker.weight = 0;
     order_.deal(std::ssize(workers_));
     visit_rows(1);
-    // The forecast was met and the certificate disagreed, so it has to be bettered.
- if (forecast_.gap < tol_ * forecast_.excess) tol_ /= 10;
- update_forecast();
-    if (kappa_.coef.max() == 0 || !risk_.loss.traits.smooth) revisit_worst_rows();
+    gaps_.end_epoch(estimated_excess());
+    // Under a proximal term the centre has to move on, and all rows with it.
+    if (kappa_.coef.max() > 0 && risk_.loss.traits.smooth) return true;
+    gaps_.revisit_worst([&](const Indices& rows) {
+      order_.deal(std::ssize(workers_), rows);
+      visit_rows(double(rows.size()) / double(risk_.n()));
+    });
     return true;
   }
 
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.dual = &dual_}; }
-  std::optional<Forecast> forecast() const override { return forecast_; }
+  std::optional<Forecast> forecast() const override { return gaps_.forecast(); }
 
  private:
   struct alignas(64) Worker {
@@ -107,16 +107,13 @@ class Miso : public InnerMethod {
     const auto entries = double(risk_.X.shape().entries + 10 * risk_.n());
     const auto model_size = double(risk_.p() + 1);
     const double affordable_rounds = entries / (16 * model_size);
-    const Index workers =
-        std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
-                 Index(1 + std::min(affordable_rounds / 2, entries / 1e6)));
+    const Index workers = std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
+                                   Index(1 + std::min(affordable_rounds / 2, entries / 1e6)));
     workers_.resize(workers);
     const double most_rounds = workers > 1 ? entries / 1e5 : penalty_.is_smooth() ? 1 : 200;
     rounds_ = Index(std::ceil(std::min(affordable_rounds, most_rounds) / double(workers)));
     in_place_ = workers == 1 && penalty_.is_smooth();
     for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
-    anticipation_ = double(workers);
-    
   }
 
   void start_from_slopes(const Model& start) {
@@ -151,7 +148,7 @@ class Miso : public InnerMethod {
   // Those that are dealt, which are this share of all.
   void visit_rows(double share) {
     is_epoch_ = share == 1;
- const auto rounds = Index(std::ceil(share * double(rounds_)));
+    const auto rounds = Index(std::ceil(share * double(rounds_)));
     for (Index round = 0; round < rounds; ++round) {
       risk_.context.parallel(std::ssize(workers_), [&](Index worker) {
         risk_.k() == 1 ? run_round<1>(worker, round, rounds) : run_round<0>(worker, round, rounds);
@@ -160,28 +157,6 @@ class Miso : public InnerMethod {
     }
     risk_.context.count_reads(share * double(risk_.X.shape().entries));
   }
-
-  // Often a few rows hold nearly all of the gap: those on the margin, or near duplicates. They get
-  // a few epochs' worth of steps to themselves, which for a loss with a kink is called shrinking.
-  void revisit_worst_rows() {
-    const double total = gaps_.sum();
-    const double negligible = risk_.loss.traits.smooth ? 1e-3 * total / double(risk_.n()) : 0;
- Indices worst = all_indices(risk_.n());
-    std::erase_if(worst, [&](Index i) { return gaps_[i] <= negligible; });
-    const double share = double(worst.size()) / double(risk_.n());
-    if (share > 0.7 || worst.empty()) return;
-    const double enough = std::max(0.05 * total, 0.05 * tol_ * forecast_.excess);
-    const double budget = risk_.loss.traits.smooth ? 1 : 1.5;
-    for (double spent = 0, left = total; spent < budget && left * rate_ > enough; spent += share + 1e-3) {
-      order_.deal(std::ssize(workers_), worst);
-      visit_rows(share);
-      left = 0;
-      for (const Index i : worst) left += gaps_[i];
-      ++visits_;
-    }
-    forecast_.gap *= std::pow(rate_, visits_ - 1);
-  }
-  
 
   // Outputs is 1, or 0 for any number.
   template <Index Outputs>
@@ -193,30 +168,36 @@ class Miso : public InnerMethod {
     double* w = own.coef().data();
     double* b = own.intercept().data();
     SampleScratch sample(risk_);
- const double* y = sample.y;
- const double* z = sample.z;
- double* change = sample.u;
+    const double* y = sample.y;
+    const double* z = sample.z;
+    double* change = sample.u;
+    // Each worker moves as if all did the same, so that their sum is an ascent (Ma et al. 2015).
+    const auto anticipation = double(workers_.size());
     Index steps = 0;
- const bool is_epoch = is_epoch_;
-    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > 3e5;
+    const bool is_epoch = is_epoch_;
+    // A model too large for the cache is fetched a row ahead.
+    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > 300'000;
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
-      if (fetches)
-        risk_.X.row(next, sample.buffer).for_each([&](Index j, double) { __builtin_prefetch(w + j * k); });
+      if (fetches) {
+        risk_.X.row(next, sample.buffer).for_each([&](Index j, double) {
+          __builtin_prefetch(w + j * k);
+        });
+      }
       const double weight = samples.weights()[i];
       if (weight == 0) return;
       const Line x = sample.read<Outputs>(i, own);
- double* u = &dual_(i, 0);
+      double* u = &dual_(i, 0);
       if (is_epoch && steps++ % 64 == 0) {
         risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {sample.spare, 1, k});
         worker.loss += weight * ConstView(change, 1, k).sum();
         worker.weight += weight;
       }
-      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, anticipation_ * reach_[i], change);
+      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, anticipation * reach_[i], change);
       bool moves = false;
       for (Index c = 0; c < k; ++c) {
         moves |= change[c] != 0;
         u[c] += change[c];
-        change[c] *= -anticipation_ * weight;
+        change[c] *= -anticipation * weight;
         b[c] += intercept_step_ * change[c];
       }
       if (moves) add_scaled(x, change, k, w);
@@ -243,7 +224,7 @@ class Miso : public InnerMethod {
     const auto moved = [&](Index e) {
       double sum = 0;
       for (Worker& worker : workers_) sum += worker.model.all()[e] - model_.all()[e];
-      return sum / anticipation_;
+      return sum / double(workers);
     };
     risk_.context.for_blocks({0, risk_.p()}, 1 << 14, workers, [&](Range features, Index) {
       const Index first = features.begin * k;
@@ -253,7 +234,7 @@ class Miso : public InnerMethod {
       sum -= double(workers) * old;
       for (Index other = 1; other < workers; ++other)
         sum += workers_[other].model.all().segment(first, size);
-      sum *= 1 / anticipation_;
+      sum *= 1 / double(workers);
       if (smooth) model_.all().segment(first, size) += sum;
       step_.divide({sum.data(), features.size(), k}, features.begin);
       linear_.all().segment(first, size) += sum;
@@ -265,24 +246,15 @@ class Miso : public InnerMethod {
     if (!smooth) minimise();
   }
 
-  // The gap that the rows showed as they were visited is the mean over the epoch. By its end the
-  // gap has fallen further, at about the rate seen between the last two epochs.
-  void update_forecast() {
-    const double gap = gaps_.sum();
+  // From the few rows whose loss the epoch has measured.
+  double estimated_excess() const {
     double loss = 0;
     double weight = 1e-300;
     for (const Worker& worker : workers_) {
       loss += worker.loss;
       weight += worker.weight;
     }
-    const double rate =
-        std::pow(std::min(gap / std::exchange(seen_gap_, gap), 1.0), 1 / std::exchange(visits_, 1));
-    rate_ = rate > 0 ? rate : 1;
-    // Without a ridge, the gap goes with the dual point's error and not with its square.
-    const double excess = loss / weight + penalty_.value(read(model_.coef()));
-    const bool is_linear = !penalty_.is_smooth() && penalty_.terms.l2.min() == 0;
-    forecast_ = {is_linear ? 0.3 * std::sqrt(gap * rate_ * excess) : gap * rate_,
-                 excess};
+    return loss / weight + penalty_.value(model_.coef());
   }
 
   const Risk& risk_;
@@ -295,23 +267,14 @@ class Miso : public InnerMethod {
   RowOrder order_;
   std::vector<Worker> workers_;
   Index rounds_ = 1;
-  bool is_epoch_ = true;  // all rows are dealt
- bool in_place_ = false;  // one worker under a ridge needs no copy, and no `linear_`
+  bool is_epoch_ = true;   // all rows are dealt
+  bool in_place_ = false;  // one worker under a ridge needs no copy, and no `linear_`
   bool is_stale_ = true;   // the model has yet to follow the centre
-  // Each worker moves as if all the others did the same, which keeps the sum of their moves an ascent
- // (Ma et al. 2015).
- double anticipation_ = 1;
-  
   Model model_;
   Model centre_;
   Model linear_;  // kappa centre - [X 1]' S dual
   Matrix dual_;
-  Vector gaps_;  // each row's share of the gap at its last visit
-  double seen_gap_ = infinity;
-  double visits_ = 1;  // to the rows that matter, since that gap was seen
-  double rate_ = 1;
-  double tol_;
-  Forecast forecast_{infinity, 0};
+  RowGaps gaps_;
 };
 
 }  // namespace fenchel

@@ -68,7 +68,8 @@ class RowOrder {
     const Indices& hand = hands_[worker];
     const Range part = Range{0, std::ssize(hand)}.piece(round, rounds);
     // Rows that all fit in the cache need no fetching.
- const bool fetches = X_.shape().by_rows() && X_.shape().bytes() * double(hand.size()) > 1e6 * double(X_.rows());
+    const bool fetches =
+        X_.shape().by_rows() && X_.shape().bytes() * double(hand.size()) > 1e6 * double(X_.rows());
     const Index near = 2;
     const Index lead = 2;
     const auto follows = [&](Index place) {

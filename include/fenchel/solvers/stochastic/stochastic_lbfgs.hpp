@@ -1,5 +1,5 @@
-// Stochastic L-BFGS (Moritz, Nishihara and Jordan 2016): SVRG's gradients, scaled by curvature pairs
-// that come from products with the Hessian of a few rows.
+// Stochastic L-BFGS (Moritz, Nishihara and Jordan 2016): SVRG's gradients, scaled by curvature
+// pairs that come from products with the Hessian of a few rows.
 #pragma once
 
 #include <algorithm>
@@ -60,7 +60,8 @@ class StochasticLbfgs : public Solver {
 
   // The paper's 20, or enough sparse rows to pay for the dense work of a step.
   static Index batch_size(const Risk& risk) {
-    return std::max<Index>(20, Index(10 * double(risk.p()) / (1 + risk.X.shape().entries_per_row())));
+    return std::max<Index>(20,
+                           Index(10 * double(risk.p()) / (1 + risk.X.shape().entries_per_row())));
   }
 
   Model times_ridge(Model model) const {
