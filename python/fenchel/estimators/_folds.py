@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 
 from fenchel._arrays import Floats
-from fenchel._native import thread_count
+from fenchel._native import _serial_blas, thread_count
 from fenchel._progress import count_fits
 from fenchel._request import _seed
 from fenchel.estimators._data import Data
@@ -85,7 +85,7 @@ def run_each(
             yield from (job(case, keywords) for case in cases[1:])
 
     outcomes = []
-    with count_fits(settings.get("verbose", False), "path") as show:
+    with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
         pool = ThreadPoolExecutor(workers)
         try:
             for outcome in in_turn(pool):
