@@ -85,6 +85,7 @@ def run_each(
             yield from (job(case, keywords) for case in cases[1:])
 
     outcomes = []
+    # threadpoolctl lets only one thread set the limit, so the workers cannot do it themselves.
     with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
         pool = ThreadPoolExecutor(workers)
         try:
