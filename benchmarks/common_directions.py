@@ -8,6 +8,7 @@ import itertools
 import warnings
 
 import datasets
+
 import fenchel
 
 METHODS = {

@@ -13,12 +13,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import fenchel
 import numpy as np
 import scipy.sparse as sp
 from sklearn import datasets, linear_model, svm
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
+
+import fenchel
 
 ACCURACY = 1e-6
 

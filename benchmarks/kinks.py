@@ -3,10 +3,11 @@
 import sys
 
 import datasets
-import fenchel
 import numpy as np
 from cases import news20_binary
 from timing import timed
+
+import fenchel
 
 
 def tall_regression():

@@ -10,11 +10,12 @@ import sys
 import warnings
 
 import datasets
-import fenchel
 import matplotlib.pyplot as plt
 import numpy as np
 from cyanure.estimators import Classifier
 from timing import save
+
+import fenchel
 
 SOLVERS = [
     *("ista", "fista", "qning-ista"),

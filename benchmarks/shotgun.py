@@ -2,11 +2,12 @@
 
 from functools import partial
 
-import fenchel
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy.sparse as sp
 from timing import save, timed
+
+import fenchel
 
 UPDATES = (1, 2, 4, 8, 16, 32, 64)
 

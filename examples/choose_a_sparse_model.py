@@ -5,11 +5,12 @@ Run it with the name of a picture to write, by default sparse_model.png.
 
 import sys
 
-import fenchel
 import numpy as np
 from matplotlib import pyplot
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
+
+import fenchel
 
 data = load_breast_cancer()
 X, X_new, y, y_new = train_test_split(

@@ -3,11 +3,12 @@
 import time
 import warnings
 
-import fenchel
 import numpy as np
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+
+import fenchel
 
 
 def generated(rows=100_000, columns=500):

@@ -3,9 +3,10 @@
 The paper uses the Criteo data. These are generated: hashed categories, one of each field a row.
 """
 
-import fenchel
 import numpy as np
 import scipy.sparse as sp
+
+import fenchel
 
 n, fields, levels = 50_000, 20, 1000
 rng = np.random.default_rng(0)

@@ -4,8 +4,9 @@ The paper uses dense features of MNIST's images. These are generated: rectified 
 of noisy copies of one template for each class.
 """
 
-import fenchel
 import numpy as np
+
+import fenchel
 
 n, p, classes = 5000, 256, 10
 rng = np.random.default_rng(0)

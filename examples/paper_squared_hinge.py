@@ -3,9 +3,10 @@
 The paper uses RCV1. These documents are generated: word counts, with rare words weighted up.
 """
 
-import fenchel
 import numpy as np
 import scipy.sparse as sp
+
+import fenchel
 
 n, p, length = 20_000, 10_000, 60
 rng = np.random.default_rng(0)

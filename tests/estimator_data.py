@@ -3,10 +3,11 @@
 from types import SimpleNamespace
 
 import cvxpy as cp
-import fenchel
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, is_classifier
+
+import fenchel
 
 EXPORTS = [getattr(fenchel, name) for name in fenchel.__all__]
 ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, BaseEstimator)]

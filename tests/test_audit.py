@@ -1,6 +1,5 @@
 """audit reads the right problem from scikit-learn's models, or refuses them."""
 
-import fenchel
 import pytest
 from estimator_data import make, reached_and_best
 from sklearn import linear_model as lm
@@ -8,6 +7,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 from sklearn.svm import SVC, LinearSVC
+
+import fenchel
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),

@@ -1,10 +1,11 @@
 """Bad input gets an error that names the argument and the cause."""
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import draw
+
+import fenchel
 
 X, y = draw("logistic", np.random.default_rng(0), n=30, p=4)
 ONES = np.ones(30)

@@ -1,10 +1,11 @@
 """`certify` at the points that best expose a false certificate."""
 
-import fenchel
 import numpy as np
 import pytest
 from cases import TARGETS, problem
 from reference import Problem
+
+import fenchel
 
 
 @pytest.mark.parametrize("target", TARGETS)

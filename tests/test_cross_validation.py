@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -17,6 +16,8 @@ from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+
+import fenchel
 
 DATA = make(4, density=0.7)
 FOLDS = list(KFold(3, shuffle=True, random_state=0).split(DATA.X))

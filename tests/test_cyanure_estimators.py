@@ -1,6 +1,5 @@
 """The four estimators of the Cyanure paper."""
 
-import fenchel
 import numpy as np
 import pytest
 from estimator_data import make
@@ -8,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
+
+import fenchel
 
 DATA = make(6)
 N = len(DATA.X)

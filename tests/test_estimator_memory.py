@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
-import fenchel
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.model_selection import KFold
+
+import fenchel
 
 RESET = Path("/proc/self/clear_refs")
 pytestmark = pytest.mark.skipif(not RESET.exists(), reason="reads Linux's peak resident size")

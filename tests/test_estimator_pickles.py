@@ -7,11 +7,12 @@ import io
 import pickle
 from pathlib import Path
 
-import fenchel
 import numpy as np
 import pytest
 from estimator_data import ESTIMATORS, make, target_for
 from numpy.testing import assert_allclose
+
+import fenchel
 
 FOLDER = Path(__file__).with_name("pickles")
 

@@ -3,7 +3,6 @@
 import copy
 import inspect
 
-import fenchel
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,6 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+import fenchel
 
 DATA = make()
 NAMESAKES = [cls.__name__ for cls in ESTIMATORS if not cls.__module__.endswith("cyanure")]

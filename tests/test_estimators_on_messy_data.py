@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from estimator_data import ESTIMATORS, assert_optimal, make, target_for
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+from sklearn.datasets import load_breast_cancer
+
 from fenchel import (
     ElasticNet,
     Lasso,
@@ -17,9 +21,6 @@ from fenchel import (
     QuantileRegressor,
     Ridge,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
-from sklearn.datasets import load_breast_cancer
 
 DATA = make(1, density=0.6)
 PLAIN = [

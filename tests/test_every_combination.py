@@ -2,12 +2,13 @@
 
 import warnings
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import PENALTIES, VARIANTS, combinations, problem
 from sklearn.exceptions import ConvergenceWarning
+
+import fenchel
 
 CYANURE = [
     "ista",

@@ -1,6 +1,5 @@
 """Unscaled, dependent, separable and degenerate data get a true certificate under the defaults."""
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -11,6 +10,8 @@ from reference import Problem
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+
+import fenchel
 
 SINGLE = [name for name in TARGETS if "-vs-" not in name]
 

@@ -2,7 +2,6 @@
 
 import itertools
 
-import fenchel
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +9,8 @@ import pytest
 import scipy.sparse as sp
 from cases import draw
 from reference import Problem
+
+import fenchel
 
 
 def with_indices(X, dtype):

@@ -5,10 +5,11 @@ import re
 import sys
 from pathlib import Path
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
+
+import fenchel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

@@ -1,12 +1,13 @@
 """Paths: where they start, and a true certificate at every lambda."""
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from cases import PENALTIES, TARGETS, VARIANTS, draw, problem
 from reference import Problem
 from sklearn.linear_model import enet_path
+
+import fenchel
 
 WEIGHTED = [name for name in PENALTIES if name != "none" and "ball" not in name]
 WEIGHTED += ["l1-factor", "l1-box", "group-lasso-sparse", "l1l2-all", "fused-lasso-sparse"]

@@ -1,12 +1,13 @@
 """The pictures show the numbers that the results hold."""
 
-import fenchel
 import numpy as np
 import pytest
 from estimator_data import make
-from fenchel import plot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+
+import fenchel
+from fenchel import plot
 
 DATA = make(8)
 

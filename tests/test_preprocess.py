@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from fenchel import preprocess
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import normalize
+
+from fenchel import preprocess
 
 
 def matrix(shape=(400, 300)):

@@ -9,13 +9,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import fenchel
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import threadpoolctl
 from cases import draw, problem
 from sklearn.exceptions import ConvergenceWarning
+
+import fenchel
 
 X, y = draw("logistic", np.random.default_rng(0), n=6000, p=60)
 
@@ -81,6 +82,22 @@ def test_fits_repeat_bit_for_bit_even_side_by_side(solver):
         for coef in pool.map(fit, range(3)):
             np.testing.assert_array_equal(coef, fit(0))
     assert threadpoolctl.threadpool_info() == threads
+
+
+def test_blas_is_held_to_one_thread_from_any_thread():
+    fenchel.solve(X, y)
+    seen = []
+
+    def look(_):
+        seen.extend(
+            i["num_threads"]
+            for i in threadpoolctl.threadpool_info()
+            if "scipy" in i["filepath"] and i["user_api"] == "blas"
+        )
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(fenchel.solve, X, y, callback=look).result()
+    assert set(seen) == {1}
 
 
 @pytest.mark.parametrize("solver", ["ista", "miso", "svrg", "shotgun"])

@@ -32,6 +32,12 @@ def blas_libraries() -> Any:
     return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, threads: int) -> None:
+    # From 3.8, threadpoolctl lets only one Python thread limit OpenBLAS, and ignores the others.
+    # The first fit to start and the last to end may be on any.
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(threads)
+
+
 class _SerialBlas:
     """Holds BLAS to one thread until the last running fit ends.
 
@@ -52,7 +58,7 @@ class _SerialBlas:
             if self._fits == 0:
                 self._before = [(library, library.num_threads) for library in blas_libraries()]
                 for library, _ in self._before:
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._fits += 1
 
     def __exit__(self, *_: object) -> None:
@@ -60,7 +66,7 @@ class _SerialBlas:
             self._fits -= 1
             if self._fits == 0:
                 for library, threads in self._before:
-                    library.set_num_threads(threads)
+                    _set_threads(library, threads)
 
 
 _serial_blas = _SerialBlas()

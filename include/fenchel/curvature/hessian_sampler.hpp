@@ -21,7 +21,7 @@ class HessianSampler {
     // Two more matrices are alive while the blocks are built and used.
     const double room =
         (shape.spare_bytes() + 32 * double(risk.n() * risk.k())) / (8 * p * p + 1) - 2;
-    blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 0};
+    blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 1};
     const double cheap = 0.5 * cost::pass(shape, risk.k()) / double(std::max<Index>(blocks_, 1));
     rows_ = std::clamp(cheap / cost::outer_product(shape, risk.p()),
                        (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);

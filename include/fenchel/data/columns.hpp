@@ -12,6 +12,7 @@ namespace fenchel {
 namespace detail {
 
 inline Shape with_columns(Shape shape, Index cols, Index entries) {
+  shape.inherited_spare = shape.spare_bytes();
   shape.cols = cols;
   shape.entries = entries;
   return shape;
@@ -149,9 +150,13 @@ inline std::unique_ptr<Design> select_columns(const Context& context, const Desi
     }
     return std::make_unique<detail::ChosenLines>(X, chosen, std::move(before));
   }
+  const auto charged = [&](std::unique_ptr<Design> copy) {
+    copy->inherit_spare(shape.spare_bytes() - copy->shape().bytes());
+    return copy;
+  };
   if (shape.sparse) {
     auto copy = reoriented(context, X, all_indices(X.rows()), chosen, spare_bytes);
-    if (copy) return copy;
+    if (copy) return charged(std::move(copy));
   } else if (8 * double(count) * double(X.rows()) <= spare_bytes) {
     Eigen::MatrixXd copy(X.rows(), count);
     const Index workers = context.workers_for(8 * double(copy.size()));
@@ -160,7 +165,7 @@ inline std::unique_ptr<Design> select_columns(const Context& context, const Desi
         for (Index i = rows.begin; i < rows.end; ++i) copy(i, j) = X.at(i, chosen[j]);
       }
     });
-    return std::make_unique<OwnedDense>(std::move(copy));
+    return charged(std::make_unique<OwnedDense>(std::move(copy)));
   }
   return std::make_unique<detail::FilteredRows>(X, chosen);
 }

@@ -26,6 +26,7 @@ struct Shape {
   bool sparse = false;
   Index entries = 0;  // those that are stored
   Index entry_bytes = 0;
+  double inherited_spare = 0;  // for a part of a matrix: what the whole leaves to it
 
   bool by_rows() const { return order == Order::rows; }
   Index lines() const { return by_rows() ? rows : cols; }
@@ -35,7 +36,9 @@ struct Shape {
 
   // The extra memory that a fit may take, beyond its vectors of length n and p: a fifth of X, and
   // for a small X what one of 200 MB would get.
-  double spare_bytes() const { return std::max(bytes(), 2e8) / 5; }
+  double spare_bytes() const {
+    return inherited_spare > 0 ? inherited_spare : std::max(bytes(), 2e8) / 5;
+  }
 };
 
 // A rectangle of X. One that is sparse spans its lines from end to end.
@@ -60,6 +63,7 @@ class Design {
   virtual ~Design() = default;
 
   const Shape& shape() const { return shape_; }
+  void inherit_spare(double bytes) { shape_.inherited_spare = bytes; }
   Index rows() const { return shape_.rows; }
   Index cols() const { return shape_.cols; }
 

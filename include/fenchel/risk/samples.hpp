@@ -178,7 +178,7 @@ class Samples {
     Index others = 0;
     for (Index i = 0; i < n_; ++i) {
       codes_[i] = y[i] == classes_[1];
-      others += (y[i] > classes_[0]) & (y[i] < classes_[1]);
+      others += int(y[i] > classes_[0]) & int(y[i] < classes_[1]);
     }
     if (others > 0) read_many_classes();
     require(std::ssize(classes_) <= std::max<Index>(n_ / 2, 10) || (y == y.floor()).all(), "y has ",

@@ -15,7 +15,11 @@ inline double estimate_gap(const Problem& problem, const Model& model, const Eva
   for (Index c = 0; c < v.cols() && centre; ++c) v.col(c) += *centre * at.gradient.intercept()[c];
   const FreeDirections free = penalty.free_directions(v.rows());
   for (const Index j : free.features) v.row(j).setZero();
-  if (free.constant) v.rowwise() -= RowVector(v.colwise().mean());
+  for (Index c = 0; c < v.cols() && free.constant; ++c) {
+    const bool is_blocked =
+        v.col(c).sum() < 0 && model.coef().col(c).minCoeff() == penalty.terms.lower[0];
+    if (!is_blocked) v.col(c).array() -= v.col(c).mean();
+  }
   const auto at_gauge = [&](bool ignore_ridge) {
     const double scale = 1 / std::max(1.0, penalty.gauge(read(v), ignore_ridge));
     return penalty.fenchel_young(model.coef(), read(v), scale) +

@@ -121,11 +121,11 @@ inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& 
   return std::make_unique<Multipliers>(problem, start, settings, newton);
 }
 
-// MISO's dual form. Any ridge is left to stand alone, since shrinking makes up for a weak one.
+// MISO's dual form. Shrinking makes up for a weak ridge, so only a faint one gets a proximal term.
 inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start,
                                        const SolverSettings& settings) {
-  const double ratio =
-      problem.penalty.terms.l2.min() > 0 ? std::max(1.001 * epochs_per_digit(problem), 1.0) : 4;
+  const double own = epochs_per_digit(problem);
+  const double ratio = own < 1000 ? std::max(1.001 * own, 1.0) : 4;
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
