@@ -30,7 +30,10 @@ class CheckSchedule {
     checked_at_ = epochs;
     cost_ = std::max(cost, 1.0);
     if (forecast && *forecast * optimism_ <= 1) {
-      optimism_ = std::clamp(proved, 1.0, 100.0) / std::max(*forecast, 1e-300);
+      // A gap that is wide of the mark comes from a dual point that failed, and says nothing of the
+      // forecast.
+      optimism_ =
+          (proved < 1e4 ? std::clamp(proved, 1.0, 100.0) : 1.0) / std::max(*forecast, 1e-300);
     }
   }
 

@@ -34,8 +34,8 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
 
   if (!loss.smooth) {
-    const bool is_easy =
-        is_csr && penalty.is_smooth() && epochs_per_digit(problem) < (has_cheap_hessian ? 2 : 100);
+    const bool is_easy = is_csr && penalty.is_smooth() &&
+                         epochs_per_digit(problem) < (has_cheap_hessian ? 0.3 : 100);
     return is_easy ? "dual-cd" : "multipliers";
   }
   // Huber's loss is all but a kink when delta is small beside the residuals.

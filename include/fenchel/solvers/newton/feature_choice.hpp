@@ -52,7 +52,10 @@ inline FeatureChoice choose_features(const Problem& problem, const Model& model,
     if (is_used) for_members(block, take);
     if (!is_used && claim > 0) claims.emplace_back(-claim, block);
   }
-  const auto room = Index(std::max(least, growth * double(choice.used)));
+  // A sparse solution has no more features than there are samples, so a larger set grows slowly.
+  const auto used = double(choice.used);
+  const double useful = std::max({1.3 * double(problem.risk.n()) - used, used / 2, 100.0});
+  const auto room = Index(std::min(std::max(least, growth * used), useful));
   if (std::ssize(claims) > room) {
     std::ranges::nth_element(claims, claims.begin() + room);
     claims.resize(room);

@@ -45,8 +45,7 @@ class Multipliers : public Solver {
     gap_ = 0.01 * excess_;
     forecast_ = least_gap_ = infinity;
     idle_rounds_ = 0;
-    was_enough_ = false;
-    distrust_ = 3;
+    refusals_ = 0;
     return true;
   }
 
@@ -57,25 +56,31 @@ class Multipliers : public Solver {
     model_ = inner_->model();
     const Evaluation& at = *inner_->evidence().evaluation;
     const Forecast inner = inner_->forecast().value_or(Forecast{0, 0, 0});
-    const double inner_gap =
-        pins_ && (is_easy_ || !moved) ? std::min(inner.gap, distrust_ * inner.error) : inner.gap;
+    const double inner_gap = pins_ && (is_easy_ || !moved)
+                                 ? std::min(inner.gap, 3 * std::pow(100, refusals_) * inner.error)
+                                 : inner.gap;
     measure(at);
-    is_easy_ &= ++steps_ <= 4;
+    is_easy_ &= ++steps_ <= 4 + 2 * refusals_;
     forecast_ = gap_ + inner_gap;
-    // Past the wanted gap the certificate is still not satisfied, and only precision can help.
-    const bool is_enough = forecast_ < settings_.tol * excess_;
-    const bool is_late = std::exchange(was_enough_, was_enough_ || is_enough) && is_enough;
-    if (is_enough) distrust_ *= 100;
-    const double wanted = (is_late ? 1e-4 : 1.0) * std::max(gap_, 0.1 * settings_.tol * excess_);
-    if (moved && steps_ < 100 && inner_gap > wanted) return true;
+    // Each time that the forecast is met and the fit goes on, the certificate has refused it, and
+    // only a more precise round can help.
+    const double tolerated = settings_.tol * excess_;
+
+    refusals_ = std::min(refusals_ + int(forecast_ < tolerated), 8);
+    const double wanted = (refusals_ > 2 ? 1e-4 : 1.0) * std::max(gap_, 0.1 * tolerated);
+    if (moved && steps_ < 100 && (inner_gap > wanted || (gap_ < 0.6 * tolerated && refusals_ <= 2)))
+      return true;
 
     idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;
     least_gap_ = std::min(least_gap_, forecast_);
-    const double factor = steps_ <= 5 ? 0.12 : steps_ <= 15 ? 0.3 : 0.5;
+    // The gap goes with the square of the width, and a width narrower than it needs holds too few
+    // samples to repair the dual point with.
+    const double most = steps_ <= 5 ? 0.12 : steps_ <= 15 ? 0.3 : 0.5;
+    const double factor = std::max(most, std::min(std::sqrt(0.3 * tolerated / gap_), 0.7));
     end_round();
-    if (inner_gap > wanted && inner_gap > settings_.tol * excess_) {
+    if (inner_gap > wanted && inner_gap > tolerated) {
       width_ = std::min(3 * width_, first_width_);  // that round was too sharp to solve
-    } else if (gap_ > 0.1 * settings_.tol * excess_) {
+    } else if (gap_ > 0.1 * tolerated) {
       width_ = std::max(factor * width_, 1e-9 * first_width_);
     }
     return idle_rounds_ < 30;
@@ -137,10 +142,10 @@ class Multipliers : public Solver {
   double excess_;
   double forecast_ = infinity;
   double least_gap_ = infinity;
-  bool was_enough_ = false;
+  int refusals_ = 0;
   // While rounds take a step or two, the samples lie so densely that Newton's model can be trusted.
   bool is_easy_ = true;
-  double distrust_ = 3;  // of the inner solver's guess at its error
+
   // Whether the certificate can afford to repair the slopes, which saves solving each round
   // exactly.
   bool pins_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
