@@ -24,6 +24,7 @@ struct Slopes {
   }
 };
 
+// NOLINTBEGIN(*-shadowing-base-method): that is how a ScalarLoss replaces a default formula.
 class Rounded final : public ScalarLoss<Rounded> {
  public:
   Rounded(const Slopes& slopes, double width, double damping = 0.02)
@@ -94,5 +95,6 @@ class Kinked final : public ScalarLoss<Kinked> {
  private:
   Slopes slopes_;
 };
+// NOLINTEND(*-shadowing-base-method)
 
 }  // namespace fenchel
