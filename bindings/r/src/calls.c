@@ -85,7 +85,8 @@ static SEXP get_fit(const fenchel_result* result, int64_t fit) {
                          "status", "coef",      "intercept", "classes",      ""};
   const char* kinds = "nnnnnttaaa"; /* number, text or array */
   SEXP fields = PROTECT(Rf_mkNamed(VECSXP, names));
-  for (int i = 0; kinds[i]; ++i) SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));
+  for (int i = 0; kinds[i]; ++i)
+    SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));
   UNPROTECT(1);
   return fields;
 }
