@@ -113,12 +113,9 @@ class Task {
   // A precise fit that the caller does not see. Returns the correlations of its dual point.
   Matrix fit_quietly(const Penalty& penalty, Model& model) const {
     const Problem problem{risk, penalty};
-    Options quiet;
-    quiet.tol = 1e-12;
-    quiet.max_epochs = 1000;
     Certifier proofs = certifier(penalty);
-    const auto solver = second_order(problem, model);
-    model = Driver(risk, proofs, quiet, started_, {}).run(*solver, false).model;
+    const auto solver = solve_quietly(problem, proofs, model, 1e-12);
+    model = solver->model();
     if (risk.loss.traits.smooth) return correlation_at(model);
     Model correlation;
     risk.correlate(*solver->evidence().dual, correlation);
@@ -140,7 +137,11 @@ class Task {
   // a million times too large. Takes up to `steps` such steps from `model`, whose excess is given.
   void tighten(const Problem& problem, Certifier& proofs, const Model& model, double excess,
                int steps) const {
-    const auto newton = second_order(problem, model);
+    if (!risk.loss.traits.smooth) {  // a kink's dual variables are good only near the end of a fit
+      solve_quietly(problem, proofs, model, 1e-9);
+      return;
+    }
+    const auto newton = second_order(problem, model, 1e-13);
     for (int step = 1, next_check = 2; step <= steps; ++step) {
       const bool moved = newton->advance();
       if (moved && step < std::min(next_check, steps)) continue;
@@ -218,10 +219,21 @@ class Task {
                         choose_solver(problem, null_excess_ / double(risk.k())));
   }
 
-  std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start) const {
+  std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start,
+                                       double tol) const {
     return find_by_name(solver_table, "solver", second_order_solver(problem))
-        .make(problem, start,
-              {.seed = options.random_state, .tol = 1e-13, .is_near_optimum = true});
+        .make(problem, start, {.seed = options.random_state, .tol = tol, .is_near_optimum = true});
+  }
+
+  // Returns the solver where it ended.
+  std::unique_ptr<Solver> solve_quietly(const Problem& problem, Certifier& proofs,
+                                        const Model& start, double tol) const {
+    Options quiet;
+    quiet.tol = tol;
+    quiet.max_epochs = 2000;
+    auto solver = second_order(problem, start, tol);
+    Driver(risk, proofs, quiet, started_, {}).run(*solver, false);
+    return solver;
   }
 
   SolverSettings settings() const {

@@ -151,7 +151,8 @@ inline std::unique_ptr<Design> select_columns(const Context& context, const Desi
     return std::make_unique<detail::ChosenLines>(X, chosen, std::move(before));
   }
   const auto charged = [&](std::unique_ptr<Design> copy) {
-    copy->inherit_spare(shape.spare_bytes() - copy->shape().bytes());
+    // With a margin, since copies of changing size leave holes in the heap.
+    copy->inherit_spare(0.85 * shape.spare_bytes() - 1.25 * copy->shape().bytes());
     return copy;
   };
   if (shape.sparse) {

@@ -33,6 +33,7 @@ inline constexpr unsigned separable_penalty = 64;
 inline constexpr unsigned blocks = 128;
 inline constexpr unsigned rows = 256;     // a CSC matrix is converted once
 inline constexpr unsigned columns = 512;  // a CSR matrix is converted once
+inline constexpr unsigned ridge = 1024;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -61,6 +62,7 @@ struct SolverEntry {
       return "the penalty 'l2' or 'none', without bounds";
     if (lacks(needs::separable_penalty, penalty.is_separable()))
       return "a penalty that is a sum over features, such as 'l1'";
+    if (lacks(needs::ridge, penalty.terms.l2.min() > 0)) return "a ridge on every feature";
     if (lacks(needs::blocks, penalty.has_blocks()))
       return "a penalty that is a sum over features or groups";
     return nullptr;
@@ -140,7 +142,7 @@ inline constexpr std::array solver_table{
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
-    SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::rows},
+    SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::ridge | needs::rows},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
     SolverEntry{"qning-ista", make::qning<make::ista>, needs::bounded_curvature, {"memory"}},
