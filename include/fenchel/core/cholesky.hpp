@@ -48,6 +48,13 @@ class Cholesky {
     }
   }
 
+  // Whether `a` has a factor as it stands.
+  static bool exists(const Context& context, Symmetric a) {
+    Cholesky attempt;
+    attempt.factor_ = std::move(a);
+    return attempt.factorise(context);
+  }
+
   // The least share of a variable's diagonal that the variables before it leave unexplained.
   double least_pivot() const {
     return factor_.size() == 0 ? 1 : factor_.diagonal().cwiseAbs2().minCoeff();

@@ -89,6 +89,7 @@ class ProximalGradient {
   }
 
   const Model& point() const { return point_; }
+  double lipschitz() const { return lipschitz_; }
 
  private:
   SmoothPart& smooth_;
