@@ -72,6 +72,21 @@ def count_fits(verbose: bool, unit: str = "lambda") -> Iterator[Any]:
         yield show
 
 
+@contextmanager
+def count_steps(verbose: bool, unit: str) -> Iterator[Any]:
+    """Yields the function to call with the objective after each step, or None if not verbose."""
+    if not verbose:
+        yield None
+        return
+    with tqdm(unit=unit) as bar:
+
+        def show(objective: float) -> None:
+            bar.set_postfix_str(f"objective {objective:.8g}", False)
+            bar.update()
+
+        yield show
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the first line outside this package."""
     frame, level = sys._getframe(), 1

@@ -42,6 +42,19 @@ def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
     return result
 
 
+def common_settings(model: Any, limit: str) -> dict[str, Any]:
+    """solve's keywords from scikit-learn's names. `limit` is the model's name for max_epochs."""
+    max_epochs = getattr(model, limit)
+    return {
+        "fit_intercept": model.fit_intercept,
+        "tol": non_negative("tol", model.tol),
+        "max_epochs": None if max_epochs is None else non_negative(limit, max_epochs),
+        "random_state": model.random_state,
+        "verbose": bool(model.verbose),
+        "n_threads": model.n_jobs,
+    }
+
+
 class LinearModel(BaseEstimator):
     """A subclass translates its parameters, in `_problems` and `_settings`."""
 
@@ -220,16 +233,8 @@ class DropIn(LinearModel):
 
     def _settings(self) -> dict[str, Any]:
         solver = getattr(self, "solver", "auto")
-        max_epochs = None if self.max_iter is None else non_negative("max_iter", self.max_iter)
-        return {
-            "fit_intercept": self.fit_intercept,
-            "tol": non_negative("tol", self.tol),
-            "max_epochs": max_epochs,
-            "random_state": self.random_state,
-            "verbose": bool(self.verbose),
-            "n_threads": self.n_jobs,
-            "solver": "auto" if solver in self._foreign_solvers else solver,
-        }
+        ours = "auto" if solver in self._foreign_solvers else solver
+        return common_settings(self, "max_iter") | {"solver": ours}
 
     def _threads(self) -> int | None:
         return self.n_jobs

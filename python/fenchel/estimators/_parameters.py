@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, TypeVar, dataclass_transform
 
 Class = TypeVar("Class", bound=type)
@@ -32,6 +32,12 @@ def positive(name: str, value: Any) -> float:
     if not _real(name, value) > 0:
         raise ValueError(f"{name} must be positive, but it is {value}")
     return float(value)
+
+
+def count(name: str, value: Any) -> int:
+    if not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    return int(min(positive(name, value), 2**62))
 
 
 def fraction(name: str, value: Any) -> float:
