@@ -7,6 +7,7 @@
 #include <pybind11/stl.h>
 
 #include <memory>
+#include <vector>
 
 #include "../shared/layout.hpp"
 #include "../shared/names.hpp"
@@ -54,7 +55,7 @@ inline bindings::Layout sparse_layout(const py::handle& X) {
           .entries = values.size()};
 }
 
-inline std::unique_ptr<Design> design(const py::object& X) {
+inline std::unique_ptr<Design> local_design(const py::object& X) {
   return bindings::view_of(py::isinstance<py::array>(X) ? dense_layout(X) : sparse_layout(X));
 }
 
@@ -63,6 +64,15 @@ inline Values values(const py::handle& array) {
   require(py::isinstance<Doubles>(array), "expected a contiguous array of float64");
   const auto doubles = py::reinterpret_borrow<Doubles>(array);
   return {std::span(doubles.data(), doubles.size()), doubles.ndim() == 2 ? doubles.shape(1) : 1};
+}
+
+// Copies, so that Python may keep or change them.
+inline Doubles to_array(ConstView matrix) {
+  return Doubles({matrix.rows(), matrix.cols()}, matrix.data());
+}
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& items) {
+  return py::array_t<T>(std::ssize(items), items.data());
 }
 
 // Takes the GIL for a moment, to run Python's signal handlers. One that raises stops the fit.
@@ -90,6 +100,12 @@ inline Options options(const py::dict& keywords) {
     options.callback = [callback](const Progress& at) {
       const py::gil_scoped_acquire gil;
       return bool(py::bool_(callback(at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
+    };
+  }
+  if (const py::handle keep = PyDict_GetItemString(keywords.ptr(), "checkpoint")) {
+    options.checkpoint = [keep](const Model& model, double epochs) {
+      const py::gil_scoped_acquire gil;
+      keep(to_array(model.coef()), Doubles(model.outputs(), model.intercept().data()), epochs);
     };
   }
   return options;

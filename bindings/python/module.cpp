@@ -1,5 +1,6 @@
 // The Python extension. Each function releases the GIL while the core works.
 #include "arguments.hpp"
+#include "backends.hpp"
 #include "scipy_blas.hpp"
 
 namespace fenchel::python {
@@ -9,10 +10,6 @@ template <class Job>
 auto without_gil(Job job) {
   const py::gil_scoped_release released;
   return job();
-}
-
-Doubles to_array(ConstView matrix) {
-  return Doubles({matrix.rows(), matrix.cols()}, matrix.data());
 }
 
 py::dict to_python(const Result& result) {
@@ -28,16 +25,11 @@ py::dict to_python(const Result& result) {
   return fields;
 }
 
-template <class T>
-py::array_t<T> to_array(const std::vector<T>& items) {
-  return py::array_t<T>(std::ssize(items), items.data());
-}
-
 py::tuple path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
                          std::vector<double> lambds, Index n_lambdas,
                          std::optional<double> min_ratio, double lambd2_ratio,
                          const py::object& on_fit) {
-  const auto matrix = design(X);
+  const Input matrix(X);
   const Values targets = values(y);
   const Options asked = options(keywords);
   PathOptions grid{std::move(lambds), n_lambdas, min_ratio, lambd2_ratio, {}};
@@ -55,7 +47,7 @@ py::tuple path_in_python(const py::object& X, const py::object& y, const py::dic
 }
 
 py::dict solve_in_python(const py::object& X, const py::object& y, const py::dict& keywords) {
-  const auto matrix = design(X);
+  const Input matrix(X);
   const Values targets = values(y);
   const Options asked = options(keywords);
   return to_python(without_gil([&] { return solve(*matrix, targets, asked); }));
@@ -63,7 +55,7 @@ py::dict solve_in_python(const py::object& X, const py::object& y, const py::dic
 
 py::tuple certify_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
                             const py::object& coef, const py::object& intercept, bool lipschitz) {
-  const auto matrix = design(X);
+  const Input matrix(X);
   const std::array arrays{values(y), values(coef), values(intercept)};
   const Options asked = options(keywords);
   const Certificate proof = without_gil([&] {
@@ -75,7 +67,7 @@ py::tuple certify_in_python(const py::object& X, const py::object& y, const py::
 
 Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept,
                           int threads) {
-  const auto matrix = design(X);
+  const Input matrix(X);
   const Index k = intercept.size();
   require(coef.ndim() == 2 && coef.shape(1) == k && k > 0,
           "coef and intercept disagree in their number of outputs");

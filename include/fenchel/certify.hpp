@@ -44,7 +44,7 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
   if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();
   const Certificate own = proofs.check(model, {}, Effort::normal);
   if (method == CertifyMethod::lipschitz || own.is_rounding || own.gap == infinity) return own;
-  task.tighten({task.risk, *penalty}, proofs, model, own.excess, 60);
+  task.quietly().tighten(*penalty, proofs, model, own.excess, 60);
   return proofs.improved(own);
 }
 

@@ -81,6 +81,7 @@ class Driver {
         last_ = certifier_.improved(last_);
       }
     }
+    if (options_.checkpoint) options_.checkpoint(solver.model(), result_.epochs);
     const bool stopped = report();
     if (last_.relative_gap <= options_.tol) return Status::converged;
     if (last_.is_rounding) return Status::rounding;

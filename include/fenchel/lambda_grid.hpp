@@ -39,7 +39,7 @@ class LambdaGrid {
  private:
   // No ridge zeroes a model. This one lets it gain about a thousandth of the null objective.
   double ridge_top() {
-    const Matrix v = task_.correlation_at(model_);
+    const Matrix v = task_.quietly().correlation_at(model_);
     double gain = 0;
     for (Index j = 0; j < v.rows(); ++j)
       gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
@@ -51,13 +51,13 @@ class LambdaGrid {
     const FreeDirections free = unit_->free_directions(task_.risk.p());
     const bool leaves_nothing =
         unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
-    double top = holding_lambd(task_.correlation_at(model_));
+    double top = holding_lambd(task_.quietly().correlation_at(model_));
     if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
       Strengths strengths = task_.penalties.given;
       strengths.lambd = large;
-      top = holding_lambd(task_.fit_quietly(*task_.penalties.make(strengths), model_));
+      top = holding_lambd(task_.quietly().fit(*task_.penalties.make(strengths), model_));
       if (top < 0.9 * large) break;
     }
     return top;

@@ -50,6 +50,8 @@ struct Options {
 
   std::function<bool(const Progress&)> callback;  // at each check; true stops the fit
   std::function<bool()> interrupted;              // polled often; true throws Interrupted
+  // At each check, for a caller who may have to start again from there.
+  std::function<void(const Model&, double epochs)> checkpoint;
 };
 
 }  // namespace fenchel

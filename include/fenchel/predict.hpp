@@ -31,6 +31,7 @@ inline void predict(const Context& context, const Design& X, ConstView coef,
     flat(View(&scores(rows.begin, 0), rows.size(), scores.cols())) = flat(block);
   };
   run(context, X, {coef.cols(), coef.data(), nullptr, store});
+  require(finite || !X.remote(), "a product with X contains NaN or infinity");
   if (!finite) require_finite_lines(X, {0, shape.lines()});
 }
 

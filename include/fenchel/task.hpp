@@ -9,7 +9,8 @@
 #include "fenchel/driver.hpp"
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/family.hpp"
-#include "fenchel/solvers/auto.hpp"
+#include "fenchel/quiet_fits.hpp"
+#include "fenchel/solvers/auto_remote.hpp"
 #include "fenchel/solvers/by_output.hpp"
 
 namespace fenchel {
@@ -20,8 +21,8 @@ class Task {
       : options(checked(X, options)),
         context(options.n_threads, options.interrupted),
         loss_(make_loss(options)),
-        samples(options.custom_loss ? *options.custom_loss : *loss_, X.rows(), y,
-                options.sample_weight, options.offset),
+        samples(options.custom_loss ? *options.custom_loss : *loss_, X.held_rows(), y,
+                options.sample_weight, options.offset, X.team()),
         risk(validated({context, X, samples, options.fit_intercept})),
         penalties(options, risk),
         named_(find_by_name(solver_table, "solver", options.solver)) {
@@ -38,6 +39,7 @@ class Task {
   const Model& null_model() const { return null_model_; }
   double null_excess() const { return null_excess_; }
   Certifier certifier(const Penalty& penalty) const { return {{risk, penalty}, null_excess_}; }
+  QuietFits quietly() const { return {risk, null_excess_, options.random_state}; }
 
   // A model from a caller's arrays. Without an intercept, it gets the best one.
   Model read_model(const char* name, const Values& coef, const Values& intercept) const {
@@ -79,13 +81,17 @@ class Task {
     const Problem problem{risk, penalty};
     // A whole fit for each output is too long a step for a caller who counts epochs.
     const bool by_output = !named_.make && splits_outputs(problem) && !options.check_every &&
-                           options.max_epochs.value_or(infinity) >= 1000 && !options.custom_penalty;
+                           options.max_epochs.value_or(infinity) >= 1000 &&
+                           !options.custom_penalty && !risk.X.remote();
     const SolverEntry& entry = named_.make ? named_
                                : by_output ? chosen_for(OneOutput(problem, 0).problem)
                                            : chosen_for(problem);
     if (const char* objection = entry.objection(problem)) {
       refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
     }
+    require(!risk.X.remote() || (entry.needs & (needs::rows | needs::columns)) == 0, "solver '",
+            entry.name, "' reads single rows or columns, so it needs X in this process's memory; ",
+            "solver 'auto' takes this problem, as do the batch solvers, such as 'fista'");
     if (&entry != running_ || !solver_->continue_with(penalty)) {
       solver_.reset();
       solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings(), entry.make)
@@ -99,7 +105,7 @@ class Task {
       const bool is_small = risk.X.shape().entries < 1'000'000;
       if (!risk.loss.traits.smooth) return;
       if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
-        this->tighten(problem, proofs, model, excess, 2);
+        quietly().tighten(penalty, proofs, model, excess, 2);
     };
     Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
     // The loss ignores a common shift, and other libraries report the intercepts that sum to zero.
@@ -108,48 +114,6 @@ class Task {
     result.solver = entry.name;
     result.classes = samples.classes();
     return result;
-  }
-
-  // A precise fit that the caller does not see. Returns the correlations of its dual point.
-  Matrix fit_quietly(const Penalty& penalty, Model& model) const {
-    const Problem problem{risk, penalty};
-    Certifier proofs = certifier(penalty);
-    const auto solver = solve_quietly(problem, proofs, model, 1e-12);
-    model = solver->model();
-    if (risk.loss.traits.smooth) return correlation_at(model);
-    Model correlation;
-    risk.correlate(*solver->evidence().dual, correlation);
-    return -correlation.coef();
-  }
-
-  // Minus the risk's gradient in the coefficients, once the model has been given its exact
-  // intercept.
-  Matrix correlation_at(Model& model) const {
-    Evaluation at;
-    risk.predict(model, at.scores);
-    if (risk.has_intercept) model.intercept() += fit_intercept(risk, at, 1e-29, 10);
-    risk.evaluate_scores(at);
-    risk.correlate(at.slopes, at.gradient);
-    return -at.gradient.coef();
-  }
-
-  // The dual point of a Newton step gives a gap near the true error, where the model's own can be
-  // a million times too large. Takes up to `steps` such steps from `model`, whose excess is given.
-  void tighten(const Problem& problem, Certifier& proofs, const Model& model, double excess,
-               int steps) const {
-    if (!risk.loss.traits.smooth) {  // a kink's dual variables are good only near the end of a fit
-      solve_quietly(problem, proofs, model, 1e-9);
-      return;
-    }
-    const auto newton = second_order(problem, model, 1e-13);
-    for (int step = 1, next_check = 2; step <= steps; ++step) {
-      const bool moved = newton->advance();
-      if (moved && step < std::min(next_check, steps)) continue;
-      const Certificate reached = proofs.check(newton->model(), newton->evidence(),
-                                               moved ? Effort::normal : Effort::thorough);
-      if (!moved || reached.is_rounding || reached.gap <= 0.01 * (excess - reached.excess)) return;
-      next_check = step + 1 + step / 3;
-    }
   }
 
  private:
@@ -215,25 +179,8 @@ class Task {
   }
 
   const SolverEntry& chosen_for(const Problem& problem) const {
-    return find_by_name(solver_table, "solver",
-                        choose_solver(problem, null_excess_ / double(risk.k())));
-  }
-
-  std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start,
-                                       double tol) const {
-    return find_by_name(solver_table, "solver", second_order_solver(problem))
-        .make(problem, start, {.seed = options.random_state, .tol = tol, .is_near_optimum = true});
-  }
-
-  // Returns the solver where it ended.
-  std::unique_ptr<Solver> solve_quietly(const Problem& problem, Certifier& proofs,
-                                        const Model& start, double tol) const {
-    Options quiet;
-    quiet.tol = tol;
-    quiet.max_epochs = 2000;
-    auto solver = second_order(problem, start, tol);
-    Driver(risk, proofs, quiet, started_, {}).run(*solver, false);
-    return solver;
+    const auto choose = risk.X.remote() ? choose_remote_solver : choose_solver;
+    return find_by_name(solver_table, "solver", choose(problem, null_excess_ / double(risk.k())));
   }
 
   SolverSettings settings() const {

@@ -26,7 +26,7 @@ from fenchel.estimators.regression import (
     QuantileRegressor,
     Ridge,
 )
-from fenchel.results import Certificate, PathResult, Progress, Result
+from fenchel.results import Certificate, PathResult, Progress, Result, Traffic
 
 __version__ = version("fenchel")
 
@@ -51,6 +51,7 @@ __all__ = [
     "Regression",
     "Result",
     "Ridge",
+    "Traffic",
     "audit",
     "certify",
     "cross_validate_path",

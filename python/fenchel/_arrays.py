@@ -6,6 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fenchel._backends import Backend, adapt, is_foreign, is_tensor
+
 Floats = NDArray[np.float64]
 
 _VIEWED = (np.dtype(np.float32), np.dtype(np.float64))
@@ -14,6 +16,10 @@ _VIEWED = (np.dtype(np.float32), np.dtype(np.float64))
 def _plain(name: str, values: Any) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries, which are missing values like NaN")
+    if is_tensor(values):
+        from fenchel._backends.tensor import to_numpy
+
+        return to_numpy(values)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -35,7 +41,11 @@ def _exact_float(dtype: np.dtype[Any]) -> Any:
 
 
 def as_matrix(X: Any) -> Any:
-    """X itself if the core can view it, and otherwise a converted copy."""
+    """X itself if the core can view it, a back end if X is not here, or else a converted copy."""
+    if is_foreign(X):
+        X = adapt(X)
+        if isinstance(X, Backend):
+            return X
     if hasattr(X, "columns") and hasattr(X, "sparse"):  # a pandas frame of sparse columns
         X = X.sparse.to_coo()
     if not sp.issparse(X):
@@ -45,6 +55,11 @@ def as_matrix(X: Any) -> Any:
             f"X must have 2 dimensions, samples by features, but its shape is {X.shape}"
         )
     return _as_sparse(X) if sp.issparse(X) else _as_dense(X)
+
+
+def as_block(block: Any) -> Any:
+    """A block of a Dask array, which may also be of the package `sparse`."""
+    return as_matrix(block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block)
 
 
 def _as_dense(X: NDArray[Any]) -> NDArray[Any]:

@@ -84,15 +84,21 @@ def thread_count(n_threads: int | None) -> int:
     return max(1, int(min(core.max_threads(), _usable_cores())) + 1 + int(n_threads or -1))
 
 
+def without_duplicates(X: Any) -> Any:
+    """A copy of sparse X in which cells that are stored twice are added up."""
+    X = X.astype("float64")
+    X.has_canonical_format = X.has_sorted_indices = False  # SciPy may have cached True
+    X.sum_duplicates()
+    return X
+
+
 def call(function: Callable[..., Any], X: Any, *arguments: Any) -> Any:
     """Runs a function of the core on X, adding up any cells that a sparse X stores twice."""
     with _serial_blas:
         try:
             return function(X, *arguments)
         except core.DuplicateEntries:
-            X = X.astype("float64")
-            X.has_canonical_format = X.has_sorted_indices = False  # SciPy may have cached True
-            X.sum_duplicates()
+            X = without_duplicates(X)
         return function(X, *arguments)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import Labels, as_floats, as_matrix
+from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
 
 _NAMES = ("loss", "penalty", "solver")
@@ -78,19 +79,33 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
+def _translate_for(backend: Backend, given: dict[str, Any]) -> dict[str, Any]:
+    dims = {"sample_weight": 1, "offset": 2}
+    kept = {name: given[name] for name in dims if backend.keeps(given.get(name), dims[name])}
+    keywords = _translate(given | dict.fromkeys(kept)) | kept
+    return keywords | {"n_threads": backend.threads(given.get("n_threads"))}
+
+
 class Request:
     """X, y and the keywords of one call, in the form that the core takes."""
 
     def __init__(self, X: Any, y: Any, given: dict[str, Any]) -> None:
-        self.keywords = _translate(given)
-        self.loss: str = self.keywords["loss"]
         self.X = as_matrix(X)
+        backend = self.X if isinstance(self.X, Backend) else None
+        self.keywords = _translate_for(backend, given) if backend else _translate(given)
+        self.loss: str = self.keywords["loss"]
         if y is None:
             raise ValueError("y is None: a fit needs a target for each row of X")
-        self.labels = Labels("y", y) if core.classifies(self.loss) else None
-        self.y = self.labels.codes if self.labels else as_floats("y", y, 2)
+        classifies = core.classifies(self.loss)
+        if backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
+            self.labels, self.y = Labels("y", np.zeros(1, y.dtype)) if classifies else None, y
+        else:
+            self.labels = Labels("y", y) if classifies else None
+            self.y = self.labels.codes if self.labels else as_floats("y", y, 2)
 
     def run(self, function: Any, *arguments: Any) -> Any:
+        if isinstance(self.X, Backend):
+            return self.X.run(function, self.y, self.keywords, *arguments)
         return call(function, self.X, self.y, self.keywords, *arguments)
 
     def is_univariate(self, outputs: int) -> bool:

@@ -42,7 +42,7 @@ def solve(
 
     Parameters
     ----------
-    X : array, sparse matrix or data frame of shape (n, p)
+    X : array, sparse matrix, data frame, LinearOperator, torch tensor or Dask array, (n, p)
         Never changed. float32 and float64 in C or Fortran order, CSR or CSC are never copied.
     y : array of shape (n,), or (n, k) for a regression on k targets
         Class labels are any sortable values. Of two, the larger is +1.
@@ -85,4 +85,5 @@ def solve(
         classes=request.classes(fields),
         loss=loss,
         lambd=fields["lambd"],
+        traffic=fields.get("traffic"),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats, as_floats, as_matrix
+from fenchel._backends import Backend
 from fenchel._native import core, thread_count
 
 
@@ -18,6 +19,15 @@ class Progress(NamedTuple):
     objective: float
     gap: float
     relative_gap: float
+
+
+class Traffic(NamedTuple):
+    """What a fit on a cluster sent between its workers, since it last had to start again."""
+
+    workers: int
+    rounds: int  # sums over all the workers
+    bytes_sent: int  # by all of them together
+    restarts: int  # after the loss of a worker
 
 
 _HISTORY = np.dtype((np.record, [(name, np.float64) for name in Progress._fields]))
@@ -43,7 +53,9 @@ def scores_of(
     """X coef + intercept + offset in float64, without a copy of X. coef is (p,) or (p, k)."""
     columns = np.reshape(coef, (len(coef), -1))
     intercepts = np.full(columns.shape[1], intercept, dtype=np.float64)
-    scores: Floats = core.predict(as_matrix(X), columns, intercepts, thread_count(n_threads))
+    X = as_matrix(X)
+    predict = type(X).predict if isinstance(X, Backend) else core.predict
+    scores: Floats = predict(X, columns, intercepts, thread_count(n_threads))
     if offset is not None:
         scores += _offsets(offset, scores.shape)
     return scores if np.ndim(coef) == 2 else scores[:, 0]
@@ -69,6 +81,7 @@ class Result:
     history : a record array with the fields of `Progress`, one row for each check
     classes : the sorted labels, or None for a regression
     loss, lambd : as the fit used them
+    traffic : for a Dask array, the messages between the workers; otherwise None
     """
 
     coef: Floats = field(repr=False)
@@ -83,6 +96,7 @@ class Result:
     classes: NDArray[Any] | None
     loss: str
     lambd: float
+    traffic: Traffic | None = field(default=None, repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""

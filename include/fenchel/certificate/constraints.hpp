@@ -61,9 +61,7 @@ class Constraints {
   bool hold(const Matrix& u, const Model& correlation) const {
     if (!slopes_.empty()) return false;
     if (!risk_.has_intercept) return true;
-    const Dense<double> no_columns(nullptr, risk_.n(), 0);
-    const RowVector limit =
-        rounding_level(risk_.n()) * absolute_correlation(risk_.on(no_columns), u).intercept();
+    const RowVector limit = rounding_level(risk_.n()) * absolute_means(risk_, u);
     return (correlation.intercept().array().abs() <= limit.array()).all();
   }
 
@@ -82,9 +80,9 @@ class Constraints {
     }
     active.intercept().setConstant(risk_.has_intercept ? 1 : 0);
     if (free_.constant && !features.empty()) {
-      const OwnedDense sums(row_sums(false));
-      const OwnedDense magnitudes(row_sums(true));
-      return Projection(risk_.on(sums), risk_.on(magnitudes), active, wanted).run(u);
+      const auto sums = risk_.X.alongside(std::make_unique<OwnedDense>(row_sums()));
+      const auto magnitudes = risk_.X.alongside(std::make_unique<OwnedDense>(absolute_row_sums()));
+      return Projection(risk_.on(*sums), risk_.on(*magnitudes), active, wanted).run(u);
     }
     if (std::ssize(features) == risk_.p()) return Projection(risk_, risk_, active, wanted).run(u);
     const auto columns =
@@ -114,8 +112,7 @@ class Constraints {
           v(j, c) = slopes[c];
           continue;
         }
-        const Moments& moments = risk_.moments();
-        const Vector sizes = (moments.variance.array() + moments.mean.array().square()).sqrt();
+        const Vector sizes = column_sizes();
         v.col(c) -= v.col(c).sum() * inverse_or_zero(sizes.sum()) * sizes;
       }
     }
@@ -132,17 +129,36 @@ class Constraints {
     return std::isnan(std::exchange(slopes[c], slope));
   }
 
-  Eigen::MatrixXd row_sums(bool absolute) const {
-    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(risk_.n(), 1);
-    const bool by_rows = risk_.X.shape().by_rows();
-    risk_.X.for_line_blocks(risk_.context, 1, 1 << 16, [&](Range lines, Index) {
-      LineBuffer buffer;
-      for (Index i = lines.begin; i < lines.end; ++i) {
-        risk_.X.stored_line(i, buffer).for_each(
-            [&](Index e, double x) { sums(by_rows ? i : e) += absolute ? std::abs(x) : x; });
-      }
+  Vector row_sums() const {
+    Vector sums(risk_.held_rows());
+    const Vector ones = Vector::Ones(risk_.p());
+    run(risk_.context.aside(), risk_.X,
+        {1, ones.data(), nullptr, [&](Range rows, View block, Index) {
+           sums.segment(rows.begin, rows.size()) = flat(block);
+         }});
+    return sums;
+  }
+
+  // Where the entries of X are out of reach, each is taken at its column's root mean square.
+  Vector absolute_row_sums() const {
+    if (!risk_.X.has_parts()) return Vector::Constant(risk_.held_rows(), column_sizes().sum());
+    Vector sums = Vector::Zero(risk_.held_rows());
+    risk_.X.for_parts([&](const Design& part, Range held) {
+      const bool by_rows = part.shape().by_rows();
+      part.for_line_blocks(risk_.context, 1, 1 << 16, [&](Range lines, Index) {
+        LineBuffer buffer;
+        for (Index i = lines.begin; i < lines.end; ++i) {
+          part.stored_line(i, buffer).for_each(
+              [&](Index e, double x) { sums[held.begin + (by_rows ? i : e)] += std::abs(x); });
+        }
+      });
     });
     return sums;
+  }
+
+  Vector column_sizes() const {
+    const Moments& moments = risk_.moments();
+    return (moments.variance.array() + moments.mean.array().square()).sqrt();
   }
 
   const Risk& risk_;

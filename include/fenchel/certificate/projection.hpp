@@ -11,28 +11,49 @@
 
 namespace fenchel {
 
-// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u.
-inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
-  const Index k = risk.k();
-  Model sums = risk.zero_model();
-  sums.intercept() = weighted_means(
+// The weighted sums of |u|: the scale of the rounding in the intercept's correlation.
+inline RowVector absolute_means(const Risk& risk, const Matrix& u) {
+  return weighted_means(
       risk, [&](Range rows, ConstView, View block) { flat(block) = flat(rows_of(u, rows)).abs(); });
-  if (risk.p() == 0) return sums;
-  Matrix size = u.cwiseAbs();
-  risk.samples.weights().scale(view(size));
-  double* coef = sums.coef().data();
-  risk.X.for_line_blocks(risk.context, 1, 1 << 16, [&](Range lines, Index) {
+}
+
+// Adds |X|' size to `sums`, where both have k columns.
+inline void add_absolute_product(const Context& context, const Design& X, const double* size,
+                                 Index k, double* sums) {
+  X.for_line_blocks(context, 1, 1 << 16, [&](Range lines, Index) {
     LineBuffer buffer;
     Eigen::ArrayXd magnitudes;
     for (Index i = lines.begin; i < lines.end; ++i) {
-      Line x = risk.X.stored_line(i, buffer);
+      Line x = X.stored_line(i, buffer);
       if (magnitudes.size() < x.size) magnitudes.resize(x.size);
       magnitudes.head(x.size) = x.stored().abs();
       x.values = magnitudes.data();
-      risk.X.shape().by_rows() ? add_outer(x, &size(i, 0), k, coef)
-                               : add_products(x, size.data(), k, coef + i * k);
+      X.shape().by_rows() ? add_outer(x, size + i * k, k, sums)
+                          : add_products(x, size, k, sums + i * k);
     }
   });
+}
+
+// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u. Where the
+// entries of X are out of reach, the product of the two norms takes its place.
+inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
+  Model sums = risk.zero_model();
+  sums.intercept() = absolute_means(risk, u);
+  if (risk.p() == 0) return sums;
+  if (!risk.X.has_parts()) {
+    const RowVector squares = weighted_means(risk, [&](Range rows, ConstView, View block) {
+      flat(block) = flat(rows_of(u, rows)).square();
+    });
+    for (Index j = 0; j < risk.p(); ++j)
+      sums.coef().row(j) = (risk.moments().spread(j, false) * squares).cwiseSqrt();
+    return sums;
+  }
+  Matrix size = u.cwiseAbs();
+  risk.samples.weights().scale(view(size));
+  risk.X.for_parts([&](const Design& part, Range held) {
+    add_absolute_product(risk.context, part, &size(held.begin, 0), risk.k(), sums.coef().data());
+  });
+  add_up(risk.samples.team(), sums.coef());
   return sums;
 }
 
@@ -105,7 +126,7 @@ class Projection {
     const Eigen::Array<bool, 1, Eigen::Dynamic> one_sided =
         mass(u, 1).cwiseMin(mass(u, -1)).array() == 0;
     if (!one_sided.any()) return;
-    risk_.for_samples([&](Range rows, ConstView y, View) {
+    risk_.for_held([&](Range rows, ConstView y, View) {
       for (Index c = 0; c < risk_.k(); ++c) {
         if (one_sided[c]) rows_of(u, rows).col(c).setZero();
       }
@@ -116,7 +137,7 @@ class Projection {
 
   void precondition(const Matrix& u) {
     Matrix h(u.rows(), u.cols());
-    risk_.for_samples([&](Range rows, ConstView y, View) {
+    risk_.for_held([&](Range rows, ConstView y, View) {
       risk_.loss.curvature(y, rows_of(u, rows), rows_of(h, rows));
       return 0.0;
     });

@@ -46,6 +46,11 @@ class Context {
     return static_cast<Index>(std::clamp(cost / 5e4, 1.0, static_cast<double>(threads_)));
   }
 
+  // The same threads and interruption, for work whose reads are not to be counted.
+  Context aside() const {
+    return Context(int(threads_), [this] { return poll(), false; });
+  }
+
   // A running count of the entries of X that products and stochastic steps have read.
   void count_reads(double entries) const { reads_ += entries; }
   double reads() const { return reads_; }

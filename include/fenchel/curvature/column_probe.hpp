@@ -13,26 +13,34 @@ struct ColumnProbe {
   bool has_rare_columns = true;
 };
 
-// A CSC matrix has no rows to offer, and gets the cautious answer.
+// A matrix with no rows to offer, such as CSC, gets the cautious answer.
 inline ColumnProbe probe_columns(const Risk& risk, Random& random) {
-  if (!risk.X.has(Order::rows)) return {};
-  constexpr Index rows = 200;
+  const Team* team = risk.samples.team();
+  if (!team && !risk.X.has(Order::rows)) return {};
   const Moments& moments = risk.moments();
   const Eigen::ArrayXd variance = moments.variance;
   const Eigen::ArrayXd unit = (variance > 0).select(variance.rsqrt(), 0);
-  Eigen::ArrayXd seen = Eigen::ArrayXd::Zero(risk.p());
+  // Each column's squares, the squared products of neighbouring rows, and the count of rows.
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(risk.p() + 2);
+  auto seen = sums.head(risk.p());
+  double& products = sums[risk.p()];
+  double& rows = sums[risk.p() + 1];
   Eigen::ArrayXd previous = seen;
   Eigen::ArrayXd row(risk.p());
-  double products = 0;
   LineBuffer buffer;
-  for (Index r = 0; r < rows; ++r) {
-    row = -moments.mean;
-    add_to(risk.X.row(random.below(risk.n()), buffer), 1, row.data());
-    row *= unit;
-    seen += row.square();
-    products += std::pow((row * previous).sum(), 2);
-    previous = row;
-  }
+  risk.X.for_parts([&](const Design& part, Range) {
+    const Index wanted = (200 * part.rows() + risk.n() - 1) / risk.n();
+    for (Index r = 0; r < wanted && part.has(Order::rows); ++r, ++rows) {
+      row = -moments.mean;
+      add_to(part.row(random.below(part.rows()), buffer), 1, row.data());
+      row *= unit;
+      seen += row.square();
+      products += std::pow((row * previous).sum(), 2);
+      previous = row;
+    }
+  });
+  add_up(team, sums);
+  if (rows == 0) return {};
   return {products / rows / double(risk.p()), (variance > 0 && seen < 0.4 * rows).any()};
 }
 

@@ -18,6 +18,7 @@ inline double pass(const Shape& shape, Index k) {
 // Of adding the outer product of one line of this length to a matrix.
 inline double outer_product(const Shape& shape, Index length) {
   const auto size = double(length);
+  if (shape.access == Access::products) return size * pass(shape, 1) / double(shape.rows);
   if (!stays_sparse(shape)) return size * (1.2 + 0.015 * size);
   const double stored = size * double(shape.entries) / (double(shape.rows) * double(shape.cols));
   return 10 + stored * (2 + stored * (length > 400 ? 1.5 : 0.5));

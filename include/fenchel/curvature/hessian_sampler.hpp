@@ -28,7 +28,9 @@ class HessianSampler {
     // One exact matrix solves a least-squares problem outright.
     const double all_rows = double(risk.n()) * cost::outer_product(shape, risk.p());
     if (risk.loss.traits.quadratic && all_rows < 3 * cost::pass(shape, risk.k())) rows_ = infinity;
-    in_floats_ = p > 64;
+    if (shape.access == Access::products) rows_ = infinity;
+    if (shape.access == Access::columns) blocks_ = 0;
+    in_floats_ = p > 64 && shape.access != Access::products;
   }
 
   // 1 if the outputs share a block, and 0 if not even one fits in memory.
@@ -44,8 +46,8 @@ class HessianSampler {
     if (blocks_ == 0) return infinity;
     const double rows = is_exact() ? double(risk_.n()) : rows_;
     const double block = rows * cost::outer_product(shape, risk_.p()) + cost::cholesky(risk_.p());
-    return double(blocks_) *
-           (block / cost::pass(shape, risk_.k()) + (risk_.X.has(Order::rows) ? 0 : 2));
+    const bool is_csc = shape.sparse && !shape.by_rows();
+    return double(blocks_) * (block / cost::pass(shape, risk_.k()) + (is_csc ? 2 : 0));
   }
 
   const ColumnProbe& probe() {
@@ -58,13 +60,13 @@ class HessianSampler {
 
   // Block `output`, from each sample's curvature in each output.
   Scatter block(const Matrix& h, Index output) {
-    Vector weights(risk_.n());
+    Vector weights(risk_.held_rows());
     if (risk_.k() == 1) {
       weights = flat(h);
     } else {
       weights = blocks_ == 1 ? Vector(h.rowwise().mean()) : Vector(h.col(output));
     }
-    risk_.samples.weights().scale({weights.data(), risk_.n(), 1});
+    risk_.samples.weights().scale({weights.data(), weights.size(), 1});
     return scatter_of(risk_, is_exact() ? all_rows(weights) : some_rows(weights), in_floats_);
   }
 
@@ -73,7 +75,7 @@ class HessianSampler {
     // Negligible weights would only fill a product of floats with denormals.
     const double negligible = in_floats_ ? 1e-20 * weights.maxCoeff() : 0;
     WeightedLines rows;
-    for (Index i = 0; i < risk_.n(); ++i) {
+    for (Index i = 0; i < weights.size(); ++i) {
       if (weights[i] > negligible) rows.add(i, weights[i]);
     }
     return rows;
@@ -86,16 +88,16 @@ class HessianSampler {
       const Moments& moments = risk_.moments();
       const Vector metric =
           (moments.variance.array() > 0).select(moments.variance.cwiseInverse(), 0);
-      leverage_ = Vector::Ones(risk_.n());
+      leverage_ = Vector::Ones(weights.size());
       if (probe().has_rare_columns)
         leverage_ += row_norms(risk_.context, risk_.X, metric, moments.mean);
     }
-    const double density = rows_ / weights.dot(leverage_);
+    const double density = rows_ / total(risk_.samples.team(), weights.dot(leverage_));
     WeightedLines rows;
     double reached = 0;
     double stratum = 0;
     double next = random_.uniform();
-    for (Index i = 0; i < risk_.n(); ++i) {
+    for (Index i = 0; i < weights.size(); ++i) {
       const double chance = density * weights[i] * leverage_[i];
       if (chance >= 1) {
         rows.add(i, weights[i]);

@@ -38,6 +38,7 @@ struct Kernel {
   static double passes(const Risk& risk) {
     const Shape& shape = risk.X.shape();
     const auto n = double(risk.n());
+    if (risk.X.remote()) return infinity;
     if (8 * n * n * double(2 + factors(risk)) > shape.spare_bytes()) return infinity;
     return (2 * double(risk.p()) * cost::outer_product(shape, risk.n()) + factor_cost(risk)) /
            cost::pass(shape, risk.k());

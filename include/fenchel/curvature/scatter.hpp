@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "fenchel/data/outer_products.hpp"
+#include "fenchel/data/row_products.hpp"
 #include "fenchel/risk/risk.hpp"
 
 namespace fenchel {
@@ -19,19 +19,16 @@ struct Scatter {
 
 namespace detail {
 
-// Centred and scaled on the way in, so that even floats hold columns of any mean and size.
-template <class T>
-Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, double total) {
+// Centred and scaled on the way in, and scaled back on the way out.
+inline Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, double total,
+                               bool in_floats) {
   const Index p = risk.p();
   const Moments& moments = risk.moments();
   Eigen::ArrayXd unit = Eigen::ArrayXd::Ones(p + 1);
   unit.head(p) = moments.variance.array().sqrt();
   const Eigen::ArrayXd inverse = (unit.head(p) > 0).select(1 / unit.head(p), 0);
-  Symmetric sums = dense_outer_products<T>(
-      risk.context, risk.X, Order::rows, rows, p + 1, [&](Index place, auto line) {
-        line[p] = std::sqrt(rows.weights[place] / total);
-        line.head(p) = (line.head(p) - moments.mean.array()) * inverse * line[p];
-      });
+  const RowScaling scaling{moments.mean, inverse, total, in_floats};
+  Symmetric sums = row_products(risk.context, risk.X, rows, &scaling);
   for (Index j = 0; j <= p; ++j) {
     sums.col(j).tail(p + 1 - j).array() *= unit.tail(p + 1 - j) * (unit[j] * total);
   }
@@ -43,14 +40,14 @@ Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, double tota
 inline Scatter scatter_of(const Risk& risk, const WeightedLines& rows, bool in_floats) {
   const Index p = risk.p();
   const Moments& moments = risk.moments();
-  const double total = std::accumulate(rows.weights.begin(), rows.weights.end(), 0.0);
+  const double total = fenchel::total(
+      risk.samples.team(), std::accumulate(rows.weights.begin(), rows.weights.end(), 0.0));
   if (!(total > 0)) return {Symmetric::Zero(p, p), Vector::Zero(p), 0};
   const Eigen::ArrayXd variance = moments.variance;
   const bool sparse = stays_sparse(risk.X.shape()) &&
                       !(variance > 0 && variance < 1e-6 * moments.mean.array().square()).any();
-  Symmetric sums = sparse      ? sparse_outer_products(risk.context, risk.X, Order::rows, rows, p)
-                   : in_floats ? detail::dense_scatter<float>(risk, rows, total)
-                               : detail::dense_scatter<double>(risk, rows, total);
+  Symmetric sums = sparse ? row_products(risk.context, risk.X, rows, nullptr)
+                          : detail::dense_scatter(risk, rows, total, in_floats);
   const Vector shift = sums.row(p).head(p).transpose() / sums(p, p);
   Scatter scatter{{}, sparse ? shift : Vector(shift + moments.mean), sums(p, p)};
   for (Index j = 0; j < p; ++j) {

@@ -7,6 +7,7 @@
 
 #include "fenchel/data/dense.hpp"
 #include "fenchel/data/extract.hpp"
+#include "fenchel/data/remote.hpp"
 
 namespace fenchel {
 namespace detail {
@@ -140,6 +141,8 @@ class OwnedDense : private detail::DenseArray, public Dense<double> {
 // columns if those take at most `spare_bytes`; otherwise nothing is copied.
 inline std::unique_ptr<Design> select_columns(const Context& context, const Design& X,
                                               const Indices& chosen, double spare_bytes) {
+  if (const Remote* remote = X.remote())
+    return remote->select_columns(context, chosen, spare_bytes);
   const Shape& shape = X.shape();
   const Index count = std::ssize(chosen);
   if (count == 0) return std::make_unique<Dense<double>>(nullptr, X.rows(), 0);

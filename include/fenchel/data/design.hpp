@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 
 #include "fenchel/core/context.hpp"
 #include "fenchel/core/errors.hpp"
+#include "fenchel/core/team.hpp"
 #include "fenchel/core/types.hpp"
 #include "fenchel/data/line.hpp"
 
@@ -19,6 +21,16 @@ enum class Order : std::uint8_t { rows, columns };
 
 inline Order other(Order order) { return order == Order::rows ? Order::columns : Order::rows; }
 
+// What a fit can have of X beside its products. All but the first are a `Remote`.
+enum class Access : std::uint8_t {
+  lines,     // everything: it is in this process's memory
+  rows,      // sums over chosen rows, from the device or the team that holds them
+  products,  // a column, at the cost of a product
+  columns,   // nothing: its columns are with a team, and to multiply two of them one would travel
+};
+
+class Remote;
+
 struct Shape {
   Index rows = 0;
   Index cols = 0;
@@ -27,6 +39,7 @@ struct Shape {
   Index entries = 0;  // those that are stored
   Index entry_bytes = 0;
   double inherited_spare = 0;  // for a part of a matrix: what the whole leaves to it
+  Access access = Access::lines;
 
   bool by_rows() const { return order == Order::rows; }
   Index lines() const { return by_rows() ? rows : cols; }
@@ -67,6 +80,18 @@ class Design {
   Index rows() const { return shape_.rows; }
   Index cols() const { return shape_.cols; }
 
+  // Null for a matrix in this process's memory.
+  virtual const Remote* remote() const { return nullptr; }
+  // Those who share the rows, if any do. Arrays over the samples have only the rows held here.
+  virtual const Team* team() const { return nullptr; }
+  virtual Index held_rows() const { return rows(); }
+  // A matrix whose rows are shared out like these, given the ones held here.
+  virtual std::unique_ptr<Design> alongside(std::unique_ptr<Design> held) const { return held; }
+  // Calls job(part, its place among the held rows) for each run of rows whose lines can be read.
+  using PartJob = std::function<void(const Design& part, Range held)>;
+  virtual void for_parts(const PartJob& job) const { job(*this, {0, rows()}); }
+  bool has_parts() const { return !remote() || team(); }
+
   // z += X[tile] w.
   virtual void multiply(const Tile& tile, Index k, const double* w, double* z) const = 0;
   // g += X[tile]' u.
@@ -75,7 +100,9 @@ class Design {
   // A row or a column, valid until the next use of `buffer`.
   virtual Line line(Order kind, Index i, LineBuffer& buffer) const = 0;
   // A sparse matrix has lines of its own order only.
-  bool has(Order kind) const { return kind == shape_.order || !shape_.sparse; }
+  bool has(Order kind) const {
+    return shape_.access == Access::lines && (kind == shape_.order || !shape_.sparse);
+  }
   Line row(Index i, LineBuffer& buffer) const { return line(Order::rows, i, buffer); }
   Line column(Index j, LineBuffer& buffer) const { return line(Order::columns, j, buffer); }
   Line stored_line(Index i, LineBuffer& buffer) const { return line(shape_.order, i, buffer); }

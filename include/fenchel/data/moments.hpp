@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "fenchel/data/design.hpp"
+#include "fenchel/data/remote.hpp"
 
 namespace fenchel {
 
@@ -68,6 +68,7 @@ inline Eigen::ArrayX3d shifted_sums(const Context& context, const Design& X, con
 // The weights sum to 1. Sums are taken about a value near the mean, so that a large mean does not
 // drown the variance: a row of dense X, or for sparse X the mean from a first pass, if one asks it.
 inline Moments column_moments(const Context& context, const Design& X, const PerItem& weights) {
+  if (const Remote* remote = X.remote()) return remote->column_moments(context, weights);
   Vector shift = Vector::Zero(X.cols());
   if (!X.shape().sparse) {
     Index heaviest = 0;
@@ -103,6 +104,7 @@ inline Moments column_moments(const Context& context, const Design& X, const Per
 // For each row, the sum over j of metric[j] (x[j] - centre[j])^2.
 inline Vector row_norms(const Context& context, const Design& X, const Vector& metric,
                         const Vector& centre) {
+  if (const Remote* remote = X.remote()) return remote->row_norms(context, metric, centre);
   const Shape& shape = X.shape();
   const Index workers = X.workers(context, 1, shape.by_rows() ? 0 : shape.rows);
   std::vector<Vector> partial(shape.by_rows() ? 1 : workers);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fenchel/core/memory.hpp"
-#include "fenchel/data/design.hpp"
+#include "fenchel/data/remote.hpp"
 
 namespace fenchel {
 
@@ -105,6 +105,7 @@ inline void for_row_blocks(const Context& context, Index n, Index k,
 
 inline void run(const Context& context, const Design& X, const Sweep& sweep) {
   context.count_reads(double(X.shape().entries));
+  if (const Remote* remote = X.remote()) return remote->run(context, sweep);
   if (detail::has_row_blocks(X.shape())) {
     detail::sweep_row_blocks(context, X, sweep);
     return;

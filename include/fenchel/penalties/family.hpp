@@ -23,6 +23,9 @@ class PenaltyFamily {
     }
     if (options.standardize) {
       require_used("standardize", entry.per_feature);
+      require(risk.X.shape().access != Access::products,
+              "standardize needs the columns' variances, which an operator does not give: scale "
+              "the operator, or set penalty_factor");
       const Eigen::ArrayXd variance = risk.moments().variance;
       shape_.unit = PerItem(Vector((variance > 0).select(variance.sqrt(), 1)));
     }

@@ -12,7 +12,7 @@ namespace fenchel {
 // The weighted column sums of what `fill` puts in each block.
 inline RowVector weighted_means(const Risk& risk,
                                 const std::function<void(Range, ConstView, View)>& fill) {
-  const Dense<double> no_columns(nullptr, risk.n(), 0);
+  const Dense<double> no_columns(nullptr, risk.held_rows(), 0);
   Model sums;
   Risk(risk.context, no_columns, risk.samples, true)
       .pass(nullptr, &sums, [&](Range rows, ConstView y, View block) {

@@ -44,6 +44,8 @@ class Risk {
   }
 
   Index n() const { return X.rows(); }
+  // The length of an array over the samples: less than n where a team shares them.
+  Index held_rows() const { return samples.size(); }
   Index p() const { return X.cols(); }
   Index k() const { return samples.outputs(); }
   Model zero_model() const { return {p(), k()}; }
@@ -74,19 +76,25 @@ class Risk {
       sums[0].total += sums[worker].total;
       sums[0].columns += sums[worker].columns;
     }
-    if (adjoint) adjoint->intercept() = sums[0].columns.cast<double>();
-    return double(sums[0].total);
+    RowVector all(k() + 1);
+    all << sums[0].columns.cast<double>(), double(sums[0].total);
+    add_up(samples.team(), all);
+    if (adjoint) adjoint->intercept() = all.head(k());
+    return all[k()];
   }
 
   // Goes through the samples without X. The block is scratch space.
-  double for_samples(const Visit& visit) const {
+  double for_samples(const Visit& visit) const { return total(samples.team(), for_held(visit)); }
+
+  // The same for the rows held here, without a word to the team.
+  double for_held(const Visit& visit) const {
     struct alignas(64) Sums {
       double total = 0;
       Matrix buffer;
       Matrix block;
     };
     std::vector<Sums> sums(context.threads());
-    for_row_blocks(context, n(), k(), [&](Range rows, Index worker) {
+    for_row_blocks(context, held_rows(), k(), [&](Range rows, Index worker) {
       Sums& own = sums[worker];
       own.block.resize(rows.size(), k());
       own.total += visit(rows, samples.targets(rows, own.buffer), view(own.block));
@@ -99,8 +107,8 @@ class Risk {
   // The value and the gradient in one read. Given `dual`, that stands in the gradient for the
   // slopes.
   void evaluate(const Model& model, Evaluation& out, const Matrix* dual = nullptr) const {
-    allocate(out.scores, n(), k());
-    allocate(out.slopes, n(), k());
+    allocate(out.scores, held_rows(), k());
+    allocate(out.slopes, held_rows(), k());
     out.excess = pass(&model, &out.gradient, [&](Range rows, ConstView y, View block) {
       samples.finish_scores(rows, block);
       flat(rows_of(out.scores, rows)) = flat(block);
@@ -112,14 +120,14 @@ class Risk {
 
   // Fills in the value and the slopes from the scores.
   void evaluate_scores(Evaluation& out) const {
-    allocate(out.slopes, n(), k());
+    allocate(out.slopes, held_rows(), k());
     out.excess = for_samples(
         [&](Range rows, ConstView y, View block) { return evaluate_block(rows, y, block, out); });
   }
 
   // X w + b + offset.
   void predict(const Model& model, Matrix& scores) const {
-    allocate(scores, n(), k());
+    allocate(scores, held_rows(), k());
     pass(&model, nullptr, [&](Range rows, ConstView, View block) {
       samples.finish_scores(rows, block);
       flat(rows_of(scores, rows)) = flat(block);
@@ -137,8 +145,8 @@ class Risk {
 
   // The diagonal curvature of each sample for a Newton step.
   void model_curvature(const Evaluation& at, Matrix& h) const {
-    allocate(h, n(), k());
-    for_samples([&](Range rows, ConstView y, View) {
+    allocate(h, held_rows(), k());
+    for_held([&](Range rows, ConstView y, View) {
       loss.model_curvature(y, rows_of(at.scores, rows), rows_of(at.slopes, rows), rows_of(h, rows));
       return 0.0;
     });
@@ -165,7 +173,13 @@ class Risk {
 
   // Refuses an X that is malformed or not finite, with a pass that most fits need anyway.
   void validate() const {
-    if (X.shape().sparse) {
+    if (const Remote* remote = X.remote()) {
+      remote->validate(context);
+      for (Index j = 0; j < p(); ++j) {
+        require(std::abs(moments().mean[j]) + std::sqrt(moments().variance[j]) <= largest_value,
+                "X contains NaN, infinity or a value too large to square in column ", j);
+      }
+    } else if (X.shape().sparse) {
       line_squares();
     } else if (!(moments().mean.array().abs() + moments().variance.array().sqrt() < 1e130).all()) {
       require_finite_lines(X, {0, X.shape().lines()});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fenchel/core/errors.hpp"
+#include "fenchel/core/team.hpp"
 #include "fenchel/core/types.hpp"
 #include "fenchel/losses/loss.hpp"
 
@@ -46,8 +47,10 @@ class Samples {
  public:
   static constexpr Index max_classes = 20000;
 
-  Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset)
-      : loss(loss), n_(n), k_(y.columns), y_(y), offset_(offset) {
+  // With a `team`, these are the n samples of one member, and all members make theirs together.
+  Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset,
+          const Team* team = nullptr)
+      : loss(loss), team_(team), n_(n), k_(y.columns), y_(y), offset_(offset) {
     require_rows("y", y);
     read_weights(weights);
     if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
@@ -63,6 +66,7 @@ class Samples {
   // The same samples under another loss of the same kind of target, and other offsets.
   Samples(const Samples& other, const Loss& loss, const Values& offset)
       : loss(loss),
+        team_(other.team_),
         n_(other.n_),
         k_(other.k_),
         y_(other.y_),
@@ -76,6 +80,7 @@ class Samples {
   // One output of other samples. Fills in and borrows `targets`, and `offsets` if there are any.
   Samples(const Samples& other, Index output, Vector& targets, Vector& offsets)
       : loss(other.loss),
+        team_(other.team_),
         n_(other.n_),
         k_(1),
         y_(targets),
@@ -91,9 +96,10 @@ class Samples {
     }
   }
 
+  const Team* team() const { return team_; }
   Index size() const { return n_; }
   Index outputs() const { return k_; }
-  // They sum to 1.
+  // They sum to 1, over the whole team.
   const PerItem& weights() const { return weights_; }
   double total_weight() const { return total_weight_; }
   // Sorted; empty for regression.
@@ -154,16 +160,16 @@ class Samples {
   }
 
   void read_weights(const Values& weights) {
-    total_weight_ = double(n_);
+    total_weight_ = total(team_, double(n_));
     weights_ = 1 / total_weight_;
     if (!weights.given()) return;
     require(weights.columns == 1, "sample_weight must be a vector");
     require_rows("sample_weight", weights);
     require_non_negative("sample_weight", weights.values);
     const auto given = flat(weights.block({0, n_}));
-    total_weight_ = given.sum();
+    total_weight_ = total(team_, given.sum());
     require(total_weight_ > 0, "sample_weight is zero for every row");
-    has_zero_weights_ = given.minCoeff() == 0;
+    has_zero_weights_ = total(team_, given.minCoeff() == 0 ? 1 : 0) > 0;
     weights_ = PerItem(Vector(given / total_weight_));
   }
 
@@ -172,6 +178,10 @@ class Samples {
             y_.columns, " columns");
     const auto y = flat(y_.block({0, n_}));
     classes_ = {y.minCoeff(), y.maxCoeff()};
+    if (team_) {
+      const auto [least, most] = std::ranges::minmax(team_->join(classes_));
+      classes_ = {least, most};
+    }
     require(classes_[0] < classes_[1],
             "y has a single class; this loss needs at least two classes");
     codes_.resize(n_);
@@ -180,27 +190,36 @@ class Samples {
       codes_[i] = y[i] == classes_[1];
       others += int(y[i] > classes_[0]) & int(y[i] < classes_[1]);
     }
-    if (others > 0) read_many_classes();
-    require(std::ssize(classes_) <= std::max<Index>(n_ / 2, 10) || (y == y.floor()).all(), "y has ",
-            classes_.size(), " distinct values in ", n_,
-            " rows: it looks like a continuous target, and this loss needs classes");
+    if (total(team_, double(others)) > 0) read_many_classes();
     const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
     k_ = one_output ? 1 : std::ssize(classes_);
     if (!has_zero_weights_) return;
-    std::vector<bool> weighed(classes_.size());
-    for (Index i = 0; i < n_; ++i) weighed[codes_[i]] = weighed[codes_[i]] || weights_[i] > 0;
+    Eigen::ArrayXd class_weights = Eigen::ArrayXd::Zero(std::ssize(classes_));
+    for (Index i = 0; i < n_; ++i) class_weights[codes_[i]] += weights_[i];
+    add_up(team_, class_weights);
     require(
-        std::ranges::count(weighed, true) > 1,
+        (class_weights > 0).count() > 1,
         "sample_weight leaves a single class of y with any weight; this loss needs two classes");
   }
 
-  void read_many_classes() {
-    for (const double label : y_.values) {
+  void add_classes(std::span<const double> labels) {
+    for (const double label : labels) {
       const auto place = std::ranges::lower_bound(classes_, label);
       if (*place != label) classes_.insert(place, label);
       require(std::ssize(classes_) <= max_classes, "y has more than ", max_classes,
               " classes, which is the limit: is it a continuous target, meant for a regression?");
     }
+  }
+
+  void read_many_classes() {
+    add_classes(y_.values);
+    if (team_) add_classes(team_->join(classes_));
+    const auto all_rows = Index(total(team_, double(n_)));
+    const bool are_whole =
+        std::ranges::all_of(classes_, [](double y) { return y == std::floor(y); });
+    require(std::ssize(classes_) <= std::max<Index>(all_rows / 2, 10) || are_whole, "y has ",
+            classes_.size(), " distinct values in ", all_rows,
+            " rows: it looks like a continuous target, and this loss needs classes");
     for (Index i = 0; i < n_; ++i) {
       codes_[i] = std::int32_t(std::ranges::lower_bound(classes_, y_.values[i]) - classes_.begin());
     }
@@ -210,6 +229,7 @@ class Samples {
   const Loss& loss;
 
  private:
+  const Team* team_;
   Index n_;
   Index k_;
   Values y_;

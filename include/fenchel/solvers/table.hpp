@@ -9,6 +9,7 @@
 #include "fenchel/solvers/accelerators/catalyst.hpp"
 #include "fenchel/solvers/accelerators/qning.hpp"
 #include "fenchel/solvers/batch/ista.hpp"
+#include "fenchel/solvers/cluster/make_cocoa.hpp"
 #include "fenchel/solvers/coordinate/shotgun.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
@@ -34,6 +35,7 @@ inline constexpr unsigned blocks = 128;
 inline constexpr unsigned rows = 256;     // a CSC matrix is converted once
 inline constexpr unsigned columns = 512;  // a CSR matrix is converted once
 inline constexpr unsigned ridge = 1024;
+inline constexpr unsigned cluster = 2048;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -50,6 +52,7 @@ struct SolverEntry {
     const LossTraits& loss = problem.risk.loss.traits;
     const Penalty& penalty = problem.penalty;
     const auto lacks = [&](unsigned need, bool has) { return (needs & need) != 0 && !has; };
+    if ((needs & needs::cluster) != 0) return cocoa_objection(problem);
     if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth))
       return "a loss without a kink";
     if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity))
@@ -164,6 +167,7 @@ inline constexpr std::array solver_table{
     SolverEntry{
         "shotgun", make::solver<Shotgun>,
         needs::bounded_curvature | needs::one_output | needs::separable_penalty | needs::columns},
+    SolverEntry{"cocoa", make_cocoa, needs::cluster, {"local_epochs"}},
 };
 
 }  // namespace fenchel

@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 from fenchel._arrays import Floats, Labels, as_floats, as_matrix
+from fenchel._backends import is_foreign
 from fenchel._progress import warn
 
 
@@ -35,6 +36,8 @@ class Data(NamedTuple):
 
 def read_matrix(X: Any) -> Any:
     """Leaves NaN and infinity to the core, which finds them in a pass that it makes anyway."""
+    if is_foreign(X):
+        return as_matrix(X)
     is_array = isinstance(X, np.ndarray) or sp.issparse(X)
     if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")

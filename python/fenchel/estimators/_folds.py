@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
 
 from fenchel._arrays import Floats
+from fenchel._backends import Backend
 from fenchel._native import _serial_blas, thread_count
 from fenchel._progress import count_fits
 from fenchel._request import _seed
@@ -46,7 +47,8 @@ def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
         cv = int(np.clip(np.bincount(y).max(), 2, 5))  # as many as can be stratified
     splitter = check_cv(cv, y, classifier=classify)
     X = data.given_X if hasattr(data.given_X, "columns") else data.X
-    if sp.issparse(X) and X.format != "csr":  # which a splitter would convert, to count its rows
+    # A splitter would convert these, only to count their rows.
+    if isinstance(data.X, Backend) or (sp.issparse(X) and X.format != "csr"):
         X = np.empty((len(rows), 0))
     folds = []
     for train, test in splitter.split(X, y, **metadata):
@@ -67,7 +69,7 @@ def run_each(
 ) -> list[Outcome]:
     """Calls job(case, keywords for `path`) under one progress bar; side by side if X is small."""
     workers = min(thread_count(settings.get("n_threads")), len(cases))
-    if bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
+    if isinstance(X, Backend) or bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
     # The seed is drawn once, since threads would draw from a generator in no fixed order.
     keywords = settings | {"verbose": False, "random_state": _seed(settings.get("random_state"))}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
 from fenchel._arrays import Floats, as_floats
+from fenchel._backends import Backend
 from fenchel.estimators._base import LOSSES_WITH_PROBABILITIES, probabilities
 from fenchel.estimators._data import Data
 from fenchel.estimators._folds import bytes_of
@@ -48,14 +49,18 @@ def _per_row_metric(scoring: Any, data: Data, loss: str) -> Callable[..., Floats
     return _hits if scoring == "accuracy" else None
 
 
-def _row_blocks(X: Any, rows: Rows, most_bytes: int) -> Iterator[tuple[slice, Any]]:
+def _row_blocks(X: Any, rows: Rows, most_bytes: int) -> Iterator[tuple[slice, Any, Any]]:
+    """Yields some of `rows`, a matrix that has them, and their places in it."""
+    if isinstance(X, Backend):
+        yield slice(None), X, rows
+        return
     if not sp.issparse(X) and (np.diff(rows) == 1).all():
-        yield slice(None), X[rows[0] : rows[-1] + 1]
+        yield slice(None), X[rows[0] : rows[-1] + 1], slice(None)
         return
     step = max(1, most_bytes * X.shape[0] // max(bytes_of(X), 1))
     for first in range(0, len(rows), step):
         block = slice(first, first + step)
-        yield block, X[rows[block]]
+        yield block, X[rows[block]], slice(None)
 
 
 def _model(loss: str, classes: Any, coef: Floats, intercept: Any) -> Any:
@@ -87,6 +92,10 @@ class HeldOutScorer:
         self._needs_rows = not hasattr(self._scorer, "_score_func")
         if self._needs_rows and offset is not None:
             raise ValueError("with an offset, scoring must be a name or come from make_scorer")
+        if self._needs_rows and isinstance(data.X, Backend):
+            raise ValueError(
+                "unless X is a local array, scoring must be a name or come from make_scorer"
+            )
 
     def __call__(self, fits: PathResult, rows: Rows, n_threads: int | None) -> Floats:
         data = self._data
@@ -130,16 +139,16 @@ class HeldOutScorer:
         """Arrays of shape (rows, some lambdas, outputs)."""
         X = self._data.X
         p, k = X.shape[1], fits.intercept[0].size
-        most_bytes = max(4 << 20, bytes_of(X) // 40)
+        most_bytes = max(4 << 20, 0 if isinstance(X, Backend) else bytes_of(X) // 40)
         step = max(1, most_bytes // (8 * k * (len(rows) + p)))
         for first in range(0, len(fits), step):
             some = slice(first, first + step)
             coef = fits.sparse_coef[some].toarray().reshape(-1, p, k)
             columns = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(p, -1)
             scores = np.empty((len(rows), len(coef), k))
-            for block, part in _row_blocks(X, rows, most_bytes):
+            for block, part, wanted in _row_blocks(X, rows, most_bytes):
                 products = scores_of(part, columns, fits.intercept[some].ravel(), None, n_threads)
-                scores[block] = products.reshape(len(products), -1, k)
+                scores[block] = products[wanted].reshape(-1, len(coef), k)
             if self._offset is not None:
                 scores += self._offset[rows].reshape(len(rows), 1, -1)
             yield scores

@@ -29,7 +29,7 @@ inline double epochs_per_digit(const Problem& problem) {
   const Risk& risk = problem.risk;
   const PerItem& weights = risk.samples.weights();
   double mean_square = 0;
-  if (risk.X.shape().sparse && risk.X.shape().by_rows()) {
+  if (risk.X.shape().sparse && risk.X.has(Order::rows)) {
     const Vector& squares = risk.line_squares();
     for (Index i = 0; i < risk.n(); ++i) mean_square += weights[i] * squares[i];
   } else {

@@ -24,8 +24,8 @@ class CentredRisk : public SmoothPart {
 
   Values try_point(const Model& point, double momentum, Model& gradient) override {
     trial_model_ = centred(point, -1);
-    allocate(trial_.scores, risk_.n(), risk_.k());
-    allocate(trial_.slopes, risk_.n(), risk_.k());
+    allocate(trial_.scores, risk_.held_rows(), risk_.k());
+    allocate(trial_.slopes, risk_.held_rows(), risk_.k());
     const double ahead =
         risk_.pass(&trial_model_, &trial_.gradient, [&](Range rows, ConstView y, View block) {
           risk_.samples.finish_scores(rows, block);

@@ -27,7 +27,7 @@ class CommonDirections : public Solver {
         capacity_(std::min(
             risk_.p(), std::max<Index>(3, Index(settings.option("directions", 50))) * risk_.k())),
         directions_(capacity_, risk_.p()),
-        products_(risk_.n(), capacity_),
+        products_(risk_.held_rows(), capacity_),
         coordinates_(Matrix::Zero(capacity_, risk_.k())),
         model_(std::move(start)) {
     require(!has_ridge_ || metric_.min() > 0,
@@ -99,11 +99,10 @@ class CommonDirections : public Solver {
 
   // Returns the decrease.
   double minimise_in_span() {
-    // A context of its own, so that these passes do not count as passes over X.
-    const Context context(int(risk_.context.threads()),
-                          [&] { return risk_.context.poll(), false; });
-    const Dense<double> span(products_.data(), risk_.n(), count_, Order::rows, capacity_);
-    const Risk risk(context, span, risk_.samples, risk_.has_intercept);
+    const Context context = risk_.context.aside();  // these are not passes over X
+    const auto span = risk_.X.alongside(std::make_unique<Dense<double>>(
+        products_.data(), products_.rows(), count_, Order::rows, capacity_));
+    const Risk risk(context, *span, risk_.samples, risk_.has_intercept);
     const Penalty ridge(Terms{.l2 = has_ridge_ ? 1 : 0});
     Model start(count_, risk_.k());
     start.coef() = coordinates_.topRows(count_);
@@ -133,9 +132,9 @@ class CommonDirections : public Solver {
     blas::gemm("NN", risk_.p(), kept, count_, 1, directions_.data(), risk_.p(), basis.data(),
                count_, 0, directions.data(), risk_.p());
     directions_.topRows(kept) = directions;
-    Matrix products(risk_.n(), std::max<Index>(kept, 1));
-    blas::gemm("TN", kept, risk_.n(), count_, 1, basis.data(), count_, products_.data(), capacity_,
-               0, products.data(), products.cols());
+    Matrix products(products_.rows(), std::max<Index>(kept, 1));
+    blas::gemm("TN", kept, products_.rows(), count_, 1, basis.data(), count_, products_.data(),
+               capacity_, 0, products.data(), products.cols());
     products_.leftCols(kept) = products.leftCols(kept);
     for (Matrix& iterate : recent_) {
       const Matrix old = iterate.topRows(count_);

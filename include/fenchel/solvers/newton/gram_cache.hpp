@@ -34,7 +34,7 @@ class GramCache {
  private:
   void rebuild(const Risk& risk) {
     WeightedLines rows;
-    for (Index i = 0; i < risk.n(); ++i) {
+    for (Index i = 0; i < risk.held_rows(); ++i) {
       if (risk.samples.weights()[i] > 0) rows.add(i, risk.samples.weights()[i]);
     }
     known_ = Scatter();

@@ -76,6 +76,7 @@ class HessianSource {
 
  private:
   bool is_cached() const {
+    if (risk_.X.shape().access == Access::products && sampler_.passes() > 40) return false;
     return risk_.loss.traits.quadratic && sampler_.blocks() > 0 &&
            (sampler_.is_exact() || experience_.expects_reuse);
   }

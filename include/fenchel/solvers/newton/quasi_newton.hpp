@@ -110,7 +110,7 @@ class QuasiNewton : public Solver {
       return;
     }
     const bool is_tiny = double(risk_.X.shape().entries) * double(risk_.p() * risk_.k()) < 3e5 &&
-                         !risk_.loss.traits.quadratic;
+                         !risk_.loss.traits.quadratic && curvature_.passes() < infinity;
     const Refresh refresh = is_tiny ? Refresh::full : schedule_.next(h, curvature_.passes());
     if (refresh == Refresh::none) return;
     if (refresh == Refresh::better) {

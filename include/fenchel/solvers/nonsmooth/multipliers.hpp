@@ -25,7 +25,7 @@ class Multipliers : public Solver {
         settings_(std::move(settings)),
         make_inner_(make_inner),
         model_(std::move(start)),
-        dual_(zeros(risk_.n(), risk_.k())) {
+        dual_(zeros(risk_.held_rows(), risk_.k())) {
     Evaluation at;
     risk_.predict(model_, at.scores);
     risk_.evaluate_scores(at);
@@ -97,7 +97,8 @@ class Multipliers : public Solver {
   void begin_round() {
     loss_ = risk_.loss.smoothed(width_, std::clamp(0.3 * std::sqrt(gap_ / excess_), 1e-6, 0.02));
     offsets_ = width_ * dual_;
-    if (risk_.samples.has_offset()) risk_.samples.finish_scores({0, risk_.n()}, view(offsets_));
+    if (risk_.samples.has_offset())
+      risk_.samples.finish_scores({0, offsets_.rows()}, view(offsets_));
     samples_.emplace(risk_.samples, *loss_, Values(offsets_, risk_.k()));
     smooth_risk_.emplace(risk_.with(risk_.context, *samples_));
     SolverSettings settings = settings_;

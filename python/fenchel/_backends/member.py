@@ -1,0 +1,181 @@
+"""One worker's side of a fit on a cluster. The client calls the functions here with `Client.run`.
+
+They run outside the scheduler's queue: the members wait for each other, so a fit whose tasks got
+threads on only some workers would never end.
+"""
+
+import asyncio
+import queue
+import threading
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from distributed.utils_comm import gather_from_workers
+
+from fenchel._arrays import Floats, as_block, as_floats
+from fenchel._backends.team import Team, TeamBroken
+from fenchel._native import _serial_blas, blas_libraries, core, without_duplicates
+
+# A client that has not answered a callback by then is taken to be gone.
+_PATIENCE_S = 3600
+
+
+class Stored(NamedTuple):
+    """An array whose chunks are on the cluster, each with the workers that have it."""
+
+    chunks: dict[Any, list[str]]
+
+
+@dataclass
+class Share:
+    """What one member works on."""
+
+    split: str
+    blocks: list[tuple[int, Any]]  # each block's first row or column, and its key
+    per_sample: dict[str, Any]  # y, sample_weight and offset: arrays, or Stored
+    has_labels: bool
+    has_duplicates: bool
+
+
+@dataclass
+class Relay:
+    """Stands for one of the client's callbacks."""
+
+    index: int
+
+
+class Event(NamedTuple):
+    kind: str  # "call", "done" or "failed"
+    content: Any
+    fingerprint: int = 0
+    rounds: int = 0
+    bytes_sent: int = 0
+
+
+class _Member:
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self.X: Any = None
+        self.per_sample: dict[str, Floats] = {}
+        self.checkpoint: tuple[Floats, Floats, float] | None = None
+        self.events: asyncio.Queue[Event] = asyncio.Queue()
+        self.answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._loop = asyncio.get_running_loop()
+
+    def load(self, share: Share, blocks: list[Any], chunks: dict[str, list[Any]]) -> None:
+        blocks = [as_block(block) for block in blocks]
+        if share.has_duplicates:
+            blocks = [without_duplicates(b) if sp.issparse(b) else b for b in blocks]
+        placed = [(first, block) for (first, _), block in zip(share.blocks, blocks, strict=True)]
+        self.X = SimpleNamespace(backend=share.split, team=self.team, blocks=placed)
+        for name, parts in chunks.items():
+            if name == "y" and share.has_labels and any(map(_overflows_floats, parts)):
+                raise ValueError("y has labels beyond 2**53: pass y.compute() instead")
+            self.per_sample[name] = _aligned([as_floats(name, part, 2) for part in parts])
+
+    def fit(self, function: str, keywords: dict[str, Any], arguments: tuple[Any, ...]) -> None:
+        keywords = {name: self._local(value) for name, value in keywords.items()} | self.per_sample
+        keywords["checkpoint"] = lambda *model: setattr(self, "checkpoint", model)
+        y, team = keywords.pop("y"), self.team
+        try:
+            with _serial_blas:
+                result = getattr(core, function)(self.X, y, keywords, *map(self._local, arguments))
+        except Exception as error:
+            self._tell(Event("failed", error))
+        else:
+            content = result if team.rank == 0 else None
+            self._tell(Event("done", content, _fingerprint(result), team.rounds, team.bytes_sent))
+
+    def _tell(self, event: Event) -> None:
+        self._loop.call_soon_threadsafe(self.events.put_nowait, event)
+
+    def _local(self, value: Any) -> Any:
+        return self._relay(value.index) if isinstance(value, Relay) else value
+
+    def _relay(self, index: int) -> Callable[..., Any]:
+        def ask(*arguments: Any) -> Any:
+            self._tell(Event("call", (index, arguments)))
+            answer = self.answers.get(timeout=_PATIENCE_S)
+            if self.team.is_closed:
+                raise TeamBroken
+            return answer
+
+        return ask
+
+
+def _overflows_floats(labels: Any) -> bool:
+    is_wide = labels.dtype.kind in "iu" and labels.dtype.itemsize == 8 and labels.size > 0
+    return is_wide and max(-int(labels.min()), int(labels.max())) > 2**53
+
+
+def _aligned(parts: list[Floats]) -> Floats:
+    """Joined at the start of a cache line, since the order of a vectorised sum depends on that."""
+    size = sum(part.size for part in parts)
+    room = np.empty(size + 8)
+    first = -room.ctypes.data % 64 // 8
+    return np.concatenate(parts, out=room[first : first + size].reshape(-1, *parts[0].shape[1:]))
+
+
+def _fingerprint(result: Any) -> int:
+    """Of all that the members have to agree on, which is everything but their clocks."""
+    if isinstance(result, dict):
+        return _fingerprint([value for name, value in result.items() if name != "history"])
+    if isinstance(result, list | tuple):
+        return zlib.crc32(np.array([_fingerprint(part) for part in result], np.int64).tobytes())
+    return zlib.crc32(np.asarray(result).tobytes())
+
+
+_members: dict[tuple[str, str], _Member] = {}
+
+
+async def _chunks(values: Any, worker: Any) -> list[Any]:
+    if not isinstance(values, Stored):
+        return [values]
+    found = {key: worker.data[key] for key in values.chunks if key in worker.data}
+    if elsewhere := {key: at for key, at in values.chunks.items() if key not in found}:
+        found |= (await gather_from_workers(elsewhere, worker.rpc))[0]
+    return [found[key] for key in values.chunks]
+
+
+async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any) -> Any:
+    """Takes hold of the data. Returns the worker's threads, and what fixes its arithmetic."""
+    member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
+    try:
+        blocks = [dask_worker.data[key] for _, key in share.blocks]
+        chunks = {key: await _chunks(part, dask_worker) for key, part in share.per_sample.items()}
+    except KeyError:  # moved or lost since the client asked
+        return Event("failed", TeamBroken())
+    try:
+        await asyncio.to_thread(member.load, share, blocks, chunks)
+    except (TypeError, ValueError) as error:
+        return Event("failed", error)
+    blas = {f"{lib.version} for {getattr(lib, 'architecture', '')}" for lib in blas_libraries()}
+    return Event("done", (dask_worker.state.nthreads, f"{core.level}, BLAS {sorted(blas)}"))
+
+
+async def start(name: str, job: tuple[Any, ...], dask_worker: Any) -> Event:
+    member = _members[name, dask_worker.address]
+    await member.team.connect()
+    threading.Thread(target=member.fit, args=job, name=name, daemon=True).start()
+    return await member.events.get()
+
+
+async def resume(name: str, answer: Any, dask_worker: Any) -> Event:
+    member = _members[name, dask_worker.address]
+    member.answers.put(answer)
+    return await member.events.get()
+
+
+def dismiss(name: str, wants_checkpoint: bool, dask_worker: Any) -> Event:
+    """Ends the fit wherever it is. Returns the model at the last check, if that is wanted."""
+    member = _members.pop((name, dask_worker.address), None)
+    if member is None:
+        return Event("done", None)
+    member.team.close()
+    member.answers.put(None)
+    return Event("done", member.checkpoint if wants_checkpoint else None)
