@@ -5,6 +5,7 @@ threads on only some workers would never end.
 """
 
 import asyncio
+import copy
 import queue
 import threading
 import zlib
@@ -133,6 +134,21 @@ def _fingerprint(result: Any) -> int:
 _members: dict[tuple[str, str], _Member] = {}
 
 
+async def _block(key: Any, worker: Any) -> Any:
+    """A block that came over the network may lie at an odd address, where no number can be read.
+
+    It is moved once and for all, so that no fit has to keep a copy beside it.
+    """
+    block = worker.data[key]
+    parts = [getattr(block, name, None) for name in ("data", "indices", "indptr")]
+    if all(part.flags.aligned for part in (block, *parts) if isinstance(part, np.ndarray)):
+        return block
+    block = await asyncio.to_thread(copy.deepcopy, block)
+    if key in worker.data:
+        worker.data[key] = block
+    return block
+
+
 async def _chunks(values: Any, worker: Any) -> list[Any]:
     if not isinstance(values, Stored):
         return [values]
@@ -146,7 +162,7 @@ async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any
     """Takes hold of the data. Returns the worker's threads, and what fixes its arithmetic."""
     member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
     try:
-        blocks = [dask_worker.data[key] for _, key in share.blocks]
+        blocks = [await _block(key, dask_worker) for _, key in share.blocks]
         chunks = {key: await _chunks(part, dask_worker) for key, part in share.per_sample.items()}
     except KeyError:  # moved or lost since the client asked
         return Event("failed", TeamBroken())

@@ -16,9 +16,9 @@ class TeamBroken(ConnectionError):
 
 
 class Team:
-    """One worker's place in a binomial tree.
+    """One worker's place in one of two binomial trees.
 
-    Values go up to the root, which sends one total back down, so that all get the same bits. The
+    Values go up to the two roots, which swap their totals and send the same bits back down. The
     fit's thread calls `add_up` and `join`; the rest runs on the worker's event loop.
     """
 
@@ -27,29 +27,38 @@ class Team:
         self.rounds = self.bytes_sent = 0
         self._worker, self._name, self._addresses = worker, name, addresses
         self._loop = asyncio.get_running_loop()
-        self._parent = self.rank & (self.rank - 1) if self.rank else None
-        self._children = [r for r in range(1, self.size) if r & (r - 1) == self.rank]
-        self._comms: dict[int, Any] = {}
-        self._inboxes: dict[int | None, queue.SimpleQueue[bytes | None]] = {
-            rank: queue.SimpleQueue() for rank in (self._parent, *self._children)
+        other_root = 1 << (self.size - 1).bit_length() >> 1
+        self._is_root = self.rank in (0, other_root)
+        self._above = self.rank & (self.rank - 1) if self.rank else other_root or None
+        self._children = [
+            rank for rank in range(1, self.size) if rank & (rank - 1) == self.rank
+            and rank != other_root
+        ]
+        neighbours = [rank for rank in (self._above, *self._children) if rank is not None]
+        self._comms: dict[int, asyncio.Future[Any]] = {
+            rank: self._loop.create_future() for rank in neighbours
+        }
+        self._inboxes: dict[int, queue.SimpleQueue[bytes | None]] = {
+            rank: queue.SimpleQueue() for rank in neighbours
         }
         self._tasks: set[asyncio.Task[None]] = set()
         self.is_closed = False
         worker.handlers[name] = self._listen
 
     async def connect(self) -> None:
-        """Once every member exists."""
-        if self._parent is None:
+        """Once every member exists. The first only listens."""
+        if self._above is None or self.rank == 0:
             return
-        comm = await connect(self._addresses[self._parent], **self._worker.connection_args)
+        comm = await connect(self._addresses[self._above], **self._worker.connection_args)
         await comm.write({"op": self._name, "rank": self.rank, "reply": False})
-        self._start(self._listen(comm, self._parent))
+        self._start(self._listen(comm, self._above))
 
     def close(self) -> None:
         self.is_closed = True
         self._worker.handlers.pop(self._name, None)
         for comm in self._comms.values():
-            comm.abort()
+            if not comm.cancel() and not comm.cancelled():
+                comm.result().abort()
         for inbox in self._inboxes.values():
             inbox.put(None)
 
@@ -65,9 +74,13 @@ class Team:
         self.rounds += 1
         for child in self._children:
             values = merge(values, self._receive(child))
-        if self._parent is not None:
-            self._send(self._parent, values)
-            values = self._receive(self._parent)
+        if self._above is not None:
+            self._send(self._above, values)
+            heard = self._receive(self._above)
+            if not self._is_root:
+                values = heard
+            else:
+                values = merge(values, heard) if self.rank == 0 else merge(heard, values)
         for child in reversed(self._children):
             self._send(child, values)
         return values
@@ -89,13 +102,14 @@ class Team:
 
     async def _write(self, rank: int, message: bytes) -> None:
         try:
-            await self._comms[rank].write(message)
-        except (OSError, KeyError):
+            await (await self._comms[rank]).write(message)
+        except OSError:
             self.close()
 
     async def _listen(self, comm: Any, rank: int) -> None:
-        self._comms[rank] = comm
         try:
+            if not self.is_closed:
+                self._comms[rank].set_result(comm)
             while not self.is_closed:
                 self._inboxes[rank].put(await comm.read())
         except OSError:
