@@ -22,7 +22,7 @@ class Cocoa : public InnerMethod {
         penalty_(problem.penalty),
         team_(*risk_.X.team()),
         local_epochs_(settings.option("local_epochs", 1)),
-        kappa_(proximal_weights(problem, 4)),
+        kappa_(proximal_weights(problem, balanced_ratio(problem, settings.seed))),
         model_(start),
         centre_(risk_.zero_model()),
         linear_(centre_),
@@ -73,6 +73,24 @@ class Cocoa : public InnerMethod {
     Random random;
     Model model;
   };
+
+  // A proximal term kappa leaves CoCoA+ about (largest curvature) / kappa rounds to a digit, and
+  // the loop around it kappa / (least curvature). Their geometric mean balances the two; the least
+  // is a guess. Returns it as the ratio that `proximal_weights` takes.
+  static double balanced_ratio(const Problem& problem, std::uint64_t seed) {
+    const Risk& risk = problem.risk;
+    const Metric metric = column_metric(risk, false);
+    double trace = 0;
+    double ridge = 0;
+    for (Index j = 0; j < risk.p(); ++j) {
+      trace += risk.moments().spread(j, false) / metric.coef[j];
+      ridge += problem.penalty.terms.l2[j] / metric.coef[j];
+    }
+    trace = std::max(trace, 1.0);
+    const double least = (0.05 * trace + ridge / working_curvature(risk)) / double(risk.p());
+    const double kappa = std::sqrt(largest_eigenvalue(risk, metric, seed) * least) / 2;
+    return std::min(trace / (double(risk.n()) * kappa), 4.0);
+  }
 
   // The paper's sigma': each partition moves as if all did the same, so their sum is an ascent.
   double partitions() const { return double(team_.size * std::ssize(hands_)); }
