@@ -3,6 +3,7 @@
 import itertools
 import math
 import time
+from concurrent.futures import CancelledError
 from typing import Any
 
 import dask.array as da
@@ -168,13 +169,23 @@ def _with_known_chunks(array: Any) -> Any:
     return array.persist().compute_chunk_sizes()
 
 
+def _wait(future: Any) -> None:
+    try:
+        wait(future)
+    except CancelledError as error:
+        raise ConnectionError(
+            f"the chunk {future.key} is gone, and Dask cannot compute it again: scattered data "
+            "survive the loss of a worker only if they are replicated"
+        ) from error
+
+
 def _locate(client: Any, arrays: list[Any]) -> dict[Any, Any]:
     """The workers that have each chunk, once any that were lost have been computed again."""
     futures = [future for array in arrays for future in array.__dask_graph__().values()]
     while True:
         for future in futures:
             if future.status != "finished":
-                wait(future)
+                _wait(future)
             if future.status == "error":
                 future.result()
         holders: dict[Any, Any] = client.who_has(futures)

@@ -6,11 +6,14 @@ threads on only some workers would never end.
 
 import asyncio
 import copy
+import functools
 import queue
 import threading
 import zlib
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -91,6 +94,8 @@ class _Member:
         else:
             content = result if team.rank == 0 else None
             self._tell(Event("done", content, _fingerprint(result), team.rounds, team.bytes_sent))
+        finally:
+            self.X, self.per_sample = None, {}  # even if the client has gone, and never dismisses
 
     def _tell(self, event: Event) -> None:
         self._loop.call_soon_threadsafe(self.events.put_nowait, event)
@@ -132,6 +137,7 @@ def _fingerprint(result: Any) -> int:
 
 
 _members: dict[tuple[str, str], _Member] = {}
+_dismissed: deque[str] = deque(maxlen=1000)  # a call to end a fit may overtake the one to enlist
 
 
 async def _block(key: Any, worker: Any) -> Any:
@@ -158,8 +164,17 @@ async def _chunks(values: Any, worker: Any) -> list[Any]:
     return [found[key] for key in values.chunks]
 
 
+@functools.cache
+def _build() -> str:
+    kernels = {lib.architecture for lib in blas_libraries() if lib.internal_api == "openblas"}
+    versions = [f"{package} {version(package)}" for package in ("fenchel", "scipy")]
+    return ", ".join([*versions, core.level, *sorted(map(str, kernels))])
+
+
 async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any) -> Any:
     """Takes hold of the data. Returns the worker's threads, and what fixes its arithmetic."""
+    if name in _dismissed:
+        return Event("failed", TeamBroken())
     member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
     try:
         blocks = [await _block(key, dask_worker) for _, key in share.blocks]
@@ -170,8 +185,7 @@ async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any
         await asyncio.to_thread(member.load, share, blocks, chunks)
     except (TypeError, ValueError) as error:
         return Event("failed", error)
-    blas = {f"{lib.version} for {getattr(lib, 'architecture', '')}" for lib in blas_libraries()}
-    return Event("done", (dask_worker.state.nthreads, f"{core.level}, BLAS {sorted(blas)}"))
+    return Event("done", (dask_worker.state.nthreads, _build()))
 
 
 async def start(name: str, job: tuple[Any, ...], dask_worker: Any) -> Event:
@@ -189,6 +203,7 @@ async def resume(name: str, answer: Any, dask_worker: Any) -> Event:
 
 def dismiss(name: str, wants_checkpoint: bool, dask_worker: Any) -> Event:
     """Ends the fit wherever it is. Returns the model at the last check, if that is wanted."""
+    _dismissed.append(name)
     member = _members.pop((name, dask_worker.address), None)
     if member is None:
         return Event("done", None)

@@ -40,7 +40,7 @@ class Session:
         threads, builds = zip(*(event.content for event in events), strict=True)
         if len(set(builds)) > 1:
             raise ValueError(
-                f"the workers that hold X differ in their processors or their BLAS "
+                f"the workers that hold X differ in their processors or their builds "
                 f"({'; '.join(sorted(set(builds)))}): persist X on workers of one kind"
             )
         return {"n_threads": keywords.get("n_threads") or min(threads)}

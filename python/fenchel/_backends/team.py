@@ -31,8 +31,9 @@ class Team:
         self._is_root = self.rank in (0, other_root)
         self._above = self.rank & (self.rank - 1) if self.rank else other_root or None
         self._children = [
-            rank for rank in range(1, self.size) if rank & (rank - 1) == self.rank
-            and rank != other_root
+            rank
+            for rank in range(1, self.size)
+            if rank & (rank - 1) == self.rank and rank != other_root
         ]
         neighbours = [rank for rank in (self._above, *self._children) if rank is not None]
         self._comms: dict[int, asyncio.Future[Any]] = {
