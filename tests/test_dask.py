@@ -1,0 +1,264 @@
+"""X as a Dask array, on worker processes of this machine that talk over loopback."""
+
+import os
+import signal
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, pairwise
+
+import backend_cases as shared
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from cases import problem
+from distributed import Client, LocalCluster, default_client, wait
+
+import fenchel
+from fenchel._backends import member
+
+RIDGE = problem("logistic", "l2")
+X, y = RIDGE.X, RIDGE.y
+WORKERS = 3  # not a power of two, so that the trees are uneven
+MIXED = (np.asarray, sp.csr_array, np.asfortranarray, sp.csc_matrix, sp.coo_array)
+
+
+@pytest.fixture(scope="module")
+def _cluster():
+    quiet = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(n_workers=WORKERS, threads_per_worker=1, **quiet) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def client(_cluster):
+    with Client(_cluster) as client:
+        client.wait_for_workers(WORKERS)
+        yield client
+        assert not any(client.run(lambda: len(member._members)).values())
+
+
+def split(matrix, axis=0, forms=None):
+    """Blocks of very unequal size, one of them empty, dealt out to all the workers."""
+    client = default_client()
+    cuts = (np.array([0, 0.13, 0.13, 0.25, 0.38, 0.5, 1]) * matrix.shape[axis]).astype(int)
+    blocks, workers = [], cycle(sorted(client.nthreads()))
+    for (first, end), form in zip(pairwise(cuts), cycle(forms or [None]), strict=False):
+        block = matrix[:, first:end] if axis else matrix[first:end]
+        block = form(block) if form else block
+        place = {"workers": next(workers), "allow_other_workers": True}
+        blocks.append(client.submit(lambda block=block: block, pure=False, **place))
+    wait(blocks)
+    name = f"split-{uuid.uuid4().hex}"
+    graph = {(name, 0, i) if axis else (name, i, 0): block for i, block in enumerate(blocks)}
+    chunks = [(size,) for size in matrix.shape]
+    chunks[axis] = tuple(np.diff(cuts).tolist())
+    return client.persist(da.Array(graph, name, chunks, meta=np.empty((0, 0), matrix.dtype)))
+
+
+def by_columns(matrix):
+    return split(matrix, 1)
+
+
+@pytest.mark.parametrize("case", shared.spread(0, 2))
+def test_rows_against_cvxpy(client, case):
+    q = problem(*case)
+    assert shared.check(q, split(q.X, 0, MIXED)).traffic.workers == WORKERS
+
+
+@pytest.mark.parametrize("case", shared.spread(1, 4))
+def test_columns_against_cvxpy(client, case):
+    q = problem(*case)
+    assert shared.check(q, split(q.X, 1, MIXED)).traffic.workers == WORKERS
+
+
+@pytest.mark.parametrize("name", shared.LARGER)
+def test_rows_against_the_array(client, name):
+    shared.check_larger(name, lambda matrix: split(matrix.astype(np.float32)))
+
+
+@pytest.mark.parametrize("name", ["wide-ridge", "wide-lasso"])
+def test_columns_against_the_array(client, name):
+    shared.check_larger(name, by_columns)
+
+
+def test_batch_solvers(client):
+    rows = split(X)
+    for solver in [*shared.BATCH_SOLVERS, "common-directions"]:
+        shared.check(RIDGE, rows, solver=solver)
+    shared.check_early(RIDGE, rows)
+
+
+@pytest.mark.parametrize(
+    ("axis", "case"),
+    [
+        (0, ("logistic", "l2", False)),
+        (0, ("hinge", "l2", False)),
+        (0, ("multiclass", "elastic-net-box", True)),
+        (1, ("square", "l1", True)),
+        (1, ("logistic", "elastic-net-factor", True)),
+        (1, ("poisson", "l1-positive", False)),
+        (1, ("multivariate", "l1-standardized", True)),
+    ],
+)
+def test_cocoa(client, axis, case):
+    q = problem(*case)
+    shared.check(q, split(q.X, axis, MIXED), solver="cocoa")
+
+
+def test_by_rows_the_messages_do_not_grow_with_the_rows(client):
+    q = shared.larger("tall-ridge")
+    small, large = (
+        fenchel.solve(split(np.tile(q.X, (n, 1))), np.tile(q.y, n), solver="fista", tol=0.01)
+        for n in (1, 4)
+    )
+    assert large.traffic.bytes_sent < 1.5 * small.traffic.bytes_sent < q.X.nbytes / 10
+
+
+def test_by_columns_the_rounds_have_the_size_of_y(client):
+    q = shared.larger("wide-lasso")
+    columns, (n, p) = by_columns(q.X), q.X.shape
+    short, long = (
+        fenchel.solve(columns, q.y, **q.keywords, check_every=rounds, callback=lambda _: True)
+        for rounds in (5, 25)
+    )
+    assert long.solver == "cocoa"
+    per_round = (long.traffic.bytes_sent - short.traffic.bytes_sent) / (long.epochs - short.epochs)
+    assert n <= per_round / 8 / (2 * (WORKERS - 1)) < 1.5 * n < p
+
+
+def test_blocks_stay_where_they_are(client):
+    rows = split(X)
+    wait(rows)
+    before = client.who_has(client.futures_of(rows))
+    fenchel.LogisticRegression().fit(rows, y)
+    assert client.who_has(client.futures_of(rows)) == before
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_targets_weights_and_offsets_on_the_cluster(client, axis):
+    q = problem("multiclass", "l2-factor")
+    order = np.argsort(q.y)  # so that no worker sees every class
+    vectors = {
+        name: da.from_array(q.keywords[name][order], 25) for name in ("sample_weight", "offset")
+    }
+    labels = da.from_array(10 * q.y[order], 40)
+    result = fenchel.solve(split(q.X[order], axis), labels, **q.keywords | vectors)
+    q.assert_solved(result)
+    assert result.classes.tolist() == [0, 10, 20]
+    assert result.classes.dtype == q.y.dtype
+
+
+def test_a_lazy_array_of_unknown_length_with_named_classes(client):
+    keep = da.from_array(X[:, 0] != 0, 30)
+    names = da.from_array(np.array(["no", "yes"])[y], 30)[keep]
+    result = fenchel.solve(da.from_array(X, (30, -1))[keep], names, loss="logistic")
+    kept = X[:, 0] != 0
+    shared.assert_same_optimum(result, fenchel.solve(X[kept], y[kept], loss="logistic"))
+    assert result.classes.tolist() == ["no", "yes"]
+
+
+def test_constant_columns_and_workers_without_weight(client):
+    messy = np.c_[X, np.full(90, 0.1), X[:, 0] + 1e6]
+    keywords = {"penalty": "l1", "standardize": True, "sample_weight": np.arange(90) >= 45}
+    result = fenchel.solve(split(messy), y, **keywords)
+    shared.assert_same_optimum(result, fenchel.solve(messy, y, **keywords))
+    assert result.coef[8] == 0
+
+
+def test_cells_stored_twice_are_added_up(client):
+    def twice(block):
+        once = sp.csr_array(block / 2)
+        return sp.csr_array(
+            (once.data.repeat(2), once.indices.repeat(2), 2 * once.indptr), once.shape
+        )
+
+    shared.check(RIDGE, split(X, 0, [twice]))
+
+
+def test_a_block_from_the_network_is_not_copied_for_each_fit(client):
+    future = client.scatter(X, hash=False)
+    shared.check(RIDGE, da.from_delayed(future, X.shape, X.dtype))
+    aligned = client.run(
+        lambda dask_worker: [
+            v.flags.aligned for v in dask_worker.data.values() if v.shape == X.shape
+        ]
+    )
+    assert any(map(any, aligned.values()))
+
+
+@pytest.mark.parametrize("wrap", [split, by_columns])
+def test_other_entry_points(client, wrap):
+    shared.check_other_entry_points(wrap)
+
+
+def test_fits_side_by_side_repeat_bit_for_bit(client):
+    rows = split(X)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: fenchel.solve(rows, y, loss="logistic"), range(2))
+    np.testing.assert_array_equal(first.coef, second.coef)
+
+
+def test_the_callback_runs_here_and_can_stop_the_fit(client):
+    seen = []
+    result = fenchel.solve(
+        split(X), y, loss="logistic", callback=lambda at: seen.append(at) or len(seen) == 2
+    )
+    assert [tuple(at) for at in seen] == result.history.tolist()
+    assert not result.converged
+
+
+def test_ctrl_c_ends_the_fit_on_every_worker(client):
+    with pytest.raises(KeyboardInterrupt):
+        fenchel.solve(split(X), y, callback=lambda _: signal.raise_signal(signal.SIGINT))
+
+
+def test_refusals(client):
+    rows, columns = split(X), by_columns(X)
+    one_nan = np.where(np.arange(X.size).reshape(X.shape) == 403, np.nan, X)
+    for matrix, targets, keywords, message in [
+        (da.from_array(X, (30, 4)), y, {}, r"X\.rechunk\({1: -1}\)"),
+        (rows, y[1:], {}, "y has 89 rows, but X has 90"),
+        (rows, np.where(np.arange(90) == 80, np.nan, y), {}, "y contains NaN"),
+        (rows, da.zeros(90), {"loss": "logistic"}, "single class"),
+        (rows, da.from_array(y + 2**60), {"loss": "logistic"}, r"y\.compute\(\)"),
+        (split(one_nan), y, {}, "NaN.*column 3"),
+        (split(one_nan, 0, [sp.csr_array]), y, {}, "NaN at row 5, column 3.*starts at row 45"),
+        (rows, y, {"solver": "miso"}, "'auto' takes this problem, as do the batch solvers"),
+        (rows, y, {"solver": "cocoa", "loss": "poisson"}, "bounded curvature"),
+        (columns, y, {"solver": "cocoa"}, "'l1' or 'elastic-net', or an X that is split by rows"),
+        (X, y, {"solver": "cocoa"}, "split over a cluster"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fenchel.solve(matrix, targets, **keywords)
+    with pytest.raises(ZeroDivisionError):
+        fenchel.solve(rows.map_blocks(lambda block: 1 / 0, meta=X[:0]), y)
+
+
+def test_without_a_client_only_predictions_work():
+    lazy = da.from_array(X, (30, 4))
+    with pytest.raises(ValueError, match=r"Client first, or pass X\.compute"):
+        fenchel.solve(lazy.rechunk({1: -1}), y)
+    fit = fenchel.solve(X, y)
+    np.testing.assert_allclose(fit.predict(lazy), fit.predict(X))
+
+
+@pytest.mark.parametrize(("axis", "solver", "victim"), [(0, "fista", 0), (1, "cocoa", 2)])
+def test_a_killed_worker_costs_time_and_not_the_answer(client, axis, solver, victim):
+    q = problem("logistic", "l1")
+    process = sorted(client.run(os.getpid).items())[victim][1]
+    seen = []
+
+    def kill_at_third_check(progress):
+        seen.append(progress)
+        if len(seen) == 3:
+            os.kill(process, signal.SIGKILL)
+
+    keywords = {"solver": solver, "check_every": 1, "callback": kill_at_third_check}
+    result = shared.check(q, split(q.X, axis), **keywords)
+    assert result.traffic.restarts > 0
+    assert seen[3].objective <= seen[2].objective * (1 + 1e-12) < seen[0].objective
