@@ -32,7 +32,7 @@ struct Routine {
   }
 };
 
-Routine ssyrk, dsyrk, dgemm, dtrsm, dtrsv, dpotrf;
+Routine ssyrk, dsyrk, dgemm, dtrsm, dtrsv, dpotrf, dsyev;
 
 }  // namespace
 
@@ -43,7 +43,9 @@ void load_scipy_blas() {
   dgemm = {find_routine(blas, "dgemm")};
   dtrsm = {find_routine(blas, "dtrsm")};
   dtrsv = {find_routine(blas, "dtrsv")};
-  dpotrf = {find_routine("scipy.linalg.cython_lapack", "dpotrf")};
+  const char* lapack = "scipy.linalg.cython_lapack";
+  dpotrf = {find_routine(lapack, "dpotrf")};
+  dsyev = {find_routine(lapack, "dsyev")};
 }
 
 extern "C" {
@@ -64,4 +66,7 @@ void dtrsv_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h) {
   dtrsv(a, b, c, d, e, f, g, h);
 }
 void dpotrf_(Arg a, Arg b, Arg c, Arg d, Arg e) { dpotrf(a, b, c, d, e); }
+void dsyev_(Arg a, Arg b, Arg c, Arg d, Arg e, Arg f, Arg g, Arg h, Arg i) {
+  dsyev(a, b, c, d, e, f, g, h, i);
+}
 }

@@ -21,6 +21,8 @@ void FENCHEL_BLAS(dtrsm)(const char*, const char*, const char*, const char*, con
 void FENCHEL_BLAS(dtrsv)(const char*, const char*, const char*, const int*, const double*,
                          const int*, double*, const int*);
 void FENCHEL_BLAS(dpotrf)(const char*, const int*, double*, const int*, int*);
+void FENCHEL_BLAS(dsyev)(const char*, const char*, const int*, double*, const int*, double*,
+                         double*, const int*, int*);
 }
 
 namespace fenchel::blas {
@@ -64,6 +66,14 @@ inline void divide_left(const char* op, Int n, const double* l, Int ldl, double*
 inline bool potrf(Int n, double* a, Int lda) {
   int info = 0;
   FENCHEL_BLAS(dpotrf)("L", n, a, lda, &info);
+  return info == 0;
+}
+
+// The eigenvalues of the lower triangle, ascending. The eigenvectors replace `a`. False on failure.
+inline bool syev(Index n, double* a, double* values) {
+  Vector work(34 * n);
+  int info = 0;
+  FENCHEL_BLAS(dsyev)("V", "L", Int(n), a, Int(n), values, work.data(), Int(work.size()), &info);
   return info == 0;
 }
 

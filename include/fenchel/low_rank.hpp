@@ -1,0 +1,54 @@
+// Generalised low-rank models: A is approximated by X Y on its observed entries.
+#pragma once
+
+#include <span>
+
+#include "fenchel/low_rank/embed.hpp"
+#include "fenchel/low_rank/fit.hpp"
+
+namespace fenchel {
+
+inline void require_factor(const char* name, const Matrix& factor, Index rows, Index cols) {
+  require(factor.rows() == rows && factor.cols() == cols, name, " has shape (", factor.rows(), ", ",
+          factor.cols(), "), but it must be (", rows, ", ", cols, ")");
+  require_finite(name, std::span(factor.data(), factor.size()));
+}
+
+// NaN marks a missing entry of A, and so does a cell that a sparse A does not store.
+inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options = {}) {
+  const low_rank::Objective objective(options);
+  require(options.tol >= 0 && options.tol < infinity,
+          "tol must be finite and not negative, but it is ", options.tol);
+  require(options.max_iters > 0, "max_iters must be positive, but it is ", options.max_iters);
+  require(options.certify != true || objective.nuclear_weight() > 0,
+          "certify is set, but only a model with a ridge on both factors has a duality gap");
+  if (options.init_x.size() > 0 || options.init_y.size() > 0) {
+    require_factor("init_x", options.init_x, A.rows(), options.rank);
+    require_factor("init_y", options.init_y, options.rank, A.cols());
+    require(
+        !options.nonnegative || std::min(options.init_x.minCoeff(), options.init_y.minCoeff()) >= 0,
+        "nonnegative is set, but the starting factors have negative entries");
+  }
+  const Context context(options.n_threads, options.interrupted);
+  const low_rank::Observed observed(context, A, objective.is_binary());
+  require(observed.count() > 0, "X has no observed entry");
+  return low_rank::Fit(context, observed, objective, options).run();
+}
+
+// The X that minimises the objective for the rows of A, given a fitted Y. A row with nothing
+// observed gets zeros.
+inline Matrix embed_rows(const Design& A, const Matrix& y, const LowRankOptions& options = {}) {
+  const low_rank::Objective objective(options);
+  require_factor("Y", y, options.rank, A.cols());
+  const Context context(options.n_threads, options.interrupted);
+  const low_rank::Observed observed(context, A, objective.is_binary());
+  Matrix x = zeros(A.rows(), low_rank::padded(options.rank));
+  low_rank::sum_over_lines(context, observed[Order::rows], low_rank::with_padding(y.transpose()),
+                           options.rank, [&](low_rank::LineSolver& line, Index i) {
+                             low_rank::embed(line, *objective.loss, objective.terms.rows, &x(i, 0));
+                             return 0.0;
+                           });
+  return x.leftCols(options.rank);
+}
+
+}  // namespace fenchel

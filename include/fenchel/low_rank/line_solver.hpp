@@ -1,0 +1,171 @@
+// Improves the factor of one row or column, with the other factor fixed. Each worker has its own.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "fenchel/low_rank/newton_step.hpp"
+
+namespace fenchel::low_rank {
+
+struct StepRule {
+  const Loss& loss;  // smooth
+  Term term;
+  double relaxation = 1;            // the multiple of Newton's step to try first
+  const Vector* squares = nullptr;  // if given, a rough step will do: see NewtonStep
+};
+
+class LineSolver {
+ public:
+  explicit LineSolver(Index rank)
+      : rank_(rank), design_(rank), newton_(rank), gradient_(padded(rank)), trial_(padded(rank)) {}
+
+  // The targets start as the line's entries.
+  void load(const Design& lines, Index i, const Matrix& fixed) {
+    line_ = lines.stored_line(i, buffer_);
+    targets_ = line_.values;
+    design_.gather(line_, fixed);
+    if (work_.cols() < size() + LineDesign::spare)
+      work_.resize(arrays, 2 * size() + LineDesign::spare);
+  }
+
+  Index size() const { return line_.size; }
+  ConstView entries() const { return {line_.values, size(), 1}; }
+  const std::int32_t* places() const { return line_.indices; }
+  // These are of the last call of `evaluate` or `improve`.
+  ConstView scores() { return read(array(score)); }
+  ConstView slopes() { return read(array(slope)); }
+
+  // Moves the targets by `width` times the multipliers, as in an augmented Lagrangian.
+  void shift(const double* multipliers, double width) {
+    flat(array(shifted)) = flat(entries()) - width * flat(ConstView(multipliers, size(), 1));
+    targets_ = array(shifted).data();
+  }
+
+  // The summed loss at x.
+  double evaluate(const Loss& loss, const double* x) {
+    design_.multiply(x, array(score).data());
+    loss.evaluate({targets_, size(), 1}, scores(), array(term), array(slope));
+    return flat(array(term)).sum();
+  }
+
+  // The summed loss of the last scores on the entries themselves.
+  double unshifted(const Loss& loss) {
+    loss.evaluate(entries(), scores(), array(term), array(curvature));
+    return flat(array(term)).sum();
+  }
+
+  struct Outcome {
+    double loss;
+    bool moved;
+  };
+
+  // One proximal Newton step, which is taken only as far as it lowers the loss plus the penalty.
+  Outcome improve(const StepRule& rule, double* x) {
+    if (size() == 0) {
+      std::fill_n(x, rank_, 0.0);
+      return {0, false};
+    }
+    const double loss = evaluate(rule.loss, x);
+    find_step(rule, x);
+    const Vector& step = newton_.step;
+    double penalty = 0;
+    double promise = 0;
+    for (Index c = 0; c < rank_; ++c) {
+      penalty += rule.term.value(x[c]);
+      promise -= (gradient_[c] + rule.term.l2 * (x[c] + step[c] / 2)) * step[c] +
+                 rule.term.l1 * (std::abs(x[c] + step[c]) - std::abs(x[c]));
+    }
+    const double value = loss + penalty;
+    if (!(promise > epsilon * value)) return {loss, false};
+    for (double length = rule.relaxation; length * promise > epsilon * value && length > 1e-12;) {
+      const double trial_penalty = place_trial(rule.term, x, length);
+      const double trial_loss = evaluate(rule.loss, trial_.data());
+      const double gain = value - (trial_loss + trial_penalty);
+      if (gain > 0.01 * length * promise) {
+        std::copy_n(trial_.data(), rank_, x);
+        return {trial_loss, true};
+      }
+      const double parabola = length * promise / (2 * (length * promise - gain));
+      length = length > 1 ? 1 : length * (parabola > 0.1 ? parabola : 0.1);
+    }
+    return {evaluate(rule.loss, x), false};
+  }
+
+ private:
+  // NOLINTNEXTLINE(performance-enum-size)
+  enum Array : Index { score, slope, term, curvature, shifted, arrays };
+
+  View array(Array which) { return {work_.data() + which * work_.cols(), size(), 1}; }
+
+  void find_step(const StepRule& rule, const double* x) {
+    design_.multiply_transposed(slopes().data(), gradient_.data());
+    newton_.gradient = gradient_;
+    const bool is_weighted = !rule.loss.traits.quadratic;
+    if (is_weighted) {
+      rule.loss.model_curvature({targets_, size(), 1}, scores(), slopes(), array(curvature));
+    }
+    const LineModel model{design_, is_weighted ? array(curvature).data() : nullptr, rule.term, x};
+    if (!Objective::is_ridge(rule.term)) {
+      newton_.by_coordinates(model, rule.squares ? 1e-3 : 1e-12);
+    } else if (rule.squares && rank_ > 12) {
+      newton_.by_conjugate_gradients(model, *rule.squares);
+    } else {
+      newton_.by_elimination(model);
+    }
+  }
+
+  // Returns the penalty there. Going beyond the step changes neither its zeros nor its signs.
+  double place_trial(const Term& term, const double* x, double length) {
+    const bool keeps_signs = length > 1 && !Objective::is_ridge(term);
+    double penalty = 0;
+    trial_.setZero();
+    for (Index c = 0; c < rank_; ++c) {
+      const double entry = x[c] + length * newton_.step[c];
+      if (!keeps_signs || entry * (x[c] + newton_.step[c]) > 0) trial_[c] = term.clip(entry);
+      penalty += term.value(trial_[c]);
+    }
+    return penalty;
+  }
+
+  Index rank_;
+  LineBuffer buffer_;
+  Line line_;
+  const double* targets_ = nullptr;
+  LineDesign design_;
+  NewtonStep newton_;
+  Vector gradient_;
+  Vector trial_;
+  Matrix work_;
+};
+
+// The sum of job(solver, i) over the lines, each loaded against the factor `fixed`. Lines go to
+// whichever worker is free, but are added up in order, so the thread count changes nothing.
+inline double sum_over_lines(const Context& context, const Design& lines, const Matrix& fixed,
+                             Index rank, const std::function<double(LineSolver&, Index)>& job) {
+  const Index count = lines.shape().lines();
+  const double cost = double(lines.shape().entries + 20 * count) * double(20 + 4 * rank);
+  const auto pieces = static_cast<Index>(std::clamp(cost / 2e5, 1.0, double(count) + 1));
+  std::vector<double> sums(pieces);
+  std::atomic<Index> next = 0;
+  context.parallel(std::min(context.threads(), pieces), [&](Index) {
+    LineSolver solver(rank);
+    for (Index piece = next++; piece < pieces; piece = next++) {
+      context.poll();
+      const Range share = lines.share(piece, pieces);
+      double sum = 0;
+      for (Index i = share.begin; i < share.end; ++i) {
+        if (i % 64 == 63) context.poll();
+        solver.load(lines, i, fixed);
+        sum += job(solver, i);
+      }
+      sums[piece] = sum;
+    }
+  });
+  return Eigen::Map<const Vector>(sums.data(), pieces).sum();
+}
+
+}  // namespace fenchel::low_rank

@@ -1,0 +1,103 @@
+// The objective of a low-rank model in terms of the library's losses and penalties, and its
+// factors.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "fenchel/core/memory.hpp"
+#include "fenchel/losses/logistic.hpp"
+#include "fenchel/losses/piecewise.hpp"
+#include "fenchel/losses/square.hpp"
+#include "fenchel/low_rank/observed.hpp"
+#include "fenchel/low_rank/options.hpp"
+#include "fenchel/penalties/penalty.hpp"
+
+namespace fenchel::low_rank {
+
+// X and the transpose of Y: a row for each line of the matrix, padded with zeros to whole vectors.
+using Factors = BySide<Matrix>;
+
+inline constexpr Index tile_height = 4;
+
+inline Index padded(Index rank) {
+  constexpr Index unit = std::max(tile_height, simd::width);
+  return (rank + unit - 1) / unit * unit;
+}
+
+template <class Array>
+Matrix with_padding(const Array& factor) {
+  Matrix wide = zeros(factor.rows(), padded(factor.cols()));
+  wide.leftCols(factor.cols()) = factor;
+  return wide;
+}
+
+// The size of each component, as a singular value.
+inline RowVector strengths(const Factors& factors) {
+  RowVector product = RowVector::Ones(factors.rows.cols());
+  for (const Order side : both_sides) {
+    RowVector squares = RowVector::Zero(product.size());
+    for (const auto& row : factors[side].rowwise()) squares += row.cwiseAbs2();
+    product.array() *= squares.array().sqrt();
+  }
+  return product;
+}
+
+class Objective {
+ public:
+  explicit Objective(const LowRankOptions& options)
+      : rank(options.rank),
+        loss(find_by_name(losses, "loss", options.loss).make()),
+        scale(loss->traits.quadratic ? 2 : 1),
+        terms{elastic_net("x", options.lambda_x, options.alpha_x, options.nonnegative),
+              elastic_net("y", options.lambda_y, options.alpha_y, options.nonnegative)} {
+    require(rank >= 1 && rank <= 10000, "rank must be from 1 to 10000, but it is ", rank);
+  }
+
+  bool is_binary() const { return loss->traits.target == Target::class_or_rest; }
+  static bool is_ridge(const Term& term) { return term.l1 == 0 && term.lower == -infinity; }
+
+  // The weight of the nuclear norm that the penalties amount to, or 0 if they do not (Srebro,
+  // Rennie and Jaakkola 2005).
+  double nuclear_weight() const {
+    if (!is_ridge(terms.rows) || !is_ridge(terms.columns)) return 0;
+    return std::sqrt(terms.rows.l2) * std::sqrt(terms.columns.l2);
+  }
+
+  double penalty(const Factors& factors) const {
+    double total = 0;
+    for (const Order side : both_sides) {
+      total += Penalty({.l1 = terms[side].l1, .l2 = terms[side].l2}).value(view(factors[side]));
+    }
+    return total;
+  }
+
+  const Index rank;
+  const std::unique_ptr<Loss> loss;
+  const double scale;  // the caller's objective over this one: the library halves the square loss
+  const BySide<Term> terms;
+
+ private:
+  struct Named {
+    std::string_view name;
+    std::unique_ptr<Loss> (*make)();
+  };
+  using Made = std::unique_ptr<Loss>;
+  static constexpr std::array losses{
+      Named{"square", []() -> Made { return std::make_unique<Square>(); }},
+      Named{"absolute", []() -> Made { return std::make_unique<Kinked>(Slopes{{-1, 1}}); }},
+      Named{"logistic", []() -> Made { return std::make_unique<Logistic>(); }},
+  };
+
+  Term elastic_net(const char* factor, double lambda, double alpha, bool nonnegative) const {
+    require(lambda >= 0 && lambda <= largest_value, "lambda_", factor,
+            " must be finite and not negative, but it is ", lambda);
+    require(alpha >= 0 && alpha <= 1, "alpha_", factor, " must be from 0 to 1, but it is ", alpha);
+    return {lambda * alpha / scale, lambda * (1 - alpha) / scale, nonnegative ? 0 : -infinity,
+            infinity};
+  }
+};
+
+}  // namespace fenchel::low_rank
