@@ -14,13 +14,7 @@ namespace fenchel {
 class PenaltyFamily {
  public:
   PenaltyFamily(const Options& options, const Risk& risk)
-      : entry(entry_for(options)), custom_(options.custom_penalty), features_(risk.p()) {
-    shape_.outputs = risk.k();
-    if (options.penalty_factor.given()) {
-      require_used("penalty_factor", entry.per_feature && entry.strengths > 0);
-      require_non_negative("penalty_factor", options.penalty_factor.values);
-      shape_.factor = per_feature("penalty_factor", options.penalty_factor);
-    }
+      : PenaltyFamily(options, risk.p(), risk.k(), risk.samples.total_weight()) {
     if (options.standardize) {
       require_used("standardize", entry.per_feature);
       require(risk.X.shape().access != Access::products,
@@ -29,12 +23,23 @@ class PenaltyFamily {
       const Eigen::ArrayXd variance = risk.moments().variance;
       shape_.unit = PerItem(Vector((variance > 0).select(variance.sqrt(), 1)));
     }
+  }
+
+  // For coefficients that belong to no X, and so without `standardize`.
+  PenaltyFamily(const Options& options, Index features, Index outputs, double total_weight = 1)
+      : entry(entry_for(options)), custom_(options.custom_penalty), features_(features) {
+    shape_.outputs = outputs;
+    if (options.penalty_factor.given()) {
+      require_used("penalty_factor", entry.per_feature && entry.strengths > 0);
+      require_non_negative("penalty_factor", options.penalty_factor.values);
+      shape_.factor = per_feature("penalty_factor", options.penalty_factor);
+    }
     read_groups(options.groups);
     require_used("bounds", !custom_ || !(options.lower.given() || options.upper.given()));
     read_bounds(options);
     require(options.lambd || !entry.is_constraint, "penalty '", entry.name,
             "' needs a radius: set lambd");
-    const double usual = entry.strengths > 0 ? 1 / risk.samples.total_weight() : 0;
+    const double usual = entry.strengths > 0 ? 1 / total_weight : 0;
     given = {options.lambd.value_or(usual), options.lambd2, options.lambd3};
   }
 

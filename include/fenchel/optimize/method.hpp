@@ -1,0 +1,144 @@
+// What the methods share: the function as they see it, and the one loop that runs any of them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "fenchel/core/errors.hpp"
+#include "fenchel/core/model.hpp"
+#include "fenchel/optimize/options.hpp"
+
+namespace fenchel::optimize {
+
+// Points are models whose intercept stays at zero, as the library's solvers expect.
+struct Point {
+  Model x;
+  double value = 0;  // without the penalty; infinite where the function or its gradient fails
+  Model gradient;    // empty if it was not asked for
+};
+
+inline double max_norm(const Model& model) { return model.all().abs().maxCoeff(); }
+
+inline Model along(Model from, double length, const Model& direction) {
+  from.all() += length * direction.all();
+  return from;
+}
+
+class Oracle {
+ public:
+  Oracle(const Function& function, const Settings& settings)
+      : penalty(settings.penalty ? *settings.penalty : nothing()),
+        settings(settings),
+        function_(function) {}
+
+  Point start(ConstView x0) {
+    require(x0.size() > 0, "x0 is empty");
+    require_finite("x0", std::span(x0.data(), x0.size()));
+    Model x(x0.rows(), x0.cols());
+    x.coef() = x0;
+    penalty.make_feasible(x.coef());
+    Point first = at(x);
+    require(std::isfinite(first.value), "the function and its gradient must be finite at x0");
+    first_size_ = std::abs(first.value);
+    return first;
+  }
+
+  Point at(const Model& x, bool with_gradient = true) {
+    Point point{x, infinity, with_gradient ? Model(x.features(), x.outputs()) : Model()};
+    if (!x.all().allFinite()) return point;
+    ++calls.evaluations;
+    calls.gradients += with_gradient;
+    std::optional<View> gradient;
+    if (with_gradient) gradient.emplace(point.gradient.coef());
+    const double value = function_(x.coef(), gradient ? &*gradient : nullptr);
+    if (std::isfinite(value) && point.gradient.all().allFinite()) point.value = value;
+    return point;
+  }
+
+  double total(const Point& point) const { return point.value + penalty.value(point.x.coef()); }
+
+  // A change of value that rounding could explain. A value near 0 may be a difference of large
+  // ones.
+  double noise(double value) const {
+    return 100 * settings.precision * std::max(std::abs(value), first_size_);
+  }
+
+  // The caller's guess, or the curvature over a short step down the gradient.
+  double first_lipschitz(const Point& from) {
+    if (settings.lipschitz) return *settings.lipschitz;
+    const double slope = max_norm(from.gradient);
+    if (slope == 0) return 1;
+    const double plain = slope / std::max(max_norm(from.x), 1.0);
+    const Point near = at(along(from.x, -1e-3 / plain, from.gradient));
+    const double found = max_norm(near.gradient - from.gradient) / slope * 1e3 * plain;
+    return std::isfinite(near.value) && found > 1e-9 * plain ? found : plain;
+  }
+
+  const Penalty& penalty;
+  const Settings& settings;
+  Summary calls;
+
+ private:
+  static const Penalty& nothing() {
+    static const Penalty zero({});
+    return zero;
+  }
+
+  const Function& function_;
+  double first_size_ = 0;
+};
+
+class Method {
+ public:
+  Method() = default;
+  Method(const Method&) = delete;
+  Method& operator=(const Method&) = delete;
+  virtual ~Method() = default;
+
+  // False if no step can be found.
+  virtual bool step() = 0;
+  virtual const Point& point() const = 0;
+  // At the point itself if `exact`, and otherwise the nearest thing that costs nothing.
+  virtual double residual(bool exact) = 0;
+  virtual std::optional<double> lipschitz() const { return std::nullopt; }
+};
+
+// Tells when neither the value nor the residual has improved for a good share of the run.
+class StallWatch {
+ public:
+  bool has_stalled(Index iteration, double value, double noise, double residual) {
+    if (std::abs(value - value_) > noise || residual < residual_) {
+      value_ = value;
+      residual_ = std::min(residual, residual_);
+      last_progress_ = iteration;
+    }
+    return iteration - last_progress_ > 200 + iteration / 3;
+  }
+
+ private:
+  double value_ = infinity;
+  double residual_ = infinity;
+  Index last_progress_ = 0;
+};
+
+inline Ending iterate(Method& method, const Oracle& oracle, Index& iterations) {
+  const Settings& settings = oracle.settings;
+  StallWatch watch;
+  for (;;) {
+    const double residual = method.residual(false);
+    if (residual <= settings.tol && method.residual(true) <= settings.tol) return Ending::converged;
+    if (iterations == settings.max_iter) return Ending::max_iter;
+    const double value = method.point().value;
+    if (watch.has_stalled(iterations, value, oracle.noise(value), residual) || !method.step()) {
+      return method.residual(true) <= settings.tol ? Ending::converged : Ending::stalled;
+    }
+    ++iterations;
+    const Point& now = method.point();
+    if (settings.callback && settings.callback(now.x.coef(), oracle.total(now))) {
+      return Ending::callback;
+    }
+  }
+}
+
+}  // namespace fenchel::optimize
