@@ -104,9 +104,10 @@ build-cpp: $(VENV)/dev.stamp
 	$(CONFIGURE) -S . -B build/cpp -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1
 	$(BIN)/cmake --build build/cpp -j $(JOBS)
 
-# Between them, the first two include every header.
+# Between them, these include every header.
 TIDIED := bindings/c/fenchel.cpp bindings/python/module.cpp bindings/python/scipy_blas.cpp \
-          bindings/python/cpu.cpp examples/cpp/custom/main.cpp
+          bindings/python/low_rank.cpp bindings/python/optimize.cpp bindings/python/cpu.cpp \
+          examples/cpp/custom/main.cpp
 
 lint: lint-quick $(TIDIED:%=tidy/%)
 

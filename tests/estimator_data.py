@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 
 import fenchel
+from fenchel.estimators._base import LinearModel
 
 EXPORTS = [getattr(fenchel, name) for name in fenchel.__all__]
-ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
+ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, LinearModel)]
 
 
 def make(seed=0, n=90, p=5, density=1.0):

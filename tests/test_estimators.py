@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 import fenchel
 
 DATA = make()
-NAMESAKES = [cls.__name__ for cls in ESTIMATORS if not cls.__module__.endswith("cyanure")]
+NAMESAKES = [cls.__name__ for cls in ESTIMATORS if not cls.__module__.endswith(("cyanure", "glm"))]
 
 CASES = [
     ("LogisticRegression", {"C": 0.5}, "two"),

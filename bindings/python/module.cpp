@@ -1,6 +1,7 @@
 // The Python extension. Each function releases the GIL while the core works.
 #include "arguments.hpp"
 #include "backends.hpp"
+#include "parts.hpp"
 #include "scipy_blas.hpp"
 
 namespace fenchel::python {
@@ -80,6 +81,11 @@ Doubles predict_in_python(const py::object& X, const Doubles& coef, const Double
   return scores;
 }
 
+std::unique_ptr<Penalty> named_penalty(const py::dict& keywords, Index features, Index outputs) {
+  const PenaltyFamily family(options(keywords), features, outputs);
+  return family.make(family.given);
+}
+
 }  // namespace
 }  // namespace fenchel::python
 
@@ -92,6 +98,8 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   module.def("certify", certify_in_python);
   module.def("path", path_in_python);
   module.def("predict", predict_in_python);
+  bind_low_rank(module, local_design, check_signals);
+  bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
   module.attr("level") = fenchel::simd::level;

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fenchel import plot
+from fenchel import optimize, plot
 from fenchel._audit import audit
 from fenchel._certify import certify
 from fenchel._native import show_config
@@ -18,6 +18,8 @@ from fenchel.estimators.cyanure import (
     MultiVariateRegression,
     Regression,
 )
+from fenchel.estimators.glm import GLM
+from fenchel.estimators.low_rank import LowRankModel
 from fenchel.estimators.regression import (
     ElasticNet,
     Lasso,
@@ -31,6 +33,7 @@ from fenchel.results import Certificate, PathResult, Progress, Result, Traffic
 __version__ = version("fenchel")
 
 __all__ = [
+    "GLM",
     "BinaryClassifier",
     "Certificate",
     "CrossValidationResult",
@@ -41,6 +44,7 @@ __all__ = [
     "LinearSVC",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "LowRankModel",
     "MultiClassifier",
     "MultiTaskLasso",
     "MultiVariateRegression",
@@ -55,6 +59,7 @@ __all__ = [
     "audit",
     "certify",
     "cross_validate_path",
+    "optimize",
     "path",
     "plot",
     "preprocess",

@@ -1,0 +1,141 @@
+"""Matrix completion: LowRankModel against cmfrec's alternating least squares.
+
+Usage: low_rank.py [case ...]. Both minimise the squared error on centred ratings plus ridges.
+"""
+
+import sys
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from cmfrec import CMF
+from datasets import Missing, stored
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+from timing import timed
+
+from fenchel import LowRankModel
+
+THREADS = 2
+
+
+def generated(m=100_000, n=20_000, entries=11_111_112, rank=20):
+    """Ratings of a decaying spectrum plus noise. Rows and columns vary in popularity."""
+    rng = np.random.default_rng(0)
+    rows, columns = (
+        rng.choice(size, 13 * entries // 12, p=(w := rng.lognormal(sigma=1, size=size)) / w.sum())
+        for size in (m, n)
+    )
+    cells = np.sort(rows * n + columns)
+    cells = cells[np.diff(cells, prepend=-1) > 0]
+    rows, columns = np.divmod(rng.choice(cells, entries, replace=False), n)
+    values = rng.normal(scale=0.5, size=entries)
+    for size in 0.6 / np.sqrt(np.arange(1, rank + 1)):
+        values += size * rng.normal(size=m)[rows] * rng.normal(size=n)[columns]
+    return sp.coo_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=(m, n))
+
+
+def insteval():
+    return stored("insteval")[0].tocoo()
+
+
+class Case(NamedTuple):
+    load: object
+    rank: int
+    strength: float  # lambda_x and lambda_y
+
+
+CASES = {
+    "insteval": Case(insteval, 10, 30),
+    "insteval-50": Case(insteval, 50, 30),
+    "generated": Case(generated, 20, 15),
+}
+
+
+def split(A):
+    """A tenth of the entries is held out. Both parts lose the mean of the rest."""
+    held = np.random.default_rng(0).permutation(A.nnz) < A.nnz // 10
+    values = A.data - A.data[~held].mean()
+    return (sp.coo_array((values[k], (A.row[k], A.col[k])), shape=A.shape) for k in (~held, held))
+
+
+def squared_error(A, X, Y):
+    error = A.data.copy()
+    for x, y in zip(np.array(X.T, float, order="C"), np.array(Y, float, order="C"), strict=True):
+        error -= x[A.row] * y[A.col]
+    return error @ error
+
+
+def objective(A, case, X, Y):
+    squares = sum(np.square(factor, dtype=float).sum() for factor in (X, Y))
+    return squared_error(A, X, Y) + case.strength / 2 * squares
+
+
+def theirs(A, case, sweeps, **settings):
+    """It takes COO, and sorts that by rows and by columns itself."""
+    model = CMF(
+        k=case.rank,
+        lambda_=case.strength / 2,
+        niter=sweeps,
+        user_bias=False,
+        item_bias=False,
+        center=False,
+        precompute_for_predictions=False,
+        nthreads=THREADS,
+        verbose=False,
+        **settings,
+    ).fit(sp.coo_matrix(A))
+    return model.A_, model.B_.T
+
+
+def ours(A, case, **settings):
+    strengths = {"lambda_x": case.strength, "lambda_y": case.strength}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return LowRankModel(case.rank, n_jobs=THREADS, **strengths, **settings).fit(A)
+
+
+# cmfrec's default is the first: single precision, and conjugate gradients until the last sweep.
+THEIR_SETTINGS = {
+    "default": {},
+    "CG alone": {"finalize_chol": False},
+    "Cholesky": {"use_cg": False},
+}
+
+
+def race(name, case):
+    train, test = split(case.load())
+    rmse = lambda X, Y: np.sqrt(squared_error(test, X, Y) / test.nnz)  # noqa: E731
+    start = time.perf_counter()
+    full = ours(train, case)
+    print(
+        f"{name}: {train.nnz:,} entries, rank {case.rank}. To tol: {full.n_iter_} sweeps, "
+        f"{time.perf_counter() - start:.3g} s, objective {full.objective_:.7g}, held-out error "
+        f"{rmse(full.X_, full.Y_):.4f} (the mean's: {np.sqrt(np.mean(test.data**2)):.4f}), "
+        f"relative gap {full.relative_gap_:.1e}"
+    )
+    print("| cmfrec | sweeps | above | time | error | fenchel's sweeps | time | error | ratio |")
+    for label, settings in THEIR_SETTINGS.items():
+        for sweeps in (10, 50) if label == "default" else (10,):
+            their_time, factors = timed(lambda s=sweeps, k=settings: theirs(train, case, s, **k))
+            line = objective(train, case, *factors)
+            needed = int(np.searchsorted(-full.history_, -line))
+            our_time, model = timed(lambda s=needed: ours(train, case, max_iters=s))
+            reached = objective(train, case, model.X_, model.Y_) <= line
+            print(
+                f"| {label} | {sweeps} | {line / full.objective_ - 1:.1e} | {their_time:.3g} s "
+                f"| {rmse(*factors):.4f} | {needed} | {our_time:.3g} s "
+                f"| {rmse(model.X_, model.Y_):.4f} "
+                f"| {f'{their_time / our_time:.1f}' if reached else 'not reached'} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    threadpool_limits(1, "blas")  # or its threads would spin against cmfrec's own
+    for name in sys.argv[1:] or CASES:
+        try:
+            race(name, CASES[name])
+        except Missing as missing:
+            print(f"{name} is skipped: {missing}")

@@ -1,0 +1,73 @@
+// Low-rank models. Each function releases the GIL while the core works.
+#include "fenchel/low_rank.hpp"
+
+#include "parts.hpp"
+
+namespace fenchel::python {
+namespace {
+
+LowRankOptions options_from(const py::dict& keywords, bool (*interrupted)()) {
+  LowRankOptions options;
+  read_keyword(keywords, "rank", options.rank);
+  read_keyword(keywords, "loss", options.loss);
+  read_keyword(keywords, "lambda_x", options.lambda_x);
+  read_keyword(keywords, "alpha_x", options.alpha_x);
+  read_keyword(keywords, "lambda_y", options.lambda_y);
+  read_keyword(keywords, "alpha_y", options.alpha_y);
+  read_keyword(keywords, "nonnegative", options.nonnegative);
+  read_keyword(keywords, "tol", options.tol);
+  read_keyword(keywords, "max_iters", options.max_iters);
+  read_keyword(keywords, "certify", options.certify);
+  read_keyword(keywords, "init_x", options.init_x);
+  read_keyword(keywords, "init_y", options.init_y);
+  read_keyword(keywords, "n_threads", options.n_threads);
+  read_keyword(keywords, "random_state", options.random_state);
+  options.interrupted = interrupted;
+  py::object callback;
+  read_keyword(keywords, "callback", callback);
+  if (callback) {
+    options.callback = [function = py::handle(callback)](double objective) {
+      const py::gil_scoped_acquire gil;
+      return bool(py::bool_(function(objective)));
+    };
+  }
+  return options;
+}
+
+py::dict to_python(const LowRankResult& result) {
+  py::dict fields;
+  fields["x"] = copy_of(view(result.x));
+  fields["y"] = copy_of(view(result.y));
+  fields["history"] = Table(std::ssize(result.history), result.history.data());
+  fields["converged"] = result.converged;
+  if (result.gap) {
+    fields["gap"] = result.gap->proven;
+    fields["estimated_gap"] = result.gap->estimated;
+  }
+  return fields;
+}
+
+}  // namespace
+
+void bind_low_rank(py::module_& module, MakeDesign design, bool (*interrupted)()) {
+  module.def("fit_low_rank", [=](const py::object& X, const py::dict& keywords) {
+    const auto matrix = design(X);
+    const LowRankOptions options = options_from(keywords, interrupted);
+    return to_python([&] {
+      const py::gil_scoped_release released;
+      return fit_low_rank(*matrix, options);
+    }());
+  });
+  module.def("embed_rows", [=](const py::object& X, const Table& y, const py::dict& keywords) {
+    const auto matrix = design(X);
+    const LowRankOptions options = options_from(keywords, interrupted);
+    Matrix factor = view_of(y);
+    {
+      const py::gil_scoped_release released;
+      factor = embed_rows(*matrix, factor, options);
+    }
+    return copy_of(read(factor));
+  });
+}
+
+}  // namespace fenchel::python
