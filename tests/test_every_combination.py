@@ -5,33 +5,11 @@ import warnings
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from cases import PENALTIES, VARIANTS, combinations, problem
+from cases import CYANURE, OTHERS, PENALTIES, VARIANTS, combinations, problem
 from sklearn.exceptions import ConvergenceWarning
 
 import fenchel
 
-CYANURE = [
-    "ista",
-    "fista",
-    "qning-ista",
-    "miso",
-    "catalyst-miso",
-    "qning-miso",
-    "svrg",
-    "catalyst-svrg",
-    "qning-svrg",
-    "acc-svrg",
-]
-OTHERS = [
-    "quasi-newton",
-    "prox-newton",
-    "cd",
-    "multipliers",
-    "dual-cd",
-    "shotgun",
-    "common-directions",
-    "slbfgs",
-]
 CYANURE_LOSSES = ("square", "logistic", "sqhinge", "safe-logistic", "multiclass-logistic")
 
 

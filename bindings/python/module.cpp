@@ -102,6 +102,7 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
+  module.attr("max_classes") = fenchel::Samples::max_classes;
   module.attr("level") = fenchel::simd::level;
 #ifdef _OPENMP
   module.attr("openmp") = true;

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "fenchel/linear.hpp"
+#include "fenchel/fenchel.hpp"
 
 namespace fenchel::bindings {
 

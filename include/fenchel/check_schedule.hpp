@@ -48,7 +48,10 @@ class CheckSchedule {
 // Whether the second half of a long fit has failed to take a tenth off the best gap of the first.
 class StallWatch {
  public:
-  bool has_stalled(double epochs, double gap) {
+  explicit StallWatch(double first_epoch) : first_epoch_(first_epoch) {}
+
+  bool has_stalled(double all_epochs, double gap) {
+    const double epochs = all_epochs - first_epoch_;
     best_ = std::min(best_, gap);
     if (epochs < milestone_) return false;
     const bool stalled = !(best_ < 0.9 * best_at_milestone_);
@@ -58,6 +61,7 @@ class StallWatch {
   }
 
  private:
+  double first_epoch_;
   double milestone_ = 1000;
   double best_ = infinity;
   double best_at_milestone_ = std::numeric_limits<double>::max();

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "fenchel/check_schedule.hpp"
+#include "fenchel/curvature/costs.hpp"
 #include "fenchel/options.hpp"
 #include "fenchel/solvers/solver.hpp"
 
@@ -27,23 +28,39 @@ class Driver {
         tighten_(std::move(tighten)),
         schedule_(options.check_every, risk.X.shape().entries * risk.k() < 100'000) {}
 
-  // A warm start is checked before any step, since it may be good enough.
-  Result run(Solver& solver, bool is_warm) {
+  // Returns whether the fit is over. A solver stops when it stalls or has done a `budget` of work,
+  // and then a successor may go on. A warm start is checked before any step,
+  // since it may be good enough.
+  bool run(Solver& solver, bool is_warm, double budget = infinity, bool has_successor = false) {
+    stall_ = StallWatch(result_.epochs);
+    has_successor_ = has_successor;
+    const double limit = work() + budget;
+
     std::optional<Status> status = look(solver, is_warm, at_limit());
     while (!status) {
+      if (work() > limit && can_hand_over()) return false;
       risk_.context.poll();
       const double before = passes();
       const bool moved = solver.advance();
       result_.epochs += std::max(passes() - before, 1.0);
-      status = look(solver, false, moved ? at_limit() : Status::stalled);
+      const bool is_spent = !has_successor && work() > limit;
+      status = look(solver, false, moved && !is_spent ? at_limit() : Status::stalled);
     }
     result_.status = *status;
+    return status != Status::stalled || at_limit() || !can_hand_over();
+  }
+
+  Result result(const Solver& solver) {
     result_.model = solver.model();
     result_.is_at_floor = last_.is_at_floor;
     return std::move(result_);
   }
 
  private:
+  // Near the limit of rounding no other solver would do better.
+  bool can_hand_over() const { return has_successor_ && last_.relative_gap > 1e-8; }
+
+  double work() const { return cost::so_far(risk_.context, risk_.X.shape(), risk_.k()); }
   double passes() const {
     return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
   }
@@ -92,7 +109,7 @@ class Driver {
 
   // A first-order solver's own dual point lags: its objective settles long before its gap does.
   bool is_worth_tightening(double previous_excess, bool ending) {
-    if (!tighten_ || !std::isfinite(last_.excess)) return false;
+    if (!tighten_ || !std::isfinite(last_.excess) || (can_hand_over() && !at_limit())) return false;
     const double progress = std::abs(previous_excess - last_.excess);
     if (ending)
       return progress < 1e-2 * last_.gap || result_.epochs == 0 ||
@@ -120,7 +137,8 @@ class Driver {
   Clock::time_point start_;
   Tighten tighten_;
   CheckSchedule schedule_;
-  StallWatch stall_;
+  StallWatch stall_{0};
+  bool has_successor_ = false;
   double tighten_after_ = 20;
   Certificate last_;
   Result result_;

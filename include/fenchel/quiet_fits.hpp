@@ -61,7 +61,7 @@ class QuietFits {
  private:
   std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start,
                                        double tol) const {
-    return find_by_name(solver_table, "solver", second_order_solver(problem))
+    return solver_named(second_order_solver(problem))
         .make(problem, start, {.seed = seed_, .tol = tol, .is_near_optimum = true});
   }
 

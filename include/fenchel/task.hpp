@@ -3,15 +3,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
-#include <utility>
 
-#include "fenchel/driver.hpp"
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/family.hpp"
-#include "fenchel/quiet_fits.hpp"
-#include "fenchel/solvers/auto_remote.hpp"
-#include "fenchel/solvers/by_output.hpp"
+#include "fenchel/relay.hpp"
 
 namespace fenchel {
 
@@ -24,11 +19,11 @@ class Task {
         samples(options.custom_loss ? *options.custom_loss : *loss_, X.held_rows(), y,
                 options.sample_weight, options.offset, X.team()),
         risk(validated({context, X, samples, options.fit_intercept})),
-        penalties(options, risk),
-        named_(find_by_name(solver_table, "solver", options.solver)) {
+        penalties(options, risk) {
+    const SolverEntry& named = solver_named(options.solver);
     for (const auto& [name, value] : options.solver_options) {
-      require(!name.empty() && std::ranges::count(named_.options, name) > 0, "solver_options has '",
-              name, "', which solver '", named_.name, "' does not use");
+      require(!name.empty() && std::ranges::count(named.options, name) > 0, "solver_options has '",
+              name, "', which solver '", named.name, "' does not use");
       require(value > 0 && value < 1e9, "solver_options['", name, "'] must be positive, but it is ",
               value);
     }
@@ -76,45 +71,8 @@ class Task {
     return at.excess <= 10 * null_excess_ ? model : null_model_;
   }
 
-  // Fits from `start`. The solver is kept for the next penalty, if it can make use of that.
-  Result fit(const Penalty& penalty, Model start, bool is_warm) {
-    const Problem problem{risk, penalty};
-    // A whole fit for each output is too long a step for a caller who counts epochs.
-    const bool by_output = !named_.make && splits_outputs(problem) && !options.check_every &&
-                           options.max_epochs.value_or(infinity) >= 1000 &&
-                           !options.custom_penalty && !risk.X.remote();
-    const SolverEntry& entry = named_.make ? named_
-                               : by_output ? chosen_for(OneOutput(problem, 0).problem)
-                                           : chosen_for(problem);
-    if (const char* objection = entry.objection(problem)) {
-      refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
-    }
-    require(!risk.X.remote() || (entry.needs & (needs::rows | needs::columns)) == 0, "solver '",
-            entry.name, "' reads single rows or columns, so it needs X in this process's memory; ",
-            "solver 'auto' takes this problem, as do the batch solvers, such as 'fista'");
-    if (&entry != running_ || !solver_->continue_with(penalty)) {
-      solver_.reset();
-      solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings(), entry.make)
-                          : entry.make({oriented_for(entry.needs), penalty}, start, settings());
-      running_ = &entry;
-    }
-    start = Model();
-    Certifier proofs = certifier(penalty);
-    const auto tighten = [&](const Model& model, double excess, double epochs) {
-      // Only where a true Newton step costs little, or no more than the fit has so far.
-      const bool is_small = risk.X.shape().entries < 1'000'000;
-      if (!risk.loss.traits.smooth) return;
-      if (is_small || Curvature(risk, penalty.terms.l2, 0).passes() < epochs + 3)
-        quietly().tighten(penalty, proofs, model, excess, 2);
-    };
-    Result result = Driver(risk, proofs, options, started_, tighten).run(*solver_, is_warm);
-    // The loss ignores a common shift, and other libraries report the intercepts that sum to zero.
-    if (risk.loss.traits.couples_outputs && result.epochs > 0)
-      result.model.intercept().array() -= result.model.intercept().mean();
-    result.solver = entry.name;
-    result.classes = samples.classes();
-    return result;
-  }
+  // It must not outlive the task.
+  Relay relay(bool is_path) const { return {risk, options, null_excess_, is_path, started_}; }
 
  private:
   Clock::time_point started_ = Clock::now();
@@ -130,7 +88,6 @@ class Task {
   const Samples samples;
   const Risk risk;
   const PenaltyFamily penalties;
-  bool is_path = false;
 
  private:
   static const Options& checked(const Design& X, const Options& options) {
@@ -178,37 +135,8 @@ class Task {
     null_excess_ = with_best_intercept(risk, null_model_);
   }
 
-  const SolverEntry& chosen_for(const Problem& problem) const {
-    const auto choose = risk.X.remote() ? choose_remote_solver : choose_solver;
-    return find_by_name(solver_table, "solver", choose(problem, null_excess_ / double(risk.k())));
-  }
-
-  SolverSettings settings() const {
-    return {.seed = options.random_state,
-            .tol = options.tol,
-            .is_path = is_path,
-            .options = options.solver_options};
-  }
-
-  // A named solver that needs the other orientation of a sparse X gets a converted copy.
-  const Risk& oriented_for(unsigned needed) {
-    if ((needed & (risk.X.has(Order::rows) ? needs::columns : needs::rows)) == 0 ||
-        !risk.X.shape().sparse)
-      return risk;
-    if (!turned_) {
-      turned_ = reoriented(context, risk.X, all_indices(risk.n()), all_indices(risk.p()));
-      turned_risk_.emplace(risk.on(*turned_));
-    }
-    return *turned_risk_;
-  }
-
-  const SolverEntry& named_;
   Model null_model_;
   double null_excess_ = 0;
-  std::unique_ptr<Design> turned_;
-  std::optional<Risk> turned_risk_;
-  const SolverEntry* running_ = nullptr;
-  std::unique_ptr<Solver> solver_;
 };
 
 }  // namespace fenchel

@@ -23,6 +23,14 @@ inline void mirror(Symmetric& a) {
   }
 }
 
+namespace cost {
+// In the units of curvature/costs.hpp.
+inline double cholesky(Index size) {
+  const auto n = double(size);
+  return n * n * (6 + 0.012 * n);
+}
+}  // namespace cost
+
 class Cholesky {
  public:
   Cholesky() = default;

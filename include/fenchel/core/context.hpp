@@ -54,6 +54,9 @@ class Context {
   // A running count of the entries of X that products and stochastic steps have read.
   void count_reads(double entries) const { reads_ += entries; }
   double reads() const { return reads_; }
+  // And of the other work, in the units of curvature/costs.hpp.
+  void count_work(double cost) const { work_ += cost; }
+  double work() const { return work_; }
 
   // Throws Interrupted if the caller has asked to stop. Cheap enough for every block of work.
   void poll() const {
@@ -137,6 +140,7 @@ class Context {
   std::thread::id owner_ = std::this_thread::get_id();
   mutable Clock::time_point next_poll_ = Clock::now() + poll_interval;
   mutable double reads_ = 0;
+  mutable double work_ = 0;
   mutable std::atomic<bool> stopping_ = false;
 };
 

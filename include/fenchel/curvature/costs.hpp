@@ -24,9 +24,10 @@ inline double outer_product(const Shape& shape, Index length) {
   return 10 + stored * (2 + stored * (length > 400 ? 1.5 : 0.5));
 }
 
-inline double cholesky(Index size) {
-  const auto n = double(size);
-  return n * n * (6 + 0.012 * n);
+// Of all that has been counted in this context.
+inline double so_far(const Context& context, const Shape& shape, Index k) {
+  return context.work() +
+         context.reads() / double(std::max<Index>(shape.entries, 1)) * pass(shape, k);
 }
 
 }  // namespace fenchel::cost

@@ -12,6 +12,7 @@ namespace fenchel {
 // K = X L^-1 X', where L is the ridge. It does not depend on the curvature, so it is built once.
 struct Kernel {
   Kernel(const Risk& risk, const Matrix& h, const PerItem& ridge) {
+    risk.context.count_work(2 * double(risk.p()) * cost::outer_product(risk.X.shape(), risk.n()));
     const Moments& moments = risk.moments();
     const bool sparse = stays_sparse(risk.X.shape());
     centre = risk.has_intercept && !sparse ? moments.mean : Vector(Vector::Zero(risk.p()));
@@ -59,6 +60,7 @@ class KernelPreconditioner : public Preconditioner {
   KernelPreconditioner(const Risk& risk, const Kernel& kernel, const Matrix& h)
       : risk_(risk), kernel_(kernel) {
     const Index n = risk.n();
+    risk.context.count_work(Kernel::factor_cost(risk));
     for (Index c = 0; c < Kernel::factors(risk); ++c) {
       Vector root(n);
       for (Index i = 0; i < n; ++i) root[i] = std::sqrt(h(i, c) * risk.samples.weights()[i]);

@@ -72,6 +72,7 @@ class BlockPreconditioner : public Preconditioner {
       for (Index j = 0; j < risk.p(); ++j) scatter.matrix(j, j) += ridge[j];
       const double jitter = sampler.in_floats() ? 1e-6 : 1e-14 * double(risk.p());
       Cholesky factor(risk.context, std::move(scatter.matrix), jitter);
+      risk.context.count_work(cost::cholesky(risk.p()));
       if (sampler.in_floats() && factor.least_pivot() < 2e-5) {
         sampler.use_doubles();
         continue;

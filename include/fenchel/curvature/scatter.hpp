@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "fenchel/curvature/costs.hpp"
 #include "fenchel/data/row_products.hpp"
 #include "fenchel/risk/risk.hpp"
 
@@ -43,6 +44,8 @@ inline Scatter scatter_of(const Risk& risk, const WeightedLines& rows, bool in_f
   const double total = fenchel::total(
       risk.samples.team(), std::accumulate(rows.weights.begin(), rows.weights.end(), 0.0));
   if (!(total > 0)) return {Symmetric::Zero(p, p), Vector::Zero(p), 0};
+  risk.context.count_work(double(rows.size()) * cost::outer_product(risk.X.shape(), p) +
+                          5 * double(p * p));
   const Eigen::ArrayXd variance = moments.variance;
   const bool sparse = stays_sparse(risk.X.shape()) &&
                       !(variance > 0 && variance < 1e-6 * moments.mean.array().square()).any();

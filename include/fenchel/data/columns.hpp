@@ -132,9 +132,11 @@ struct DenseArray {
 
 class OwnedDense : private detail::DenseArray, public Dense<double> {
  public:
-  explicit OwnedDense(Eigen::MatrixXd matrix)
-      : DenseArray{std::move(matrix)},
-        Dense(values.data(), values.rows(), values.cols(), Order::columns) {}
+  // The columns of `lines` are the rows or the columns of X.
+  explicit OwnedDense(Eigen::MatrixXd lines, Order order = Order::columns)
+      : DenseArray{std::move(lines)},
+        Dense(values.data(), order == Order::rows ? values.cols() : values.rows(),
+              order == Order::rows ? values.rows() : values.cols(), order) {}
 };
 
 // X[:, chosen], for ascending `chosen`. From an X that is stored by rows they are gathered into

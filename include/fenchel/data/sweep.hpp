@@ -99,6 +99,7 @@ inline Matrix product_by_columns(const Context& context, const Design& X, Index 
 // Calls job(rows, worker) on blocks of the rows of an n x k array, without touching X.
 inline void for_row_blocks(const Context& context, Index n, Index k,
                            const std::function<void(Range, Index)>& job) {
+  context.count_work(300 + 1.5 * double(n * k));
   context.for_blocks({0, n}, 1 + detail::block_entries / k,
                      context.workers_for(double(n) * double(k) * 10), job);
 }

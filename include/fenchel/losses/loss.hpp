@@ -22,6 +22,8 @@ struct LossTraits {
   double slope_bound = infinity;
   bool smooth = true;  // false if the slope jumps
   bool quadratic = false;
+  // The conjugate is u y + u^2 / (2 curvature_bound), on an interval that has an end.
+  bool piecewise = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 };
 

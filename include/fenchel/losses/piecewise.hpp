@@ -20,7 +20,8 @@ struct Slopes {
     return {.target = by_class ? Target::class_or_rest : Target::real,
             .curvature_bound = width > 0 ? 1 / width : infinity,
             .slope_bound = std::max(-range.lower, range.upper),
-            .smooth = width > 0};
+            .smooth = width > 0,
+            .piecewise = true};
   }
 };
 

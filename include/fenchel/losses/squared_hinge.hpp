@@ -9,7 +9,7 @@ namespace fenchel {
 
 class SquaredHinge final : public ScalarLoss<SquaredHinge> {
  public:
-  SquaredHinge() : ScalarLoss({.target = Target::class_or_rest}) {}
+  SquaredHinge() : ScalarLoss({.target = Target::class_or_rest, .piecewise = true}) {}
 
   static double excess_at(double y, double z) { return slack(y, z) * slack(y, z) / 2; }
   static double slope_at(double y, double z) { return -y * slack(y, z); }

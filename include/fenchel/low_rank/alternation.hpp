@@ -81,18 +81,15 @@ class Alternation {
   }
 
   const BySide<Vector>& multipliers() const { return smoothing_.multipliers; }
-  // Returns the error that they leave in the objective.
-  double update_multipliers() {
-    double gap = 0;
+  void update_multipliers() {
     for (const Order side : both_sides) {
-      gap = for_lines(side, [&](LineSolver& line, Index i) {
+      for_lines(side, [&](LineSolver& line, Index i) {
         line.shift(multipliers_of(side, i), smoothing_.width);
         line.evaluate(*smoothing_.loss, &factors[side](i, 0));
         std::copy_n(line.slopes().data(), line.size(), multipliers_of(side, i));
-        return line.kink_gap(*objective_.loss);
+        return 0.0;
       });
     }
-    return gap;
   }
 
   Factors factors;

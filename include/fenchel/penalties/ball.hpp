@@ -51,6 +51,12 @@ class Ball final : public Penalty {
     return std::make_unique<Ball>(terms, radius_, is_l1_);
   }
 
+  std::optional<Structure> structure(Index features, Index outputs) const override {
+    if (radius_ == 0) return std::nullopt;  // it has no interior
+    const auto kind = is_l1_ ? Structure::Kind::l1_ball : Structure::Kind::l2_ball;
+    return Structure::of_columns(kind, features, outputs, radius_);
+  }
+
   FreeDirections free_directions(Index /*features*/) const override { return {}; }
 
   double fenchel_young(ConstView w, ConstView v, double scale) const override {

@@ -33,6 +33,10 @@ class Fused final : public NormPenalty {
   bool has_blocks() const override { return false; }
   bool has_sparse_minimisers() const override { return false; }
 
+  std::optional<Structure> structure(Index features, Index outputs) const override {
+    return Structure::of_columns(Structure::Kind::variation, features, outputs, weight_);
+  }
+
   FreeDirections free_directions(Index /*features*/) const override {
     return {.features = {}, .constant = terms.l1[0] == 0 && terms.l2[0] == 0};
   }

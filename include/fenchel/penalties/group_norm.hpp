@@ -67,6 +67,17 @@ class GroupNorm final : public NormPenalty {
                                        std::move(weights), units_.subset(features));
   }
 
+  std::optional<Structure> structure(Index /*features*/, Index outputs) const override {
+    Structure all{Structure::Kind::euclidean};
+    for (Index g = 0; g < std::ssize(groups_); ++g) {
+      for (Index c = 0; c < outputs && weights_[g] > 0; ++c) {
+        for (const Index j : groups_[g]) all.add(j * outputs + c, units_[j]);
+        all.end_run(weights_[g]);
+      }
+    }
+    return all;
+  }
+
   FreeDirections free_directions(Index /*features*/) const override {
     FreeDirections free;
     for (Index g = 0; g < std::ssize(groups_); ++g) {

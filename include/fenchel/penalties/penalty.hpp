@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "fenchel/core/types.hpp"
+#include "fenchel/penalties/structure.hpp"
 #include "fenchel/penalties/terms.hpp"
 
 namespace fenchel {
@@ -90,6 +92,11 @@ class Penalty {
   // It is multiplied by `factor`. Only where the minimisers are sparse.
   virtual std::unique_ptr<Penalty> subset(const Indices& features, double factor) const {
     return std::make_unique<Penalty>(terms.subset(features, factor));
+  }
+
+  // For the interior-point solver, which takes no penalty that has none.
+  virtual std::optional<Structure> structure(Index /*features*/, Index /*outputs*/) const {
+    return is_separable() ? std::optional(Structure{}) : std::nullopt;
   }
 
   virtual FreeDirections free_directions(Index features) const {

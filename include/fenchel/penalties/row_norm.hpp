@@ -55,6 +55,16 @@ class RowNorm final : public NormPenalty {
                                      weights_.subset(features).times(factor), by_maximum_);
   }
 
+  std::optional<Structure> structure(Index features, Index outputs) const override {
+    Structure rows{by_maximum_ ? Structure::Kind::maximum : Structure::Kind::euclidean};
+    for (Index j = 0; j < features; ++j) {
+      if (weights_[j] == 0) continue;
+      for (Index c = 0; c < outputs; ++c) rows.add(j * outputs + c);
+      rows.end_run(weights_[j]);
+    }
+    return rows;
+  }
+
   FreeDirections free_directions(Index features) const override {
     if (weights_.min() > 0) return {};
     FreeDirections free = Penalty::free_directions(features);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "fenchel/solvers/table.hpp"
 
@@ -20,8 +21,10 @@ inline bool splits_outputs(const Problem& problem) {
   const LossTraits& loss = problem.risk.loss.traits;
   const bool is_separate =
       problem.risk.k() > 1 && !loss.couples_outputs && problem.penalty.acts_by_output();
-  return is_separate && !(loss.quadratic && problem.penalty.is_smooth()) &&
-         problem.risk.X.shape().bytes() < 1e8;
+  const bool shares_hessian =
+      loss.quadratic && (problem.penalty.is_smooth() || problem.risk.n() > 2 * problem.risk.p());
+  return is_separate && !shares_hessian && problem.risk.X.shape().bytes() < 1e8 &&
+         !problem.risk.X.remote();
 }
 
 // Never one that would convert X. `null_excess` is the objective without features, less its floor.
@@ -30,7 +33,7 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   const Shape& shape = risk.X.shape();
   const LossTraits& loss = risk.loss.traits;
   const Penalty& penalty = problem.penalty;
-  const bool is_csr = shape.sparse && shape.by_rows();
+  const bool is_csr = shape.sparse && risk.X.has(Order::rows);
   const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
 
   if (!loss.smooth) {
@@ -40,17 +43,54 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   }
   // Huber's loss is all but a kink when delta is small beside the residuals.
   if (null_excess > 20 * loss.slope_bound * loss.slope_bound) return "multipliers";
+  // Split by columns, it alone sends nothing of the size of the model between checks.
+  if (shape.access == Access::columns && !cocoa_objection(problem)) return "cocoa";
   if (!is_csr || has_cheap_hessian || loss.curvature_bound == infinity)
     return second_order_solver(problem);
 
   // Large sparse rows: MISO needs a ridge that is strong enough, or many samples to a feature.
   const bool is_tall = risk.n() > 5 * risk.p();
   const bool columns_fit = 12 * double(shape.entries) < shape.spare_bytes();
-  if (penalty.is_smooth())
-    return epochs_per_digit(problem) <= (is_tall ? 4 : 8) ? "miso" : "quasi-newton";
+  const double bearable = std::clamp(10 * double(risk.p()) / double(risk.n()), 0.5, 30.0);
+  if (epochs_per_digit(problem) <= (penalty.is_smooth() ? bearable : 0.3)) return "miso";
   if (is_tall && !columns_fit && penalty.has_blocks() && penalty.has_sparse_minimisers())
     return "miso";
   return second_order_solver(problem);
+}
+
+// A solver, and the work after which it hands over to the next.
+struct Leg {
+  std::string_view solver;
+  double budget = infinity;
+};
+using Plan = std::vector<Leg>;
+
+// How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,
+// and gets a part of what the next one would cost.
+inline Plan plan_fit(const Problem& problem, double null_excess) {
+  const Risk& risk = problem.risk;
+  const std::string_view chosen = choose_solver(problem, null_excess);
+  if (risk.X.remote()) return {{chosen}};
+  const double pass = cost::pass(risk.X.shape(), risk.k());
+  const std::string_view main = chosen == "multipliers" ? chosen : second_order_solver(problem);
+  Plan plan;
+  if (chosen != main) {
+    plan.push_back({chosen, 100 * pass});
+  } else if (main == "prox-newton" && !problem.penalty.has_sparse_minimisers() &&
+             HessianSampler(risk, 0).passes() > 10) {
+    plan.push_back({"fista", 200 * pass});
+  }
+  if (!InteriorPoint::takes(problem)) {
+    plan.push_back({main});
+    return plan;
+  }
+  const double interior = InteriorPoint::cost_of(problem);
+  // Kinks are easy where many samples lie near them, and otherwise mostly hard.
+  const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
+  plan.push_back({main, share * interior});
+  plan.push_back({"interior-point", 50 * interior});
+  plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
+  return plan;
 }
 
 }  // namespace fenchel

@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "fenchel/curvature/costs.hpp"
 #include "fenchel/solvers/solver.hpp"
 
 namespace fenchel {
@@ -36,12 +37,14 @@ class OneOutput {
 
 class ByOutput : public Solver {
  public:
-  using Make = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
+  // An output stops when it has done a `budget` of work.
 
-  ByOutput(const Problem& problem, Model start, SolverSettings settings, Make make)
+  ByOutput(const Problem& problem, Model start, SolverSettings settings, MakeSolver make,
+           double budget)
       : problem_(problem),
         settings_(std::move(settings)),
         make_(make),
+        budget_(budget),
         model_(std::move(start)),
         dual_(zeros(problem.risk.n(), problem.risk.k())) {
     settings_.is_path = false;
@@ -55,13 +58,15 @@ class ByOutput : public Solver {
     const Context& context = problem_.risk.context;
     std::atomic<Index> next = 0;
     std::atomic<double> reads = 0;
+    std::atomic<double> work = 0;
     context.parallel(std::min(context.threads(), model_.outputs()), [&](Index) {
       for (Index output = next++; output < model_.outputs(); output = next++)
-        reads += solve(output);
+        solve(output, reads, work);
     });
+    context.count_work(work);
     context.count_reads(reads);
     settings_.tol /= 100;
-    return ++rounds_ < 5;
+    return ++rounds_ < 5 && !is_over_budget_;
   }
 
   const Model& model() const override { return model_; }
@@ -71,9 +76,10 @@ class ByOutput : public Solver {
   std::optional<Forecast> forecast() const override { return Forecast{0, 1}; }
 
  private:
-  // Returns the entries of X that were read.
-  double solve(Index output) {
+  // Adds whole numbers to the counts, so that their sums have no order.
+  void solve(Index output, std::atomic<double>& reads, std::atomic<double>& work) {
     const OneOutput one(problem_, output);
+    const Risk& risk = one.problem.risk;
     Model start(model_.features(), 1);
     start.rows() = model_.rows().col(output);
     const auto solver = make_(one.problem, start, settings_);
@@ -84,21 +90,31 @@ class ByOutput : public Solver {
       if (std::min(guess.gap, guess.excess) <=
           0.3 * settings_.tol * std::max(guess.excess, least_scale))
         break;
+      if (cost::so_far(risk.context, risk.X.shape(), 1) > budget_) {
+        is_over_budget_ = true;
+        break;
+      }
     }
     model_.rows().col(output) = solver->model().rows();
     const Evidence evidence = solver->evidence();
     if (evidence.wants_pins) wants_pins_ = true;
-    dual_.col(output) = evidence.dual ? *evidence.dual : evidence.evaluation->slopes;
-    return std::ceil(one.problem.risk.context.reads());  // a whole number, so the sum has no order
+    Evaluation at;
+    if (!evidence.dual && !evidence.evaluation) risk.evaluate(solver->model(), at);
+    dual_.col(output) =
+        evidence.dual ? *evidence.dual : (evidence.evaluation ? *evidence.evaluation : at).slopes;
+    reads += std::ceil(risk.context.reads());
+    work += std::ceil(risk.context.work());
   }
 
   Problem problem_;
   SolverSettings settings_;
-  Make make_;
+  MakeSolver make_;
+  double budget_;
   Model model_;
   Matrix dual_;
   int rounds_ = 0;
   std::atomic<bool> wants_pins_ = false;
+  std::atomic<bool> is_over_budget_ = false;
 };
 
 }  // namespace fenchel

@@ -40,7 +40,7 @@ struct Metric {
 
 // In wide sparse data columns are small because they are rare, and stretching them to one size only
 // weakens the penalty.
-inline bool has_rare_columns(const Risk& risk) {
+inline bool is_wide_and_sparse(const Risk& risk) {
   return risk.X.shape().sparse && risk.n() < 5 * risk.p();
 }
 
@@ -51,7 +51,7 @@ inline Metric column_metric(const Risk& risk, bool centred) {
       Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
   const double largest = squares.maxCoeff() > 0 ? squares.maxCoeff() : 1;
   const double intercept = risk.has_intercept ? 1 : 0;
-  if (has_rare_columns(risk)) return {largest, intercept};
+  if (is_wide_and_sparse(risk)) return {largest, intercept};
   return {PerItem(Vector((squares.array() > 0).select(squares, largest))), intercept};
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -68,5 +69,7 @@ class Solver {
   virtual Evidence evidence() const { return {}; }
   virtual std::optional<Forecast> forecast() const { return std::nullopt; }
 };
+
+using MakeSolver = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
 
 }  // namespace fenchel

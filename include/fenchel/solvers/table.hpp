@@ -11,10 +11,11 @@
 #include "fenchel/solvers/batch/ista.hpp"
 #include "fenchel/solvers/cluster/make_cocoa.hpp"
 #include "fenchel/solvers/coordinate/shotgun.hpp"
+#include "fenchel/solvers/interior/interior_point.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
 #include "fenchel/solvers/newton/working_sets.hpp"
-#include "fenchel/solvers/nonsmooth/multipliers.hpp"
+#include "fenchel/solvers/nonsmooth/near_rows.hpp"
 #include "fenchel/solvers/stochastic/accelerated_svrg.hpp"
 #include "fenchel/solvers/stochastic/miso.hpp"
 #include "fenchel/solvers/stochastic/stochastic_lbfgs.hpp"
@@ -36,10 +37,9 @@ inline constexpr unsigned rows = 256;     // a CSC matrix is converted once
 inline constexpr unsigned columns = 512;  // a CSR matrix is converted once
 inline constexpr unsigned ridge = 1024;
 inline constexpr unsigned cluster = 2048;
+inline constexpr unsigned structure = 4096;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
-
-using MakeSolver = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
 
 struct SolverEntry {
   std::string_view name;
@@ -68,6 +68,8 @@ struct SolverEntry {
     if (lacks(needs::ridge, penalty.terms.l2.min() > 0)) return "a ridge on every feature";
     if (lacks(needs::blocks, penalty.has_blocks()))
       return "a penalty that is a sum over features or groups";
+    if (lacks(needs::structure, InteriorPoint::takes(problem)))
+      return "X in this process's memory, a penalty of the library's own, and a radius above 0";
     return nullptr;
   }
 };
@@ -110,7 +112,9 @@ inline std::unique_ptr<Solver> plain_miso(const Problem& problem, const Model& s
   // The more samples to a feature, the more curvature the data add, and the less the term slows.
   const double balanced =
       std::clamp(1.2 * std::sqrt(double(problem.risk.p()) / double(problem.risk.n())), 0.25, 4.0);
-  const double ratio = epochs_per_digit(problem) <= 4 ? 4 : balanced;
+  // A ridge that nearly does the job needs no term beside it.
+  const double own = epochs_per_digit(problem);
+  const double ratio = own <= 1.5 ? std::max(balanced, 1.001 * own) : balanced;
   return std::make_unique<ProximalPoint>(std::make_unique<Miso>(problem, start, settings, ratio));
 }
 
@@ -123,7 +127,7 @@ inline std::unique_ptr<Solver> newton(const Problem& problem, const Model& start
 
 inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& start,
                                            const SolverSettings& settings) {
-  return std::make_unique<Multipliers>(problem, start, settings, newton);
+  return std::make_unique<NearRows>(problem, start, settings, newton);
 }
 
 // MISO's dual form. Shrinking makes up for a weak ridge, so only a faint one gets a proximal term.
@@ -145,6 +149,7 @@ inline constexpr std::array solver_table{
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
+    SolverEntry{"interior-point", make::solver<InteriorPoint>, needs::structure},
     SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::ridge | needs::rows},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
@@ -169,5 +174,9 @@ inline constexpr std::array solver_table{
         needs::bounded_curvature | needs::one_output | needs::separable_penalty | needs::columns},
     SolverEntry{"cocoa", make_cocoa, needs::cluster, {"local_epochs"}},
 };
+
+inline const SolverEntry& solver_named(std::string_view name) {
+  return find_by_name(solver_table, "solver", name);
+}
 
 }  // namespace fenchel

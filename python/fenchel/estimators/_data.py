@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from fenchel._arrays import Floats, Labels, as_floats, as_matrix
 from fenchel._backends import is_foreign
+from fenchel._native import core
 from fenchel._progress import warn
 
 
@@ -71,6 +72,11 @@ def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         raise ValueError("y has one class only, and a classifier needs at least two")
     if len(codes) > max(2, len(labels.codes) // 2) and (codes % 1).any():
         raise ValueError("y looks like a continuous target, and a classifier needs classes")
+    if len(codes) > core.max_classes:
+        raise ValueError(
+            f"y has {len(codes)} classes, and the limit is {core.max_classes}: "
+            "is it a continuous target, meant for a regression?"
+        )
     return labels.decode(codes), np.searchsorted(codes, labels.codes)
 
 

@@ -49,7 +49,7 @@ inline Metric proximal_weights(const Problem& problem, double ratio,
   const double intercept_share = 0.02;
   Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
   if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;
-  if (has_rare_columns(risk) && ridge.is_uniform()) {
+  if (is_wide_and_sparse(risk) && ridge.is_uniform()) {
     const Moments& moments = risk.moments();
     const double level = (moments.variance.sum() + moments.mean.squaredNorm()) / budget;
     weights.coef = level > 0 ? std::max(level - ridge[0], 0.0) : 1;

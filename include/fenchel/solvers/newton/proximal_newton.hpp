@@ -69,7 +69,8 @@ class ProximalNewton {
     cost_ = penalty.has_blocks() ? CoordinateDescent(risk_.context, quadratic, penalty)
                                        .run(reduction, source_.budget(), experience_.expects_face)
                                  : AcceleratedDescent(quadratic).run(
-                                       risk_.context, penalty, reduction, 10 * source_.budget());
+                                       risk_.context, penalty, reduction, 2 * source_.budget());
+    risk_.context.count_work(cost_);
     trial = quadratic.result(model);
     return quadratic.bend();
   }

@@ -16,33 +16,47 @@ namespace fenchel {
 
 class Multipliers : public Solver {
  public:
-  using MakeInner = std::unique_ptr<Solver> (*)(const Problem&, const Model&,
-                                                const SolverSettings&);
+  // What one round leaves to the next.
+  struct State {
+    Matrix dual;
+    double width = 0;
+    double first_width = 0;
+    double gap = 0;
+    double excess = 0;
+  };
 
-  Multipliers(const Problem& problem, Model start, SolverSettings settings, MakeInner make_inner)
+  // With a `state` it goes on from there, and solves its rounds exactly.
+  Multipliers(const Problem& problem, Model start, SolverSettings settings, MakeSolver make_inner,
+              const State* state)
       : risk_(problem.risk),
         penalty_(&problem.penalty),
         settings_(std::move(settings)),
         make_inner_(make_inner),
-        model_(std::move(start)),
-        dual_(zeros(risk_.held_rows(), risk_.k())) {
+        model_(std::move(start)) {
+    if (state) {
+      state_ = *state;
+      can_pin_ = pins_ = false;
+      return;
+    }
+    state_.dual = zeros(risk_.held_rows(), risk_.k());
     Evaluation at;
     risk_.predict(model_, at.scores);
     risk_.evaluate_scores(at);
     // The width at which a typical sample is at the edge of the rounded part.
     const double slope = risk_.loss.traits.slope_bound;
-    width_ = (at.excess > 0 ? at.excess : 1) /
-             std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
-    first_width_ = width_;
-    gap_ = excess_ = std::max(problem.excess(model_, at), 1e-300);
+    state_.width = (at.excess > 0 ? at.excess : 1) /
+                   std::max(risk_.mean_square(at.slopes), 1e-6 * slope * slope);
+    state_.first_width = state_.width;
+    state_.gap = state_.excess = std::max(problem.excess(model_, at), 1e-300);
   }
 
   bool continue_with(const Penalty& penalty) override {
     penalty_ = &penalty;
     if (inner_) end_round();
+    scores_ = Matrix();
     penalty.make_feasible(model_.coef());
-    width_ = std::min(first_width_, 30 * width_);
-    gap_ = 0.01 * excess_;
+    state_.width = std::min(state_.first_width, 30 * state_.width);
+    state_.gap = 0.01 * state_.excess;
     forecast_ = least_gap_ = infinity;
     idle_rounds_ = 0;
     refusals_ = 0;
@@ -61,14 +75,15 @@ class Multipliers : public Solver {
                                  : inner.gap;
     measure(at);
     is_easy_ &= ++steps_ <= 4 + 2 * refusals_;
-    forecast_ = gap_ + inner_gap;
+    forecast_ = state_.gap + inner_gap;
     // Each time that the forecast is met and the fit goes on, the certificate has refused it, and
     // only a more precise round can help.
-    const double tolerated = settings_.tol * excess_;
+    const double tolerated = settings_.tol * state_.excess;
 
     refusals_ = std::min(refusals_ + int(forecast_ < tolerated), 8);
-    const double wanted = (refusals_ > 2 ? 1e-4 : 1.0) * std::max(gap_, 0.1 * tolerated);
-    if (moved && steps_ < 100 && (inner_gap > wanted || (gap_ < 0.6 * tolerated && refusals_ <= 2)))
+    const double wanted = (refusals_ > 2 ? 1e-4 : 1.0) * std::max(state_.gap, 0.1 * tolerated);
+    if (moved && steps_ < 100 &&
+        (inner_gap > wanted || (state_.gap < 0.6 * tolerated && refusals_ <= 2)))
       return true;
 
     idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;
@@ -76,33 +91,50 @@ class Multipliers : public Solver {
     // The gap goes with the square of the width, and a width narrower than it needs holds too few
     // samples to repair the dual point with.
     const double most = steps_ <= 5 ? 0.12 : steps_ <= 15 ? 0.3 : 0.5;
-    const double factor = std::max(most, std::min(std::sqrt(0.3 * tolerated / gap_), 0.7));
+    const double factor = std::max(most, std::min(std::sqrt(0.3 * tolerated / state_.gap), 0.7));
     end_round();
     if (inner_gap > wanted && inner_gap > tolerated) {
-      width_ = std::min(3 * width_, first_width_);  // that round was too sharp to solve
-    } else if (gap_ > 0.1 * tolerated) {
-      width_ = std::max(factor * width_, 1e-9 * first_width_);
+      state_.width =
+          std::min(3 * state_.width, state_.first_width);  // that round was too sharp to solve
+    } else if (state_.gap > 0.1 * tolerated) {
+      state_.width = std::max(factor * state_.width, 1e-9 * state_.first_width);
     }
     return idle_rounds_ < 30;
   }
 
+  bool is_between_rounds() const { return scores_.size() > 0; }
+  const State& state() const { return state_; }
+  const Matrix& scores() const { return scores_; }
+  // Takes up the end of rounds that were solved exactly elsewhere.
+  void resume(Model model, State state, const Forecast& reached) {
+    model_ = std::move(model);
+    state_ = std::move(state);
+    forecast_ = reached.gap;
+    scores_ = Matrix();
+    pins_ = false;
+  }
+
   const Model& model() const override { return model_; }
   Evidence evidence() const override {
-    return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &dual_, .wants_pins = pins_};
+    return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &state_.dual,
+            .wants_pins = pins_};
   }
-  std::optional<Forecast> forecast() const override { return Forecast{forecast_, excess_}; }
+  std::optional<Forecast> forecast() const override { return Forecast{forecast_, state_.excess}; }
 
  private:
   // The proximal term width |u - dual|^2 / 2 on the dual variables is an offset of the scores.
   void begin_round() {
-    loss_ = risk_.loss.smoothed(width_, std::clamp(0.3 * std::sqrt(gap_ / excess_), 1e-6, 0.02));
-    offsets_ = width_ * dual_;
+    pins_ = can_pin_;
+    scores_ = Matrix();
+    loss_ = risk_.loss.smoothed(
+        state_.width, std::clamp(0.3 * std::sqrt(state_.gap / state_.excess), 1e-6, 0.02));
+    offsets_ = state_.width * state_.dual;
     if (risk_.samples.has_offset())
       risk_.samples.finish_scores({0, offsets_.rows()}, view(offsets_));
     samples_.emplace(risk_.samples, *loss_, Values(offsets_, risk_.k()));
     smooth_risk_.emplace(risk_.with(risk_.context, *samples_));
     SolverSettings settings = settings_;
-    settings.tol = std::max(0.01 * settings_.tol, 0.01 * gap_ / excess_);
+    settings.tol = std::max(0.01 * settings_.tol, 0.01 * state_.gap / state_.excess);
     settings.is_near_optimum = true;
     settings.is_path = false;
     inner_ = make_inner_({*smooth_risk_, *penalty_}, model_, settings);
@@ -110,7 +142,9 @@ class Multipliers : public Solver {
   }
 
   void end_round() {
-    dual_ = inner_->evidence().evaluation->slopes;
+    const Evaluation& at = *inner_->evidence().evaluation;
+    scores_ = at.scores - state_.width * state_.dual;
+    state_.dual = at.slopes;
     inner_.reset();
   }
 
@@ -120,27 +154,24 @@ class Multipliers : public Solver {
       return risk_.for_samples([&](Range rows, ConstView y, View terms) {
         Matrix z(rows.size(), risk_.k());
         Matrix unused(rows.size(), risk_.k());
-        flat(z) = flat(rows_of(at.scores, rows)) - width_ * flat(rows_of(dual_, rows));
+        flat(z) = flat(rows_of(at.scores, rows)) - state_.width * flat(rows_of(state_.dual, rows));
         against_slopes ? risk_.loss.fenchel_young(y, read(z), rows_of(at.slopes, rows), terms)
                        : risk_.loss.evaluate(y, read(z), terms, view(unused));
         return risk_.samples.weighted_sum(rows, terms);
       });
     };
-    gap_ = sum(true);
+    state_.gap = sum(true);
     if (steps_ % 4 == 0)
-      excess_ = std::max(sum(false) + penalty_->value(read(model_.coef())), 1e-300);
+      state_.excess = std::max(sum(false) + penalty_->value(read(model_.coef())), 1e-300);
   }
 
   const Risk& risk_;
   const Penalty* penalty_;
   SolverSettings settings_;
-  MakeInner make_inner_;
+  MakeSolver make_inner_;
   Model model_;
-  Matrix dual_;
-  double width_;
-  double first_width_;
-  double gap_;
-  double excess_;
+  State state_;
+  Matrix scores_;  // at the end of the last round
   double forecast_ = infinity;
   double least_gap_ = infinity;
   int refusals_ = 0;
@@ -149,7 +180,8 @@ class Multipliers : public Solver {
 
   // Whether the certificate can afford to repair the slopes, which saves solving each round
   // exactly.
-  bool pins_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
+  bool can_pin_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
+  bool pins_ = can_pin_;
   int steps_ = 0;
   int idle_rounds_ = 0;
 

@@ -9,6 +9,7 @@
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/solvers/quadratic/anderson.hpp"
 #include "fenchel/solvers/quadratic/face_newton.hpp"
+#include "fenchel/solvers/quadratic/row_newton.hpp"
 #include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
 namespace fenchel {
@@ -36,12 +37,12 @@ class CoordinateDescent {
     for (Index round = 0; spent < budget; ++round) {
       double change = cycle_all();
       if (round == 0) target = change * reduction * reduction + model_.noise();
-      spent += model_.sweep_cost();
+      spent += sweep_cost_;
       if (change <= target || (settled && change <= 4 * target)) break;
       spent += revisit_restless_blocks(target);
       random_.shuffle(active_);  // and then fixed, as extrapolation needs
       iterates.assign(1, model_.point());
-      const double cost = model_.sweep_cost() * double(active_.size() + 1) / double(blocks_ + 1);
+      const double cost = sweep_cost_ * double(active_.size() + 1) / double(blocks_ + 1);
       const Index cycles = since_face == infinity ? 2 : 5;
       while (std::ssize(iterates) <= cycles && change > target) {
         change = cycle(active_);
@@ -62,8 +63,14 @@ class CoordinateDescent {
         }
         if (since_face == infinity) since_face = 0;
       }
-      if (SemismoothStep newton(model_, penalty_);
-          !penalty_.is_separable() && since_face >= newton.cost()) {
+      if (const auto newton = RowNewton::of(model_, penalty_)) {
+        if (since_face >= newton->cost() / 2) {
+          since_face = take(*newton) && round < 8 ? infinity : 0;
+          spent += newton->cost();
+          continue;
+        }
+      } else if (SemismoothStep newton(model_, penalty_);
+                 !penalty_.is_separable() && since_face >= newton.cost()) {
         spent += newton.cost();
         since_face = 0;
         newton.take(context_);
@@ -107,7 +114,7 @@ class CoordinateDescent {
     for (share += 0.002; spent < 1 && !restless.empty(); spent += share) {
       if (cycle(restless, false) < std::max(target, 1e-3 * total)) break;
     }
-    return spent * model_.sweep_cost();
+    return spent * sweep_cost_;
   }
 
   // Returns the sum of the squared steps, weighted by curvature.
@@ -141,34 +148,40 @@ class CoordinateDescent {
   double update_block(Index block, std::span<const std::int32_t> rows) {
     const Index size = std::ssize(rows);
     const Index k = model_.outputs();
-    if (scratch_.rows() < 4 * size) scratch_.resize(4 * size, k);
+    if (scratch_.size() < 4 * size * k) scratch_.resize(4 * size * k);
     if (curvature_.size() < size) curvature_.resize(size);
-    View old = rows_of(scratch_, {0, size});
-    View slope = rows_of(scratch_, {size, 2 * size});
-    View next = rows_of(scratch_, {2 * size, 3 * size});
-    View after = rows_of(scratch_, {3 * size, 4 * size});
+    double* old = scratch_.data();
+    double* slope = old + size * k;
+    double* next = slope + size * k;
+    double* after = next + size * k;
+    const auto for_entries = [&](auto visit) {
+      for (Index r = 0; r < size; ++r) {
+        for (Index e = r * k; e < (r + 1) * k; ++e) visit(e, curvature_[r]);
+      }
+    };
     for (Index r = 0; r < size; ++r) {
-      old.row(r) = model_.point().rows().row(rows[r]);
-      model_.slope(rows[r], &slope(r, 0));
+      for (Index c = 0; c < k; ++c) old[r * k + c] = model_.point().rows()(rows[r], c);
+      model_.slope(rows[r], slope + r * k);
     }
     for (int attempt = 0;; ++attempt) {
-      for (Index r = 0; r < size; ++r) {
+      for (Index r = 0; r < size; ++r)
         curvature_[r] = stiffness_[block] * model_.curvature()[rows[r]];
-        next.row(r) = curvature_[r] * old.row(r) - slope.row(r);
-      }
+      for_entries([&](Index e, double curvature) { next[e] = curvature * old[e] - slope[e]; });
       if (block < blocks_) {
-        penalty_.argmin_block(block, next, curvature_.data());
+        penalty_.argmin_block(block, {next, size, k}, curvature_.data());
       } else {
-        next /= curvature_[0];
+        for_entries([&](Index e, double curvature) { next[e] /= curvature; });
       }
       double change = 0;
-      for (Index r = 0; r < size; ++r) {
-        change += curvature_[r] * (next.row(r) - old.row(r)).squaredNorm();
-        model_.set_row(rows[r], &next(r, 0));
-      }
+      for_entries([&](Index e, double curvature) {
+        change += curvature * (next[e] - old[e]) * (next[e] - old[e]);
+      });
+      for (Index r = 0; r < size; ++r) model_.set_row(rows[r], next + r * k);
       if (change == 0 || (size == 1 && (k == 1 || model_.has_diagonal_rows()))) return change;
-      for (Index r = 0; r < size; ++r) model_.slope(rows[r], &after(r, 0));
-      const double bend = ((flat(after) - flat(slope)) * (flat(next) - flat(old))).sum() / change;
+      for (Index r = 0; r < size; ++r) model_.slope(rows[r], after + r * k);
+      double bend = 0;
+      for_entries(
+          [&](Index e, double) { bend += (after[e] - slope[e]) * (next[e] - old[e]) / change; });
       if (bend > 1.2) stiffness_[block] = std::min(stiffness_[block] * bend, double(size * k));
       if (!(bend > 1.8) || attempt == 3) return change;
     }
@@ -182,6 +195,17 @@ class CoordinateDescent {
     candidate.all() = (model_.point().all() == 0).select(0, candidate.all());
     penalty_.make_feasible(candidate.coef());
     return candidate;
+  }
+
+  // Returns whether the whole step helped.
+  bool take(const RowNewton& newton) {
+    const Model start = model_.point();
+    const Model slopes = model_.slopes();
+    const Model step = newton.step(context_, slopes);
+    for (const double length : {1.0, 0.4, 0.1, 0.02}) {
+      if (keep_if_better(newton.after(start, step, length), slopes)) return length == 1;
+    }
+    return false;
   }
 
   // `slopes` are those of the model's current point.
@@ -204,11 +228,12 @@ class CoordinateDescent {
   const Groups* groups_;
   Index blocks_;  // the intercept comes after them
   bool is_scalar_;
+  double sweep_cost_ = model_.sweep_cost() + (is_scalar_ ? 0 : 80 * double(model_.features()));
   Vector stiffness_;
   Vector changes_;  // of each block, at its last update
   Indices active_;
   Random random_{0};
-  Matrix scratch_;
+  Vector scratch_;
   Vector curvature_;
 };
 

@@ -97,6 +97,7 @@ class ColumnHessian final : public Hessian {
                            measure(j, X_.column(j, buffer), risk.has_intercept);
                        });
     sweep_cost = 1.5 * cost::pass(X_.shape(), k_);
+    if (by_output_) weights_.transposeInPlace();
   }
 
   void clear() override {
@@ -116,16 +117,19 @@ class ColumnHessian final : public Hessian {
     const Line x = X_.column(j, buffer_);
     double* __restrict scores = scores_.data();
     const double* __restrict weights = weights_.data();
-    if (k_ == 1 && is_uniform_) {
-      add_to(x, *change * *weights, scores);
-    } else if (k_ == 1) {
-      x.for_each(
-          [&, step = *change](Index i, double value) { scores[i] += step * value * weights[i]; });
-    } else {
+    if (!by_output_) {
       x.for_each([&](Index i, double value) {
         for (Index c = 0; c < k_; ++c)
           scores[i * k_ + c] += change[c] * value * weights[i * k_ + c];
       });
+      return;
+    }
+    for (Index c = 0; c < k_; ++c, scores += X_.rows(), weights += X_.rows()) {
+      const double step = change[c];
+      if (step == 0) continue;
+      is_uniform_
+          ? add_to(x, step * *weights, scores)
+          : x.for_each([&](Index i, double value) { scores[i] += step * value * weights[i]; });
     }
   }
 
@@ -133,7 +137,10 @@ class ColumnHessian final : public Hessian {
     const bool is_intercept = j == X_.cols();
     for (Index c = 0; c < k_; ++c)
       out[c] = is_intercept ? total_[c] : shift_[c] * sums_(j, c) - centre[j] * total_[c];
-    if (!is_intercept) add_products(X_.column(j, buffer_), scores_.data(), k_, out);
+    if (is_intercept) return;
+    const Line x = X_.column(j, buffer_);
+    if (!by_output_) return add_products(x, scores_.data(), k_, out);
+    for (Index c = 0; c < k_; ++c) out[c] += dot(x, scores_.data() + c * X_.rows());
   }
 
   double cost_share(Index j) const override {
@@ -160,6 +167,8 @@ class ColumnHessian final : public Hessian {
 
   const Design& X_;
   Index k_;
+  // Dense columns vectorise along the samples, so the weights and the scores are then transposed.
+  bool by_output_ = k_ == 1 || !X_.shape().sparse;
   Matrix weights_;
   bool is_uniform_;
   Matrix sums_;  // of each column, and of a column of ones, under the weights

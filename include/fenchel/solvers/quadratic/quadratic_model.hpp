@@ -103,6 +103,10 @@ class QuadraticModel {
 
   // B at these positions of the row-major point, if the Hessian is stored.
   bool has_entries() const { return hessian_.matrix(0) != nullptr; }
+  // Whether one stored matrix is all of B for each output.
+  bool has_one_block() const {
+    return has_entries() && has_diagonal_rows() && hessian_.matrix(0) == hessian_.matrix(k_ - 1);
+  }
   Symmetric entries(const std::vector<Index>& positions) const {
     const Index size = std::ssize(positions);
     Symmetric block;

@@ -1,0 +1,281 @@
+// A primal-dual interior-point method with Mehrotra's predictor and corrector. Each of its steps
+// factors a matrix, but it takes a few dozen whatever the conditioning, the kinks or the penalty.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "fenchel/solvers/batch/proximal_gradient.hpp"
+#include "fenchel/solvers/interior/newton_system.hpp"
+#include "fenchel/solvers/interior/penalty_barriers.hpp"
+#include "fenchel/solvers/newton/line_search.hpp"
+#include "fenchel/solvers/solver.hpp"
+
+namespace fenchel {
+
+class InteriorPoint : public Solver {
+  using Array = interior::Array;
+  using Barrier = interior::Barrier;
+
+ public:
+  static bool takes(const Problem& problem) {
+    const LossTraits& loss = problem.risk.loss.traits;
+    return (loss.smooth || loss.piecewise) && problem.penalty.structure(0, 0) &&
+           !problem.risk.X.remote();
+  }
+  // Of a whole fit, in the units of `cost`.
+  static double cost_of(const Problem& problem) { return 16 * plan_for(problem).cost; }
+
+  InteriorPoint(const Problem& problem, Model start, const SolverSettings& settings)
+      : risk_(problem.risk),
+        penalty_(problem.penalty),
+        tol_(settings.tol),
+        system_(risk_, plan_for(problem)),
+        curvature_{risk_, {}, {}},
+        point_(std::move(start)),
+        model_(point_) {
+    risk_.predict(point_, at_.scores);
+    risk_.evaluate_scores(at_);
+    excess_ = model_excess_ = std::max(problem.excess(point_, at_), 1e-300);
+    const Metric squares = column_metric(risk_, risk_.has_intercept);
+    sizes_ = risk_.zero_model();
+    sizes_.all() = 1;
+    squares.coef.scale(sizes_.coef());
+    measure_curvature();
+
+    const double slackness =
+        excess_ / double((risk_.n() * risk_.loss.traits.piecewise + risk_.p()) * risk_.k());
+    penalties_.emplace(penalty_, read(point_.coef()),
+                       (slackness / (typical_curvature_ * flat(sizes_.coef()))).sqrt(), slackness);
+    for (auto& part : penalties_->parts) barriers_.push_back(&part.barrier);
+    if (risk_.loss.traits.piecewise) add_loss_barrier(slackness);
+    for (const Barrier* barrier : barriers_) pairs_ += barrier->pairs;
+  }
+
+  bool advance() override {
+    linearise();
+    const double before = slackness(0);
+    aim(0, false, system_.is_factored() ? 1e-6 : 1e-3);
+    const bool is_near = before < 1e3 * tol_ * excess_;
+    if (is_near) offer_sparse_model(1);
+    const double hoped = std::pow(slackness(std::min(1.0, 1 / crowding())) / (before + 1e-300), 3);
+    const double target =
+        std::max(std::clamp(hoped, 1e-3, 1.0) * before, std::min(misfit_, before));
+    aim(target / std::max(pairs_, 1.0), true, (system_.is_factored() ? 1e-14 : 1e-8));
+    const double length = shortened(std::min(1.0, 0.99 / crowding()));
+    const bool moves = length > 0 && step_.all().allFinite();
+    if (moves) move(length);
+    const double previous =
+        std::exchange(error_, slackness(0) + misfit_ + (1 - length) * (1 - length) * bend_);
+    idle_steps_ =
+        moves && error_ < 0.95 * previous && error_ > 1e-15 * excess_ ? 0 : idle_steps_ + 1;
+    if (moves) offer_sparse_model(0);
+    // Exact zeros are worth a few more steps, but not the certificate.
+    if (idle_steps_ > 0 || error_ < 1e-3 * tol_ * excess_ || !is_near) offer_dense_model();
+    return moves && idle_steps_ < (error_ < 1e-10 * excess_ ? 2 : 15);
+  }
+
+  const Model& model() const override { return model_; }
+  Evidence evidence() const override { return {.dual = &at_.slopes}; }
+  std::optional<Forecast> forecast() const override {
+    return Forecast{error_ + std::max(model_excess_ - excess_, 0.0), excess_};
+  }
+
+ private:
+  static interior::NewtonPlan plan_for(const Problem& problem) {
+    return {problem.risk, !problem.penalty.is_separable() && problem.penalty.has_blocks()};
+  }
+
+  // Fills an array over the samples a block at a time.
+  template <class Fill>
+  Array by_sample(Fill fill) const {
+    Matrix all(risk_.n(), risk_.k());
+    risk_.for_samples([&](Range rows, ConstView y, View) {
+      fill(rows, y, rows_of(all, rows));
+      return 0.0;
+    });
+    return flat(all);
+  }
+
+  Array residuals() const {
+    return by_sample([&](Range rows, ConstView y, View e) { e = rows_of(at_.scores, rows) - y; });
+  }
+
+  void add_loss_barrier(double slackness) {
+    const auto end = [&](double beyond) {
+      return by_sample([&](Range, ConstView y, View u) {
+        u.setConstant(beyond);
+        risk_.loss.clip(y, u);
+      });
+    };
+    const Array lower = end(-infinity);
+    const Array upper = end(infinity);
+    const auto n = double(risk_.n());
+    const double width = 1 / risk_.loss.traits.curvature_bound;
+    const Array margin = ((upper - lower) / 2).min(std::sqrt(slackness * n / width));
+    const Array start = flat(at_.slopes).max(lower + margin).min(upper - margin);
+    const auto pairs = double((lower > -infinity).count() + (upper < infinity).count());
+    loss_.emplace(
+        std::make_unique<interior::Box>(lower, upper, start, residuals(), width, slackness * n),
+        false, pairs, 1 / n);
+    barriers_.push_back(&*loss_);
+  }
+
+  double slackness(double length) const {
+    double total = 0;
+    for (const Barrier* barrier : barriers_) total += barrier->slackness(length);
+    return std::max(total, 0.0);
+  }
+
+  double crowding() const {
+    double most = 1e-9;
+    for (const Barrier* barrier : barriers_) most = std::max(most, barrier->crowding());
+    return most;
+  }
+
+  // Of a parabola with the objective's height and the loss's slope.
+  void measure_curvature() {
+    const double bound = risk_.loss.traits.smooth ? 1e-70 : risk_.loss.traits.slope_bound;
+    typical_curvature_ = std::max(risk_.mean_square(at_.slopes), 1e-6 * bound * bound) / excess_;
+  }
+
+  void linearise() {
+    measure_curvature();
+    if (loss_) {
+      loss_->linearise(residuals());
+      curvature_.diagonal = ConstView(loss_->curvature().diagonal.data(), risk_.n(), risk_.k());
+    } else {
+      risk_.model_curvature(at_, curvature_.diagonal);
+      if (!curvature_.is_diagonal()) curvature_.slopes = at_.slopes;
+      risk_.correlate(at_.slopes, at_.gradient);
+    }
+    Model floor = sizes_;
+    floor.all() *= 1e-9 * typical_curvature_;
+    floor.intercept() *= 100;
+    system_.factor(curvature_, penalties_->linearise(flat(point_.coef())), floor);
+  }
+
+  // Finds Newton's step towards this slackness in each pair.
+  void aim(double target, bool corrected, double reduction) {
+    const auto next_slope = [&](Barrier& barrier) { return barrier.next_slope(target, corrected); };
+    if (loss_) {
+      const Array slopes = next_slope(*loss_);
+      risk_.correlate(ConstView(slopes.data(), risk_.n(), risk_.k()), at_.gradient);
+    }
+    Model right = at_.gradient;
+    flat(right.coef()) += penalties_->slope(flat(point_.coef()), next_slope);
+    right.all() *= -1;
+    step_ = system_.solve(right, reduction);
+    bend_ = step_.dot(right);
+
+    score_step_.resize(risk_.n(), risk_.k());
+    risk_.pass(&step_, nullptr, [&](Range rows, ConstView, View block) {
+      for (Index i = 0; i < rows.size(); ++i)
+        score_step_.row(rows.begin + i) =
+            double(risk_.samples.weights()[rows.begin + i] > 0) * block.row(i);
+      return 0.0;
+    });
+    if (loss_) loss_->aim(flat(score_step_));
+    for (auto& part : penalties_->parts) part.barrier.aim(part.of(flat(step_.coef())));
+  }
+
+  // A smooth loss may bend more along the step than its model says.
+  double shortened(double length) {
+    if (loss_ || risk_.loss.traits.quadratic) return length;
+    const Matrix far = at_.scores + score_step_;
+    const double slope = at_.gradient.dot(step_);
+    const double modelled = risk_.for_samples([&](Range rows, ConstView y, View block) {
+      block = rows_of(score_step_, rows);
+      curvature_.apply(rows, y, block);
+      flat(block) *= flat(rows_of(score_step_, rows));
+      return risk_.samples.weighted_sum(rows, block);
+    });
+    for (; length > 1e-12; length /= 2) {
+      const double bent =
+          detail::excess_between(risk_, at_.scores, far, length) - at_.excess - length * slope;
+      misfit_ = std::abs(bent - length * length * modelled / 2);
+      if (bent <= 0.9 * length * bend_ + 100 * epsilon * at_.excess) return length;
+    }
+    return 0;
+  }
+
+  void move(double length) {
+    point_.all() += length * step_.all();
+    flat(at_.scores) += length * flat(score_step_);
+    for (Barrier* barrier : barriers_) barrier->move(length);
+    risk_.evaluate_scores(at_);
+    if (loss_) flat(at_.slopes) = loss_->slope();
+    excess_ = std::max(Problem{risk_, penalty_}.excess(point_, at_), 1e-300);
+  }
+
+  // The model is the best that has been offered. A sparse one wins a near tie.
+  void offer(Model model, double handicap) {
+    Evaluation at;
+    risk_.predict(model, at.scores);
+    risk_.evaluate_scores(at);
+    const double excess = Problem{risk_, penalty_}.excess(model, at);
+    if (!(excess + handicap < model_excess_)) return;
+    model_excess_ = excess;
+    model_ = std::move(model);
+  }
+
+  void offer_dense_model() {
+    Model model = point_;
+    penalty_.make_feasible(model.coef());
+    offer(std::move(model), 0.3 * tol_ * excess_);
+  }
+
+  // The interior has no exact zeros. A proximal step from the barriers' own slope lands on them,
+  // and moves the other coefficients by about the slackness. `length` is of the step aimed at.
+  void offer_sparse_model(double length) {
+    Model model = point_;
+    model.all() += length * step_.all();
+    const Matrix before = model.coef();
+    const Array w = flat(before);
+    const Array slope =
+        penalties_->slope(w, [&](Barrier& barrier) { return barrier.slope_after(length); });
+    const double stiffness = ((slope * w).abs().sum() + 0.1 * excess_) *
+                             inverse_or_zero((flat(sizes_.coef()) * w.square()).sum());
+    const PerItem metric(
+        Vector(sizes_.coef().col(0) * (stiffness > 0 ? stiffness : typical_curvature_)));
+    metric.scale(model.coef());
+    flat(model.coef()) += slope;
+    penalty_.argmin(model.coef(), metric);
+    // A cone's slope points aside by the root of the slackness, so there only the zeros are taken.
+    if (is_round_) flat(model.coef()) = (flat(model.coef()) == 0).select(0, w);
+    penalty_.make_feasible(model.coef());
+    for (Index c = 0; c < risk_.k() && risk_.has_intercept; ++c)
+      model.intercept()[c] += risk_.moments().mean.dot(before.col(c) - model.coef().col(c));
+    offer(std::move(model), 0);
+  }
+
+  const Risk& risk_;
+  const Penalty& penalty_;
+  double tol_;
+  bool is_round_ = penalty_.structure(0, 0)->is_round();
+  interior::NewtonSystem system_;
+  interior::LossCurvature curvature_;
+  std::optional<interior::PenaltyBarriers> penalties_;
+  std::optional<Barrier> loss_;  // for a piecewise loss; a smooth one takes Newton steps as it is
+  std::vector<Barrier*> barriers_;
+  double pairs_ = 0;
+  Model sizes_;  // the columns' mean squares
+  double typical_curvature_;
+  Model point_;
+  Model model_;
+  Evaluation at_;
+  Model step_;
+  Matrix score_step_;
+  double bend_ = 0;    // the curvature along the step
+  double misfit_ = 0;  // how far a smooth loss strayed from its model along the last step
+  double excess_;
+  double model_excess_;
+  double error_ = infinity;
+  int idle_steps_ = 0;
+};
+
+}  // namespace fenchel

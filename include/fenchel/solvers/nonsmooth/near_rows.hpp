@@ -1,0 +1,126 @@
+// The method of multipliers on a working set of rows. Once its rounded kink is narrow, few rows can
+// still cross it, and the sharp last rounds, which take most of the steps, need only those.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "fenchel/curvature/costs.hpp"
+#include "fenchel/risk/pooled_rows.hpp"
+#include "fenchel/solvers/nonsmooth/multipliers.hpp"
+
+namespace fenchel {
+
+class NearRows : public Solver {
+ public:
+  NearRows(const Problem& problem, const Model& start, const SolverSettings& settings,
+           MakeSolver make_inner, const Multipliers::State* state = nullptr)
+      : risk_(problem.risk),
+        penalty_(&problem.penalty),
+        settings_(settings),
+        make_inner_(make_inner),
+        all_(problem, start, settings, make_inner, state) {}
+
+  bool continue_with(const Penalty& penalty) override {
+    penalty_ = &penalty;
+    attempts_ = 0;
+    return all_.continue_with(penalty);
+  }
+
+  bool advance() override {
+    if (all_.is_between_rounds() && is_tall() && attempts_ < 2) {
+      if (Indices near = near_rows(); !near.empty()) {
+        ++attempts_;
+        if (solve_on(std::move(near))) return true;
+      }
+    }
+    return all_.advance();
+  }
+
+  const Model& model() const override { return all_.model(); }
+  Evidence evidence() const override { return all_.evidence(); }
+  std::optional<Forecast> forecast() const override { return all_.forecast(); }
+
+ private:
+  bool is_tall() const {
+    return risk_.loss.traits.piecewise && risk_.k() == 1 && !risk_.X.remote() &&
+           least_rows() < most_rows();
+  }
+  double least_rows() const { return 4 * double(risk_.p()) + 200; }
+  double most_rows() const {
+    const Shape& shape = risk_.X.shape();
+    return std::min(0.25 * double(risk_.n()),
+                    shape.spare_bytes() / (40 * shape.entries_per_row() + 1));
+  }
+
+  // Whether each row's slope differs from its dual variable anywhere within `reach` of its score.
+  Indices rows_within(const Matrix& scores, double reach) const {
+    const Matrix& dual = all_.state().dual;
+    Evaluation above{.scores = scores.array() + reach, .slopes = {}, .gradient = {}};
+    Evaluation below{.scores = scores.array() - reach, .slopes = {}, .gradient = {}};
+    risk_.evaluate_scores(above);
+    risk_.evaluate_scores(below);
+    Indices rows;
+    for (Index i = 0; i < risk_.n(); ++i) {
+      if ((above.slopes(i) != dual(i) || below.slopes(i) != dual(i)) &&
+          risk_.samples.weights()[i] > 0)
+        rows.push_back(std::int32_t(i));
+    }
+    return rows;
+  }
+
+  // Empty if they are too many.
+  Indices near_rows() const {
+    Indices near;
+    for (double reach = 8 * all_.state().width * risk_.loss.traits.slope_bound;
+         double(near.size()) < least_rows() && reach < 1e150; reach *= 2) {
+      near = rows_within(all_.scores(), reach);
+    }
+    return double(near.size()) <= most_rows() ? near : Indices();
+  }
+
+  // False if pooled rows keep crossing the kink.
+  bool solve_on(Indices near) {
+    for (int round = 0; round < 4 && double(near.size()) <= most_rows(); ++round) {
+      const Context context = risk_.context.aside();  // these are not passes over X
+      const PooledRows pooled(context, risk_, near, all_.state().dual);
+      Multipliers::State state = all_.state();
+      state.dual = pooled.slopes();
+      NearRows part({pooled.risk(), *penalty_}, all_.model(), settings_, make_inner_, &state);
+      const auto is_solved = [&] {
+        return part.forecast()->gap < 0.6 * settings_.tol * part.forecast()->excess;
+      };
+      for (int step = 0; step < 300 && part.advance() && !is_solved(); ++step) continue;
+      risk_.context.count_work(cost::so_far(context, pooled.risk().X.shape(), 1));
+
+      Matrix scores;
+      risk_.predict(part.model(), scores);
+      const Indices crossed = rows_within(scores, 0);
+      if (std::ranges::includes(near, crossed)) {
+        state = part.all_.state();
+        state.dual = all_.state().dual;
+        state.dual(near, 0) = part.evidence().dual->topRows(std::ssize(near));
+        all_.resume(part.model(), std::move(state), *part.forecast());
+        attempts_ = 2;
+        return true;
+      }
+      Indices more;
+      std::ranges::set_union(
+          near, rows_within(scores, all_.state().width * risk_.loss.traits.slope_bound),
+          std::back_inserter(more));
+      near = std::move(more);
+    }
+    return false;
+  }
+
+  const Risk& risk_;
+  const Penalty* penalty_;
+  SolverSettings settings_;
+  MakeSolver make_inner_;
+  Multipliers all_;
+  int attempts_ = 0;
+};
+
+}  // namespace fenchel
