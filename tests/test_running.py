@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import threadpoolctl
-from cases import draw, problem
+from cases import CYANURE, OTHERS, draw, problem
 from sklearn.exceptions import ConvergenceWarning
 
 import fenchel
@@ -100,28 +100,36 @@ def test_blas_is_held_to_one_thread_from_any_thread():
     assert set(seen) == {1}
 
 
-@pytest.mark.parametrize("solver", ["ista", "miso", "svrg", "shotgun"])
-def test_ctrl_c_stops_a_fit(solver):
-    """The signal comes from a Python thread, which also shows that the fit has released the GIL."""
-    slow = np.asfortranarray(X[:, :1] + 1e-4 * X) if solver == "shotgun" else X[:, :1] + 1e-4 * X
+SLOW_X = np.tile(X[:, :1] + 1e-4 * X, (10, 1))
+
+
+def seconds_to_stop(job):
+    """The signal comes from a Python thread, which also shows that the job has released the GIL."""
     sent = []
 
     def interrupt():
         sent.append(time.monotonic())
         os.kill(os.getpid(), signal.SIGINT)
 
-    timer = threading.Timer(0.1, interrupt)
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        timer.start()
-        fenchel.solve(
-            np.tile(slow, (10, 1)),
-            np.tile(y, 10),
-            penalty="l1",
-            lambd=1e-12,
-            solver=solver,
-            check_every=1e9,
-        )
-    assert time.monotonic() - sent[0] < 1
+        threading.Timer(0.1, interrupt).start()
+        while True:  # a job that is over by then is run again
+            job()
+    return time.monotonic() - sent[0]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("solver", ["auto", *CYANURE, *OTHERS])
+def test_ctrl_c_stops_a_fit(solver):
+    loss = "hinge" if solver in ("multipliers", "dual-cd", "interior-point") else "logistic"
+    keywords = {"loss": loss, "lambd": 1e-12, "tol": 0, "solver": solver, "check_every": 1e9}
+    assert seconds_to_stop(lambda: fenchel.solve(SLOW_X, np.tile(y, 10), **keywords)) < 1
+
+
+@pytest.mark.parametrize("function", [fenchel.path, fenchel.cross_validate_path])
+def test_ctrl_c_stops_a_path(function):
+    keywords = {"loss": "logistic", "n_lambdas": 10_000}
+    assert seconds_to_stop(lambda: function(SLOW_X, np.tile(y, 10), **keywords)) < 1
 
 
 def objective_on_two_threads():
