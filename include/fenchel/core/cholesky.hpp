@@ -84,6 +84,27 @@ class Cholesky {
     scale_rows(b, scale_.data());
   }
 
+  // Some columns from the diagonal down depend only on the factor's corner that starts there.
+  Symmetric inverse(const Context& context) const {
+    constexpr Index tile = 32;
+    const Index n = factor_.rows();
+    Symmetric result(n, n);
+    const Index workers = context.workers_for(cost::cholesky(n) / 4);
+    context.parallel(workers, [&](Index worker) {
+      for (Index j = worker * tile; j < n; j += workers * tile) {
+        context.poll();
+        const Index width = std::min(tile, n - j);
+        Matrix part = Matrix::Identity(n - j, width);
+        for (const char* op : {"T", "N"})
+          blas::divide_right(op, width, n - j, &factor_(j, j), n, part.data(), width);
+        result.block(j, j, n - j, width) =
+            scale_.tail(n - j).asDiagonal() * part * scale_.segment(j, width).asDiagonal();
+      }
+    });
+    mirror(result);
+    return result;
+  }
+
  private:
   // By tiles, so that the fit's own threads share the work and can be interrupted.
   bool factorise(const Context& context) {

@@ -238,10 +238,10 @@ class InteriorPoint : public Solver {
     const Array w = flat(before);
     const Array slope =
         penalties_->slope(w, [&](Barrier& barrier) { return barrier.slope_after(length); });
-    const double stiffness = ((slope * w).abs().sum() + 0.1 * excess_) *
-                             inverse_or_zero((flat(sizes_.coef()) * w.square()).sum());
+    const double stiffness =
+        ((slope * w).abs().sum() + 0.1 * excess_) / (flat(sizes_.coef()) * w.square()).sum();
     const PerItem metric(
-        Vector(sizes_.coef().col(0) * (stiffness > 0 ? stiffness : typical_curvature_)));
+        Vector(sizes_.coef().col(0) * std::min(stiffness, 1e3 * typical_curvature_)));
     metric.scale(model.coef());
     flat(model.coef()) += slope;
     penalty_.argmin(model.coef(), metric);

@@ -84,7 +84,9 @@ class HessianSource {
   double matrix_cost() const {
     const double cost = sampler_.passes() * cost::pass(risk_.X.shape(), risk_.k());
     // A cached matrix is in double precision, and on a path it serves many models.
-    return !is_cached() ? cost : experience_.expects_reuse ? cost / 4 : 2 * cost;
+    return !is_cached()                ? cost
+           : experience_.expects_reuse ? cost / 4 + cost::cholesky(risk_.p())
+                                       : 2 * cost;
   }
 
   // A cycle through the matrix has to be cheaper than one through the columns, or the exact step on

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "fenchel/solvers/newton/feature_choice.hpp"
+#include "fenchel/solvers/newton/path_predictor.hpp"
 #include "fenchel/solvers/newton/proximal_newton.hpp"
 #include "fenchel/solvers/newton/screening.hpp"
 #include "fenchel/solvers/solver.hpp"
@@ -26,10 +27,7 @@ class WorkingSets : public Solver {
     experience_.expects_reuse = settings.is_path;
     risk_.evaluate(model_, at_);
     if (Screening::applies(problem)) screening_.emplace().remember(at_);
-    // If all features together are cheap to model, choosing among them would only add passes.
-    const bool is_narrow =
-        risk_.p() <= 20 || (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
-    if (is_narrow || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
+    if (is_narrow() || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
     // On wide data a faint penalty lets in more features than there are samples, and coordinate
     // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
     const double gauge = penalty_->gauge(read(at_.gradient.coef()), true);
@@ -40,6 +38,9 @@ class WorkingSets : public Solver {
   bool continue_with(const Penalty& penalty) override {
     if (typeid(penalty) != kind_ || !penalty.has_sparse_minimisers()) return false;
     penalty_ = &penalty;
+    // One exact step would do all that a guess does, and at the same cost.
+    if (!(uses_all() && risk_.loss.traits.quadratic))
+      predictor_.record(model_, penalty.value(read(model_.coef())) / last_value_);
     is_evaluated_ = false;  // screening spoke for the old penalty alone
     watch_ = {};
     if (newton_) newton_->restart();
@@ -48,9 +49,11 @@ class WorkingSets : public Solver {
   }
 
   bool advance() override {
+    if (uses_all()) predictor_.apply(problem(), features_, model_, at_);
     const bool moved =
         uses_all() ? newton_->step(*penalty_, model_, at_, final_target()) : solve_working_set();
     is_evaluated_ = true;
+    if (settings_.is_path) last_value_ = penalty_->value(read(model_.coef()));
     const double gap = forecast()->gap;
     // The estimate has been met and the certificate may still disagree: aim lower next time.
     if (gap <= final_target()) share_of_tol_ *= 0.01;
@@ -75,6 +78,14 @@ class WorkingSets : public Solver {
   bool uses_all() const { return newton_ && !columns_; }
   double decrement_of_step() const {
     return uses_all() ? newton_->decrement() : largest_decrement_;
+  }
+
+  // If all features together are cheap to model, choosing among them would only add passes.
+  bool is_narrow() const {
+    const bool has_one_matrix =
+        settings_.is_path && risk_.loss.traits.quadratic && risk_.n() > risk_.p();
+    return risk_.p() <= (has_one_matrix ? 200 : 20) ||
+           (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
   }
 
   // Along a free direction the gap is the error, of which the last step's size is the only sign.
@@ -113,10 +124,15 @@ class WorkingSets : public Solver {
     return settings_.is_path ? 100 : std::clamp(double(risk_.p()) / 50, 100.0, 1000.0);
   }
 
+  // Features that are about to move join early, unless a new set costs as little as on most paths.
+  double stretch() const {
+    const Shape& shape = risk_.X.shape();
+    return settings_.is_path && !(shape.sparse && shape.by_rows()) ? 1 : 1.1;
+  }
+
   bool solve_working_set() {
-    FeatureChoice choice =
-        choose_features(problem(), model_, at_.gradient, column_sizes(), growth_, least_growth(),
-                        (settings_.is_path ? 1 : 1.1) / strength_);
+    FeatureChoice choice = choose_features(problem(), model_, at_.gradient, column_sizes(), growth_,
+                                           least_growth(), stretch() / strength_);
     if (double(choice.features.size()) > 0.6 * double(risk_.p()) && strength_ == 1) {
       if (screening_) risk_.correlate(at_.slopes, at_.gradient);
       use_features(all_indices(risk_.p()));
@@ -132,6 +148,7 @@ class WorkingSets : public Solver {
     Model part = model_.gather(features_);
     Model gradient = std::exchange(at_.gradient, at_.gradient.gather(features_));
     if (!is_evaluated_ && screening_) part_risk_->correlate(at_.slopes, at_.gradient);
+    predictor_.apply({*part_risk_, *penalty}, features_, part, at_);
     const bool moved = minimise({*part_risk_, *penalty}, part, choice.is_complete);
     at_.gradient = std::move(gradient);
     part.scatter_to(model_, features_);
@@ -179,6 +196,8 @@ class WorkingSets : public Solver {
   bool is_evaluated_ = true;
   std::optional<Screening> screening_;
   std::optional<PerItem> column_sizes_;
+  PathPredictor predictor_;
+  double last_value_ = 0;  // of the penalty
   Experience experience_;
   Indices features_;
   std::unique_ptr<Design> columns_;

@@ -24,7 +24,7 @@ class RowNewton {
     return RowNewton(model, terms, *rows);
   }
 
-  double cost() const { return 4 * cost::cholesky(std::ssize(used_)); }
+  double cost() const { return 3 * cost::cholesky(std::ssize(used_)); }
 
   // With A the inverse of H + d, the step is A (r + c u), where (1 / d - A o u u') c = u . A r.
   Model step(const Context& context, const Model& slopes) const {
@@ -44,12 +44,12 @@ class RowNewton {
       system(a, a) += across[a] + terms_.l2[j];
       right.row(a) = -slopes.coef().row(j) - (across[a] + terms_.l2[j]) * w;
     }
-    Matrix inverse = Matrix::Identity(size, size);
-    Cholesky(context, std::move(system), 1e-13).solve(view(inverse));
+    const Symmetric inverse = Cholesky(context, std::move(system), 1e-13).inverse(context);
     Symmetric radial(size, size);
+    const Eigen::MatrixXd by_output = directions;
     for (Index a = 0; a < size; ++a) {
-      for (Index b = a; b < size; ++b)
-        radial(b, a) = -inverse(a, b) * directions.row(a).dot(directions.row(b));
+      radial.col(a).tail(size - a) = -inverse.col(a).tail(size - a).cwiseProduct(
+          by_output.bottomRows(size - a).lazyProduct(directions.row(a).transpose()));
       radial(a, a) += 1 / (across[a] + 1e-300);
     }
     Vector shares = directions.cwiseProduct(times(inverse, right)).rowwise().sum();
@@ -81,7 +81,7 @@ class RowNewton {
     }
   }
 
-  static Matrix times(const Matrix& symmetric, const Matrix& b) {
+  static Matrix times(const Symmetric& symmetric, const Matrix& b) {
     Matrix product(b.rows(), b.cols());
     if (b.size() == 0) return product;
     blas::gemm("NN", b.cols(), b.rows(), b.rows(), 1, b.data(), b.cols(), symmetric.data(),
