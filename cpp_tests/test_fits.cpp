@@ -5,7 +5,7 @@
 #include "../examples/cpp/custom/max_norm.hpp"
 #include "../examples/cpp/custom/pseudo_huber.hpp"
 #include "check.hpp"
-#include "fenchel/fenchel.hpp"
+#include "fenchel/linear.hpp"
 
 using namespace fenchel;
 using test::gaussian;

@@ -128,7 +128,7 @@ def test_a_gap_is_claimed_only_under_two_ridges():
 
 
 @pytest.mark.parametrize(
-    ("loss", "error"), [("square", 1e-3), ("absolute", 1e-3), ("logistic", 0.3)]
+    ("loss", "error"), [("square", 1e-3), ("absolute", 1e-5), ("logistic", 0.3)]
 )
 @pytest.mark.parametrize("seed", range(2))
 def test_planted_factors_are_recovered_from_half_the_entries(loss, error, seed):

@@ -145,6 +145,30 @@ def test_the_subgradient_method_fits_least_absolute_deviations():
     assert values == sorted(values, reverse=True)
 
 
+@pytest.mark.parametrize(("centre", "constant"), [(1e6, 0), (1, 1e9)])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_large_value_is_not_taken_for_convergence(method, centre, constant):
+    result = minimize(
+        lambda x: (constant + np.sum((x - centre) ** 2), 2 * (x - centre)),
+        ZERO,
+        jac=True,
+        method=method,
+    )
+    assert result.success
+    assert_allclose(result.x, centre, rtol=1e-2)
+
+
+@pytest.mark.parametrize("method", SMOOTH)
+def test_a_start_far_up_a_wall_does_not_end_the_run_early(method):
+    result = minimize(
+        lambda x: np.sum(np.exp(x) - 2 * x) if x.max() < 700 else np.inf,
+        [80, -50],
+        jac=lambda x: np.exp(x) - 2,
+        method=method,
+    )
+    assert_allclose(result.x, np.log(2), atol=1e-5)
+
+
 def huber(x, mu):
     slopes = np.clip((A @ x - B) / mu, -1, 1)
     return slopes @ (A @ x - B - mu / 2 * slopes), A.T @ slopes

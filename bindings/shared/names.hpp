@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "fenchel/fenchel.hpp"
+#include "fenchel/linear.hpp"
 
 namespace fenchel::bindings {
 

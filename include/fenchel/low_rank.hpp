@@ -41,7 +41,7 @@ inline Matrix embed_rows(const Design& A, const Matrix& y, const LowRankOptions&
   const low_rank::Objective objective(options);
   require_factor("Y", y, options.rank, A.cols());
   const Context context(options.n_threads, options.interrupted);
-  const low_rank::Observed observed(context, A, objective.is_binary());
+  const low_rank::Observed observed(context, A, objective.is_binary(), false);
   Matrix x = zeros(A.rows(), low_rank::padded(options.rank));
   low_rank::sum_over_lines(context, observed[Order::rows], low_rank::with_padding(y.transpose()),
                            options.rank, [&](low_rank::LineSolver& line, Index i) {

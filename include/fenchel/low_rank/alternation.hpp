@@ -81,15 +81,18 @@ class Alternation {
   }
 
   const BySide<Vector>& multipliers() const { return smoothing_.multipliers; }
-  void update_multipliers() {
+  // Returns the error that they leave in the objective.
+  double update_multipliers() {
+    double gap = 0;
     for (const Order side : both_sides) {
-      for_lines(side, [&](LineSolver& line, Index i) {
+      gap = for_lines(side, [&](LineSolver& line, Index i) {
         line.shift(multipliers_of(side, i), smoothing_.width);
         line.evaluate(*smoothing_.loss, &factors[side](i, 0));
         std::copy_n(line.slopes().data(), line.size(), multipliers_of(side, i));
-        return 0.0;
+        return line.kink_gap(*objective_.loss);
       });
     }
+    return gap;
   }
 
   Factors factors;

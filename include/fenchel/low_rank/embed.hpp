@@ -21,14 +21,12 @@ inline void embed(LineSolver& line, const Loss& loss, const Term& term, double* 
   }
   const double null_loss = line.evaluate(loss, x);
   Matrix multipliers = Matrix::Zero(line.size(), 1);
-  Matrix gaps(line.size(), 1);
   double width = null_loss / double(line.size());
   for (int round = 0; round < 30 && width > 0; ++round, width /= 2) {
     line.shift(multipliers.data(), width);
     converge(line, {*loss.smoothed(width, 1e-3), term}, x);
     multipliers = line.slopes();
-    loss.fenchel_young(line.entries(), line.scores(), read(multipliers), view(gaps));
-    if (gaps.sum() <= 1e-11 * null_loss) return;
+    if (line.kink_gap(loss) <= 1e-11 * null_loss) return;
   }
 }
 

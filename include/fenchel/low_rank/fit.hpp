@@ -141,12 +141,14 @@ class Fit {
     double value = state_.value();
     for (Index sweep = 0; can_go_on(); ++sweep) {
       state_.sweep(objective_.terms, 1);
-      state_.update_multipliers();
+      const double error = state_.update_multipliers();
       const double before = std::exchange(value, record());
       if (before - value < 1e-3 * value)
         state_.set_width((value > before ? 0.93 : 0.98) * state_.width());
       recent[sweep % recent.size()] = value;
-      if (recent.maxCoeff() - recent.minCoeff() <= slack(options_.tol)) return true;
+      if (!(recent.maxCoeff() - recent.minCoeff() <= slack(options_.tol))) continue;
+      if (error <= slack(options_.tol)) return true;
+      state_.set_width(state_.width() / 2);  // the factors rest while a multiplier creeps
     }
     return false;
   }
@@ -165,7 +167,7 @@ class Fit {
     if (!has_gap()) return std::nullopt;
     const auto side = double(A_.lines(dual().side));
     const double swept = double(A_.count() * (20 + 3 * objective_.rank)) * double(history_.size());
-    const bool fits = side <= 4096 || side * side <= double(A_.count());
+    const bool fits = side <= 2048 || side * side <= double(A_.count());
     const bool pays =
         dual().cost_of_proof() <= std::max(swept / 4, 1e7) || dual().estimated_gap() <= slack(1e-2);
     return dual().gap(options_.certify.value_or(fits && pays));

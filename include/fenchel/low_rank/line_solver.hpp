@@ -58,6 +58,12 @@ class LineSolver {
     return flat(array(term)).sum();
   }
 
+  // How far the last slopes, of a rounded loss, are from being slopes of `kinked` itself.
+  double kink_gap(const Loss& kinked) {
+    kinked.fenchel_young(entries(), scores(), slopes(), array(term));
+    return flat(array(term)).sum();
+  }
+
   struct Outcome {
     double loss;
     bool moved;

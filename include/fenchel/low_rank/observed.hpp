@@ -34,13 +34,16 @@ inline Range entries_of(const Design& lines, Index line) {
 class Observed {
  public:
   // Borrows A where it can serve as it is. If `binary`, 0 and 1 are read as -1 and +1.
-  Observed(const Context& context, const Design& A, bool binary) : binary_(binary) {
+  // Without `needs_columns`, only the rows may be read.
+  Observed(const Context& context, const Design& A, bool binary, bool needs_columns = true)
+      : binary_(binary) {
     const Order stored = A.shape().order;
     const Survey found = survey(context, A);
     if (!A.shape().sparse || found.has_nan || found.has_zero_label) {
       owned_[stored] = compressed(context, A);
     }
     lines_[stored] = owned_[stored] ? owned_[stored].get() : &A;
+    if (stored == Order::rows && found.ascending && !needs_columns) return;
     turn(context, stored);
     if (found.ascending) return;
     // Turning sorts each line, and so brings the repeats of a cell together.

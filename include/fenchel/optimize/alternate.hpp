@@ -66,15 +66,14 @@ inline BlockMinimum alternate(const Restriction& restricted, Blocks x0,
   }
   BlockMinimum state;
   state.x = std::move(x0);
-  StallWatch watch;
+  StallWatch watch(settings.blocks[0].precision);
   while (state.ending == Ending::max_iter && state.iterations < settings.max_iter) {
     state.ending = detail::cycle(restricted, settings.blocks, state);
     if (state.ending != Ending::max_iter) break;
     ++state.iterations;
-    const double noise = 100 * settings.blocks[0].precision * std::abs(state.value);
     if (settings.callback && settings.callback(state.x, state.value)) {
       state.ending = Ending::callback;
-    } else if (watch.has_stalled(state.iterations, state.value, noise, state.residual)) {
+    } else if (watch.has_stalled(state.iterations, state.value, state.residual)) {
       state.ending = Ending::stalled;
     }
   }

@@ -101,15 +101,19 @@ class Method {
   virtual const Point& point() const = 0;
   // At the point itself if `exact`, and otherwise the nearest thing that costs nothing.
   virtual double residual(bool exact) = 0;
+  // False if long runs without progress are part of the method.
+  virtual bool descends() const { return true; }
   virtual std::optional<double> lipschitz() const { return std::nullopt; }
 };
 
 // Tells when neither the value nor the residual has improved for a good share of the run.
 class StallWatch {
  public:
-  bool has_stalled(Index iteration, double value, double noise, double residual) {
-    if (std::abs(value - value_) > noise || residual < residual_) {
-      value_ = value;
+  explicit StallWatch(double precision) : precision_(precision) {}
+
+  bool has_stalled(Index iteration, double value, double residual) {
+    if (value + 4 * precision_ * std::abs(value) < value_ || residual < residual_) {
+      value_ = std::min(value, value_);
       residual_ = std::min(residual, residual_);
       last_progress_ = iteration;
     }
@@ -117,6 +121,7 @@ class StallWatch {
   }
 
  private:
+  double precision_;
   double value_ = infinity;
   double residual_ = infinity;
   Index last_progress_ = 0;
@@ -124,18 +129,18 @@ class StallWatch {
 
 inline Ending iterate(Method& method, const Oracle& oracle, Index& iterations) {
   const Settings& settings = oracle.settings;
-  StallWatch watch;
-  for (;;) {
+  StallWatch watch(settings.precision);
+  for (bool has_stalled = false;;) {
     const double residual = method.residual(false);
     if (residual <= settings.tol && method.residual(true) <= settings.tol) return Ending::converged;
     if (iterations == settings.max_iter) return Ending::max_iter;
-    const double value = method.point().value;
-    if (watch.has_stalled(iterations, value, oracle.noise(value), residual) || !method.step()) {
+    if (has_stalled || !method.step()) {
       return method.residual(true) <= settings.tol ? Ending::converged : Ending::stalled;
     }
-    ++iterations;
-    const Point& now = method.point();
-    if (settings.callback && settings.callback(now.x.coef(), oracle.total(now))) {
+    const double value = oracle.total(method.point());
+    has_stalled =
+        watch.has_stalled(++iterations, value, method.residual(false)) && method.descends();
+    if (settings.callback && settings.callback(method.point().x.coef(), value)) {
       return Ending::callback;
     }
   }

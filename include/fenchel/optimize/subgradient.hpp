@@ -18,7 +18,8 @@ class Subgradient : public Method {
       : oracle_(oracle), best_(std::move(start)), best_total_(oracle.total(best_)) {
     const double size = std::max(std::sqrt(best_.x.dot(best_.x)), 1.0);
     const double slope = std::sqrt(best_.gradient.dot(best_.gradient));
-    aim(0.1 * (size * slope + std::abs(best_total_ - best_.value)));
+    first_scale_ = size * slope + std::abs(best_total_ - best_.value);
+    aim(0.1 * first_scale_);
     return_to_best();
   }
 
@@ -38,7 +39,7 @@ class Subgradient : public Method {
     }
     if (best_total_ <= record_ - drop_ / 2) {
       aim(1.5 * drop_);
-    } else if (!std::isfinite(total_) || steps_ - aimed_at_ > 30 + steps_ / 10) {
+    } else if (!(total_ - record_ < 1e3 * drop_) || steps_ - aimed_at_ > 30 + steps_ / 10) {
       aim(drop_ / 2);
       return_to_best();
     }
@@ -46,8 +47,13 @@ class Subgradient : public Method {
   }
 
   const Point& point() const override { return best_; }
-  // The decrease that the steps aim at, relative to the value where that is above 1.
-  double residual(bool /*exact*/) override { return drop_ / std::max(std::abs(best_total_), 1.0); }
+  bool descends() const override { return false; }
+  // The decrease that the steps aim at, relative to the value. A constant in the value must not
+  // make that look small, so the function's change over a step of the size of x0 may take its
+  // place.
+  double residual(bool /*exact*/) override {
+    return drop_ * inverse_or_zero(std::min(std::max(std::abs(best_total_), 1.0), first_scale_));
+  }
 
  private:
   void aim(double drop) {
@@ -79,6 +85,7 @@ class Subgradient : public Method {
   double curvature_ = 1;  // the inverse of the step size
   double record_ = 0;     // the best value when the level was set
   double drop_ = 0;
+  double first_scale_ = 0;
   Index steps_ = 0;
   Index aimed_at_ = 0;
 };
