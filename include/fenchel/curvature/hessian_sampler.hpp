@@ -45,7 +45,12 @@ class HessianSampler {
     const Shape& shape = risk_.X.shape();
     if (blocks_ == 0) return infinity;
     const double rows = is_exact() ? double(risk_.n()) : rows_;
-    const double block = rows * cost::outer_product(shape, risk_.p()) + cost::cholesky(risk_.p());
+    double block = rows * cost::outer_product(shape, risk_.p()) + cost::cholesky(risk_.p());
+    if (const Team* team = risk_.samples.team()) {
+      // A team shares out a pass, but each member sends the matrix and factors it for itself.
+      const double message = 8 * double(risk_.p()) * double(risk_.p());
+      block += double(team->size - 1) * (message + cost::cholesky(risk_.p()));
+    }
     const bool is_csc = shape.sparse && !shape.by_rows();
     return double(blocks_) * (block / cost::pass(shape, risk_.k()) + (is_csc ? 2 : 0));
   }

@@ -43,8 +43,9 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   }
   // Huber's loss is all but a kink when delta is small beside the residuals.
   if (null_excess > 20 * loss.slope_bound * loss.slope_bound) return "multipliers";
-  // Split by columns, it alone sends nothing of the size of the model between checks.
-  if (shape.access == Access::columns && !cocoa_objection(problem)) return "cocoa";
+  // On wide X its messages are far smaller than the model, and the columns that it gathers are few.
+  if (shape.access == Access::columns && risk.p() >= 5 * risk.n() && !cocoa_objection(problem))
+    return "cocoa";
   if (!is_csr || has_cheap_hessian || loss.curvature_bound == infinity)
     return second_order_solver(problem);
 
