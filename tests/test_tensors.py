@@ -29,6 +29,9 @@ def _several_blocks_on_one_thread(monkeypatch):
 def on_device(matrix, dtype=torch.float64):
     dense = torch.tensor(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=dtype)
     values = dense.to_sparse_csr() if sp.issparse(matrix) else dense
+    if sp.issparse(matrix) and dtype == torch.float32:  # with narrow indices too
+        parts = (values.crow_indices().int(), values.col_indices().int(), values.values())
+        values = torch.sparse_csr_tensor(*parts, values.shape, check_invariants=True)
     return values.cuda() if torch.cuda.is_available() else tensor.DeviceMatrix(values)
 
 

@@ -153,6 +153,7 @@ class DeviceMatrix(Backend):
                     X.col_indices()[entries],
                     X.values()[entries].double(),
                     (end - first, self.shape[1]),
+                    device=X.device,
                     check_invariants=False,
                 )
             else:
@@ -189,6 +190,6 @@ def _check_structure(X: torch.Tensor) -> None:
     """torch checks a CSR tensor only when asked, and its kernels trust it."""
     try:
         parts = (X.crow_indices(), X.col_indices(), X.values())
-        torch.sparse_csr_tensor(*parts, X.shape, check_invariants=True)
+        torch.sparse_csr_tensor(*parts, X.shape, device=X.device, check_invariants=True)
     except RuntimeError as error:
         raise ValueError(f"sparse X is malformed: {error}") from None
