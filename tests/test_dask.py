@@ -214,7 +214,9 @@ def test_the_callback_runs_here_and_can_stop_the_fit(client):
 
 def test_ctrl_c_ends_the_fit_on_every_worker(client):
     with pytest.raises(KeyboardInterrupt):
-        fenchel.solve(split(X), y, callback=lambda _: signal.raise_signal(signal.SIGINT))
+        fenchel.solve(
+            split(X), y, callback=lambda _: signal.default_int_handler(signal.SIGINT, None)
+        )
 
 
 def test_refusals(client):
