@@ -165,6 +165,16 @@ def test_the_objective_falls_to_where_no_factor_can_lower_it(loss, penalties):
     assert model.alpha_x < 1 or (model.X_ == 0).any()
 
 
+@stops_short
+@pytest.mark.parametrize("sweeps", [1, 3, 9])
+@pytest.mark.parametrize("rank", [3, 20])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_fit_that_is_cut_short_reports_the_objective_of_its_factors(loss, rank, sweeps):
+    A = planted(loss, 60, 40, 4, noise=1)[0]
+    model = LowRankModel(rank, loss, max_iters=sweeps).fit(A)
+    assert_allclose(model.objective_, objective(model, A, model.X_, model.Y_).value, rtol=1e-12)
+
+
 def test_nonnegative_factors_are_as_good_as_scikit_learns():
     rng = np.random.default_rng(0)
     A = rng.exponential(size=(60, 4)) @ rng.exponential(size=(4, 40)) + rng.random((60, 40))

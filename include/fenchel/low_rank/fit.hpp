@@ -37,7 +37,7 @@ class Fit {
     if (!is_warm) warm_up();
     LowRankResult result;
     result.converged = is_smooth ? descend() : descend_with_multipliers();
-    result.gap = prove();
+    result.gap = prove(result.converged);
     result.x = best_.rows.leftCols(objective_.rank);
     result.y = best_.columns.leftCols(objective_.rank).transpose();
     result.objective = history_.back();
@@ -162,14 +162,15 @@ class Fit {
     return *dual_;
   }
 
-  // The tight proof runs if it is cheap beside the sweeps, or if it has a small gap to show.
-  std::optional<NuclearGap> prove() {
+  // The tight proof runs if it is cheap beside the sweeps, or if a finished fit has a small gap to
+  // show.
+  std::optional<NuclearGap> prove(bool has_converged) {
     if (!has_gap()) return std::nullopt;
     const auto side = double(A_.lines(dual().side));
     const double swept = double(A_.count() * (20 + 3 * objective_.rank)) * double(history_.size());
     const bool fits = side <= 2048 || side * side <= double(A_.count());
-    const bool pays =
-        dual().cost_of_proof() <= std::max(swept / 4, 1e7) || dual().estimated_gap() <= slack(1e-2);
+    const bool pays = dual().cost_of_proof() <= std::max(swept / 4, 1e7) ||
+                      (has_converged && dual().estimated_gap() <= slack(1e-2));
     return dual().gap(options_.certify.value_or(fits && pays));
   }
 

@@ -35,7 +35,7 @@ class LineSolver {
   Index size() const { return line_.size; }
   ConstView entries() const { return {line_.values, size(), 1}; }
   const std::int32_t* places() const { return line_.indices; }
-  // These are of the last call of `evaluate` or `improve`.
+  // These are of the last call of `evaluate`, or of `improve` if the loss is not quadratic.
   ConstView scores() { return read(array(score)); }
   ConstView slopes() { return read(array(slope)); }
 
@@ -76,7 +76,7 @@ class LineSolver {
       return {0, false};
     }
     const double loss = evaluate(rule.loss, x);
-    find_step(rule, x);
+    const bool is_rough = find_step(rule, x);
     const Vector& step = newton_.step;
     double penalty = 0;
     double promise = 0;
@@ -87,6 +87,9 @@ class LineSolver {
     }
     const double value = loss + penalty;
     if (!(promise > epsilon * value)) return {loss, false};
+    if (is_rough && rule.loss.traits.quadratic && promise < loss / 4) {
+      return {take_whole(rule, x, value, promise), true};
+    }
     for (double length = rule.relaxation; length * promise > epsilon * value && length > 1e-12;) {
       const double trial_penalty = place_trial(rule.term, x, length);
       const double trial_loss = evaluate(rule.loss, trial_.data());
@@ -107,7 +110,8 @@ class LineSolver {
 
   View array(Array which) { return {work_.data() + which * work_.cols(), size(), 1}; }
 
-  void find_step(const StepRule& rule, const double* x) {
+  // Returns whether it came from conjugate gradients.
+  bool find_step(const StepRule& rule, const double* x) {
     design_.multiply_transposed(slopes().data(), gradient_.data());
     newton_.gradient = gradient_;
     const bool is_weighted = !rule.loss.traits.quadratic;
@@ -115,13 +119,26 @@ class LineSolver {
       rule.loss.model_curvature({targets_, size(), 1}, scores(), slopes(), array(curvature));
     }
     const LineModel model{design_, is_weighted ? array(curvature).data() : nullptr, rule.term, x};
-    if (!Objective::is_ridge(rule.term)) {
-      newton_.by_coordinates(model, rule.squares ? 1e-3 : 1e-12);
-    } else if (rule.squares && rank_ > 12) {
+    const bool is_ridge = Objective::is_ridge(rule.term);
+    const bool is_rough = is_ridge && rule.squares && rank_ > (is_weighted ? 12 : 8);
+    if (is_rough) {
       newton_.by_conjugate_gradients(model, *rule.squares);
-    } else {
+    } else if (is_ridge) {
       newton_.by_elimination(model);
+    } else {
+      newton_.by_coordinates(model, rule.squares ? 1e-3 : 1e-12);
     }
+    return is_rough;
+  }
+
+  // A step of conjugate gradients is the best along its line, so on a quadratic the new loss
+  // follows without another product. That would cancel if little of the loss were left.
+  double take_whole(const StepRule& rule, double* x, double value, double promise) {
+    const double length = rule.relaxation;
+    const double bend = promise + rule.term.l2 / 2 * newton_.step.squaredNorm();
+    const double penalty = place_trial(rule.term, x, length);
+    std::copy_n(trial_.data(), rank_, x);
+    return value - length * (1 - length / 2) * bend - penalty;
   }
 
   // Returns the penalty there. Going beyond the step changes neither its zeros nor its signs.
