@@ -29,9 +29,9 @@ def run(n, device, **settings):
 if __name__ == "__main__":
     print("| device | n | method | steps | time | error against the closed form |")
     for device in DEVICES:
-        for n in (100, 1000):
+        for n in (100, 300):
             for method in ("accelerated", "conjugate-gradient"):
-                result, seconds, A, b = run(n, device, method=method, max_iter=10**6)
+                result, seconds, A, b = run(n, device, method=method, tol=1e-9, max_iter=10**6)
                 exact = np.linalg.solve(A, b)
                 error = np.linalg.norm(result.x.cpu().numpy() - exact) / np.linalg.norm(exact)
                 print(

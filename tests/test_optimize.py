@@ -304,7 +304,7 @@ def torch():
 @pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
 @pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-7), ("float32", 1e-4)])
 @pytest.mark.parametrize("method", SMOOTH)
-def test_autograd_solves_the_papers_least_squares(torch, method, dtype, error, device):
+def test_autograd_solves_least_squares(torch, method, dtype, error, device):
     if not getattr(torch, device).is_available() or (device, dtype) == ("mps", "float64"):
         pytest.skip(f"no {dtype} on {device}")
     place = {"dtype": getattr(torch, dtype), "device": device}
@@ -316,6 +316,14 @@ def test_autograd_solves_the_papers_least_squares(torch, method, dtype, error, d
     assert_allclose(result.x.cpu(), CLOSED_FORM, atol=error)
     assert a.grad is x0.grad is None
     assert not x0.any()
+
+
+def test_the_papers_square_system_matches_the_closed_form(torch):
+    rng = np.random.default_rng(1)
+    a, b = torch.tensor(rng.normal(size=(50, 50))), torch.tensor(rng.normal(size=50))
+    lip = torch.linalg.matrix_norm(a, 2).item() ** 2
+    result = minimize(lambda x: 0.5 * (a @ x - b).square().sum(), 0 * b, lipschitz=lip, tol=1e-9)
+    assert_allclose(result.x, np.linalg.solve(a, b), atol=1e-6)
 
 
 def test_autograd_serves_blocks_and_smoothings(torch):
