@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = ["README.md", "docs/guide.md", "docs/low-rank.md", "docs/optimize.md"]
+PAGES = ["README.md", "docs/guide.md", "docs/backends.md", "docs/low-rank.md", "docs/optimize.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)
