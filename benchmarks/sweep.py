@@ -100,7 +100,6 @@ def interfaces(case: Case, threads: int | None) -> dict[str, Callable[[], Any]]:
     result = fenchel.solve(X, y, **keywords)
     parameters = keywords.copy()
     weights = parameters.pop("sample_weight", None)
-    parameters["n_jobs"] = parameters.pop("n_threads")
     if keywords["loss"] in CLASSIFIERS:
         estimator = fenchel.BinaryClassifier if y.dtype == bool else fenchel.MultiClassifier
     else:
