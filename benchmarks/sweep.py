@@ -49,15 +49,23 @@ class Finding(NamedTuple):
     limit: float
 
 
+@functools.cache
+def larger_than_any_cache() -> Any:
+    return np.ones(1 << 25)
+
+
 class Stopwatch:
     def __init__(self, threads: int | None) -> None:
         self.threads = threads
         # One thread's own time is the same on a busy machine.
         self.clock = time.process_time if threads == 1 else time.perf_counter
 
-    def best(self, job: Callable[[], Any], runs: int = 5) -> float:
+    def best(self, job: Callable[[], Any], runs: int = 5, cold: bool = False) -> float:
+        """`cold` empties the caches first, or a matrix that fits in them would have a head start."""
         times: list[float] = []
         while len(times) < runs and sum(times) < 0.1:
+            if cold:
+                larger_than_any_cache().sum()
             start = self.clock()
             job()
             times.append(self.clock() - start)
@@ -146,7 +154,7 @@ def with_more_rows(watch: Stopwatch, seed: int, index: int) -> Iterator[Finding]
         return
     few, many = interfaces(small, watch.threads), interfaces(large, watch.threads)
     for name in few:
-        before, after = watch.best(few[name]), watch.best(many[name])
+        before, after = (watch.best(jobs[name], cold=True) for jobs in (few, many))
         what = f"{small.name} | {name}: {1e3 * before:.1f} ms, then {1e3 * after:.1f} ms"
         yield Finding(what, after / before, 13)
     # Under a megabyte, the allocator's own habits decide the figure.

@@ -20,7 +20,9 @@ inline void require_finite_lines(const Design& X, Range lines) {
   LineBuffer buffer;
   const bool by_rows = X.shape().by_rows();
   for (Index i = lines.begin; i < lines.end; ++i) {
-    X.stored_line(i, buffer).for_each([&](Index j, double value) {
+    const Line x = X.stored_line(i, buffer);
+    if (x.stored().square().sum() <= largest_value * largest_value) continue;  // this vectorises
+    x.for_each([&](Index j, double value) {
       if (std::abs(value) <= largest_value) return;
       refuse("X contains ", fault_of(value), " at row ", by_rows ? i : j, ", column ",
              by_rows ? j : i);

@@ -37,8 +37,11 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
 
   if (!loss.smooth) {
-    const bool is_easy = is_csr && penalty.is_smooth() &&
-                         epochs_per_digit(problem) < (has_cheap_hessian ? 0.3 : 100);
+    const double bearable = risk.n() < risk.p() && is_csr  ? 1000
+                            : has_cheap_hessian || !is_csr ? 0.3
+                                                           : 100;
+    const bool is_easy = shape.by_rows() && risk.X.has(Order::rows) && penalty.is_smooth() &&
+                         epochs_per_digit(problem) < bearable;
     return is_easy ? "dual-cd" : "multipliers";
   }
   // Huber's loss is all but a kink when delta is small beside the residuals.
@@ -81,14 +84,15 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
              HessianSampler(risk, 0).passes() > 10) {
     plan.push_back({"fista", 200 * pass});
   }
-  if (!InteriorPoint::takes(problem)) {
+  if (!InteriorPoint::takes(problem) || !InteriorPoint::is_lean(problem.risk)) {
     plan.push_back({main});
     return plan;
   }
   const double interior = InteriorPoint::cost_of(problem);
   // Kinks are easy where many samples lie near them, and otherwise mostly hard.
   const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
-  plan.push_back({main, share * interior});
+  // What is too hard for FISTA is too hard for the Newton solver, which runs FISTA inside.
+  if (plan.empty() || plan[0].solver != "fista") plan.push_back({main, share * interior});
   plan.push_back({"interior-point", 50 * interior});
   plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
   return plan;

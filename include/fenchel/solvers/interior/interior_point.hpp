@@ -27,6 +27,10 @@ class InteriorPoint : public Solver {
     return (loss.smooth || loss.piecewise) && problem.penalty.structure(0, 0) &&
            !problem.risk.X.remote();
   }
+  // Whether its arrays over the samples and the features fit in memory beside its factor.
+  static bool is_lean(const Risk& risk) {
+    return 300 * double((risk.n() + risk.p()) * risk.k()) < interior::room_beside(risk.X.shape());
+  }
   // Of a whole fit, in the units of `cost`.
   static double cost_of(const Problem& problem) { return 16 * plan_for(problem).cost; }
 

@@ -13,6 +13,11 @@
 
 namespace fenchel::interior {
 
+// In bytes. A small X is no measure of the memory that there is.
+inline double room_beside(const Shape& shape) {
+  return shape.bytes() < 1e8 ? 4e8 : shape.spare_bytes();
+}
+
 class NewtonPlan {
  public:
   enum class Side : std::uint8_t { features, samples, neither };
@@ -22,8 +27,7 @@ class NewtonPlan {
     const auto n = double(risk.n());
     const auto p = double(risk.p());
     const auto k = double(risk.k());
-    // A small X is no measure of the memory that there is.
-    const double room = shape.bytes() < 5e7 ? 4e8 : shape.spare_bytes();
+    const double room = room_beside(shape);
     const double pass = cost::pass(shape, risk.k());
     cost = (risk.loss.traits.smooth ? 100 : most_steps) * (pass + 20 * (n + p) * k);
 

@@ -1,6 +1,7 @@
 // Safe screening for an l1 penalty: the gradient, without reading columns that cannot matter.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <utility>
@@ -29,8 +30,9 @@ class Screening {
     references_.push_back({at.slopes, at.gradient.coef()});
   }
 
-  // Fills in the gradient of `at` from its slopes.
-  void correlate(const Problem& problem, const Model& model, Evaluation& at) {
+  // Fills in the gradient of `at` from its slopes, and returns whether it is fit for a certificate.
+  // If a guess will do, only the likeliest columns are read.
+  bool correlate(const Problem& problem, const Model& model, Evaluation& at, bool guess_will_do) {
     const Risk& risk = problem.risk;
     const double radius = predict(risk, at);
     if (norms_.size() == 0) {
@@ -45,15 +47,24 @@ class Screening {
     for (Index j = 0, p = risk.p(); j < p; ++j) {
       if (!(most.data()[j] < l1[j])) unsure.push_back(std::int32_t(j));
     }
-    if (double(unsure.size()) > 0.2 * double(risk.p())) {
+    const Index affordable = risk.p() / 5;
+    const bool is_safe = std::ssize(unsure) <= affordable;
+    if (!is_safe && !guess_will_do) {
       risk.correlate(at.slopes, at.gradient);
       remember(at);
-      return;
+      return true;
+    }
+    if (!is_safe) {
+      const auto likeliest = unsure.begin() + affordable;
+      std::ranges::nth_element(unsure, likeliest, {}, [&](Index j) { return l1[j] - most(j); });
+      unsure.erase(likeliest, unsure.end());
+      std::ranges::sort(unsure);
     }
     const auto columns = select_columns(risk.context, risk.X, unsure, 0);
     Model exact;
     risk.on(*columns).correlate(at.slopes, exact);
     exact.scatter_to(at.gradient, unsure);
+    return is_safe;
   }
 
  private:

@@ -52,7 +52,7 @@ class WorkingSets : public Solver {
     if (uses_all()) predictor_.apply(problem(), features_, model_, at_);
     const bool moved =
         uses_all() ? newton_->step(*penalty_, model_, at_, final_target()) : solve_working_set();
-    is_evaluated_ = true;
+    is_evaluated_ |= uses_all();
     if (settings_.is_path) last_value_ = penalty_->value(read(model_.coef()));
     const double gap = forecast()->gap;
     // The estimate has been met and the certificate may still disagree: aim lower next time.
@@ -147,6 +147,7 @@ class WorkingSets : public Solver {
     const auto penalty = penalty_->subset(features_, strength_);
     Model part = model_.gather(features_);
     Model gradient = std::exchange(at_.gradient, at_.gradient.gather(features_));
+
     if (!is_evaluated_ && screening_) part_risk_->correlate(at_.slopes, at_.gradient);
     predictor_.apply({*part_risk_, *penalty}, features_, part, at_);
     const bool moved = minimise({*part_risk_, *penalty}, part, choice.is_complete);
@@ -154,8 +155,9 @@ class WorkingSets : public Solver {
     part.scatter_to(model_, features_);
     // With the exact intercept, the slopes are a dual point as they are.
     if (risk_.has_intercept) model_.intercept() += fit_intercept(risk_, at_, 1e-29, 3);
-    screening_ ? screening_->correlate(problem(), model_, at_)
-               : risk_.correlate(at_.slopes, at_.gradient);
+    if (!screening_) risk_.correlate(at_.slopes, at_.gradient);
+    is_evaluated_ =
+        !screening_ || screening_->correlate(problem(), model_, at_, !choice.is_complete);
 
     const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
     growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before) ? 3 : 0.5;
