@@ -66,17 +66,19 @@ example/%:
 	$(BIN)/cmake --build build/examples/$(*F)
 	build/examples/$(*F)/$(*F)
 
-# Compiles each header alone, with each compiler, with and without OpenMP.
-COMPILERS ?= g++ clang++
-OPENMP ?= -fopenmp -fno-openmp
+# Compiles each header alone with each compiler. Only one header asks whether there is OpenMP, so the
+# other two pairings need just that one, and the library as a whole.
+compile_alone = echo '\#include <$*>' | $(1) $(INCLUDES) -Wall -Wextra -Wpedantic -Werror \
+                -fsyntax-only -x c++ -
 test-headers: $(VENV)/build.stamp
-	$(IN_PARALLEL) $(HEADERS:include/%=alone/%)
+	$(IN_PARALLEL) $(HEADERS:include/%=alone/%) swapped/fenchel/core/context.hpp \
+	  swapped/fenchel/fenchel.hpp
 
 alone/%:
-	@echo $*; for compiler in $(COMPILERS); do for openmp in $(OPENMP); do \
-	  echo '#include <$*>' | $$compiler $$openmp $(INCLUDES) -Wall -Wextra -Wpedantic -Werror \
-	    -fsyntax-only -x c++ - || exit 1; \
-	done; done
+	@echo $*; $(call compile_alone,g++ -fopenmp) && $(call compile_alone,clang++)
+
+swapped/%:
+	@echo $*; $(call compile_alone,g++) && $(call compile_alone,clang++ -fopenmp)
 
 dist: $(VENV)/dev.stamp
 	$(BIN)/python -m build
