@@ -80,22 +80,24 @@ class Projection {
     Model residual;
     Model limit;
     double previous = infinity;
+    risk_.correlate(u, residual);
     for (int round = 0, setbacks = 0; round < 30 && setbacks < 4; ++round) {
-      risk_.correlate(u, residual);
       residual.all() = (wanted_.all() - residual.all()) * active_.all();
       const auto passes = [&] { return (residual.all().abs() <= limit.all()).all(); };
-      if (round == 0 || !settled_ || passes()) {
+      if (round == 0 || !is_gentle_) {
         limit = absolute_correlation(magnitudes_, u);
         limit.all() *= rounding_level(risk_.n());
-        if (passes()) return true;
+      } else {
+        limit.all() *= least_share;  // still no more than the true limit, and without a pass
       }
+      if (passes()) return true;
       // Only u = 0 is feasible, and the caller knows that point.
       if (round > 0 && risk_.mean_square(u) < 1e-16 * start) return false;
       if (!preconditioner_ || (!settled_ && curvature_.passes() < 10)) precondition(u);
       const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
       setbacks += settled_ && size > previous / 2;
       previous = size;
-      move(u, solve(u, residual, limit));
+      move(u, solve(u, residual, limit), residual);
     }
     if (risk_.p() > 0 || risk_.loss.traits.couples_outputs) return false;
     balance_signs(u);
@@ -177,16 +179,28 @@ class Projection {
   }
 
   // Entries that leave the domain, or that all but vanish, stop at its end and stay there.
-  void move(Matrix& u, const Model& change) {
-    settled_ = 0 == risk_.pass(&change, nullptr, [&](Range rows, ConstView y, View block) {
-      const View old = rows_of(u, rows);
-      risk_.loss.apply_curvature(y, read(old), block);
-      flat(block) += flat(old);
-      flat(old) = (flat(block).abs() < 1e-6 * flat(old).abs()).select(0, flat(block));
-      risk_.loss.clip(y, old);
-      return double(((flat(old) - flat(block)).abs() > 1e-9 * flat(block).abs()).count());
-    });
+  // Also finds the new correlation.
+  void move(Matrix& u, const Model& change, Model& correlation) {
+    // The sum counts the entries that were stopped, and in its fraction those that shrank much.
+    const double fraction = 0.5 / (double(risk_.n()) * double(risk_.k()));
+    const double count =
+        risk_.pass(&change, &correlation, [&](Range rows, ConstView y, View block) {
+          const View old = rows_of(u, rows);
+          risk_.loss.apply_curvature(y, read(old), block);
+          flat(block) += flat(old);
+          const auto shrunk = double((flat(block).abs() < least_share * flat(old).abs()).count());
+          flat(old) = (flat(block).abs() < 1e-6 * flat(old).abs()).select(0, flat(block));
+          risk_.loss.clip(y, old);
+          const auto stopped =
+              double(((flat(old) - flat(block)).abs() > 1e-9 * flat(block).abs()).count());
+          block = old;
+          return stopped + fraction * shrunk;
+        });
+    settled_ = count < 1;
+    is_gentle_ = count == 0;
   }
+
+  static constexpr double least_share = 0.9;
 
   const Risk& risk_;
   const Risk& magnitudes_;
@@ -195,7 +209,8 @@ class Projection {
   const PerItem no_ridge_ = 0;
   Curvature curvature_;
   std::unique_ptr<Preconditioner> preconditioner_;
-  bool settled_ = true;  // whether the last move kept every entry off the ends of the domain
+  bool is_gentle_ = false;  // whether the last move also left each entry `least_share` of its size
+  bool settled_ = true;     // whether the last move kept every entry off the ends of the domain
 };
 
 }  // namespace fenchel
