@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "fenchel/task.hpp"
+#include "fenchel/fit/task.hpp"
 
 namespace fenchel {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/lambda_grid.hpp"
+#include "fenchel/fit/lambda_grid.hpp"
 
 namespace fenchel {
 

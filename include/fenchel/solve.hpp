@@ -1,7 +1,7 @@
 // Fits one regularised linear model, and proves how good it is.
 #pragma once
 
-#include "fenchel/task.hpp"
+#include "fenchel/fit/task.hpp"
 
 namespace fenchel {
 

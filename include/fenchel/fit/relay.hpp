@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/driver.hpp"
-#include "fenchel/quiet_fits.hpp"
+#include "fenchel/fit/driver.hpp"
+#include "fenchel/fit/quiet_fits.hpp"
 #include "fenchel/solvers/auto.hpp"
 #include "fenchel/solvers/by_output.hpp"
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "fenchel/fit/relay.hpp"
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/family.hpp"
-#include "fenchel/relay.hpp"
 
 namespace fenchel {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "fenchel/task.hpp"
+#include "fenchel/fit/task.hpp"
 
 namespace fenchel {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "fenchel/driver.hpp"
+#include "fenchel/fit/driver.hpp"
 #include "fenchel/solvers/auto.hpp"
 
 namespace fenchel {

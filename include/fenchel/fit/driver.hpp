@@ -7,8 +7,8 @@
 #include <functional>
 #include <optional>
 
-#include "fenchel/check_schedule.hpp"
 #include "fenchel/curvature/costs.hpp"
+#include "fenchel/fit/check_schedule.hpp"
 #include "fenchel/options.hpp"
 #include "fenchel/solvers/solver.hpp"
 
