@@ -108,3 +108,27 @@ def test_a_faint_multi_task_lasso_agrees_with_scikit_learn():
     theirs = MultiTaskLasso(alpha=0.02, tol=1e-12, max_iter=100_000).fit(X, y)
     result = fenchel.solve(X, y, penalty="l1l2", lambd=0.02, tol=1e-11)
     np.testing.assert_allclose(result.coef, theirs.coef_.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("loss", ["absolute", "hinge", "huber", "square"])
+def test_wide_data_whose_working_set_grows_on_guessed_gradients(loss, layout):
+    X, y = draw(loss, np.random.default_rng(9), n=100, p=500, density=1)
+    q = Problem(
+        X, y if loss == "hinge" else 100 * y, {"loss": loss, "penalty": "l1", "lambd": 0.01}
+    )
+    q.assert_solved(fenchel.solve(layout(X), q.y, **q.keywords))
+
+
+def test_an_output_that_is_fitted_exactly_spoils_no_other():
+    X, y = draw("absolute", np.random.default_rng(10), n=80, p=300, density=1)
+    keywords = {"loss": "absolute", "penalty": "l1", "lambd": 2e-3, "fit_intercept": False}
+    keywords |= {"penalty_factor": np.arange(300) > 1, "tol": 1e-9}
+    both, one = (fenchel.solve(X, Y, **keywords) for Y in (np.c_[y, 0 * y], y))
+    assert -one.gap <= both.objective - one.objective <= both.gap
+
+
+def test_a_tight_tolerance_still_gets_the_newton_solver():
+    X, y = draw("logistic", np.random.default_rng(11), n=300, p=1000)
+    result = fenchel.solve(X, y, loss="logistic", penalty="l2-ball", lambd=3.0, tol=1e-12)
+    assert result.converged

@@ -9,6 +9,7 @@ import backend_cases as shared
 import matplotlib
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from cases import problem
 from scipy import fft
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
@@ -67,6 +68,15 @@ def test_columns_of_very_different_size():
     scaled = X * 10.0 ** np.arange(-4, 4) + 100 * np.eye(8)[7]
     fit = fenchel.solve(aslinearoperator(scaled), y, loss="logistic", penalty="none")
     shared.assert_same_optimum(fit, fenchel.solve(scaled, y, loss="logistic", penalty="none"))
+
+
+def test_no_column_of_differences_is_taken_for_an_empty_one():
+    """Standard deviations are estimated from a few random probes, and there are many columns."""
+    p = 300_000
+    X = sp.csc_array(sp.kron(sp.eye_array(p), [[1.0], [-1.0]]))
+    y = np.tile([1.0, -1.0], p)
+    result = fenchel.solve(aslinearoperator(X), y, lambd=1e-12, fit_intercept=False)
+    np.testing.assert_allclose(result.coef, 1, atol=1e-3)
 
 
 def test_an_operator_may_overwrite_its_argument_and_reuse_its_result():

@@ -98,7 +98,8 @@ class Operator : public Remote {
   explicit Operator(const Shape& shape) : Remote(shape) {}
 
   // The means are exact. A variance is the mean square of the centred column's products with
-  // random signs, which is an estimate, and is used only to plan steps and to size rounding.
+  // random numbers, which is an estimate, and is used only to plan steps and to size rounding. Mere
+  // signs could cancel every time in a column of two entries.
   virtual Moments measure(const Context& context, const PerItem& weights) const {
     constexpr int probes = 16;
     Matrix u = Matrix::NullaryExpr(rows(), 1, [&](Index i) { return weights[i]; });
@@ -110,7 +111,8 @@ class Operator : public Remote {
     Random random(0);
     for (int probe = 0; probe < probes; ++probe) {
       context.poll();
-      for (Index i = 0; i < rows(); ++i) u(i) = random() % 2 == 0 ? roots[i] : -roots[i];
+      for (Index i = 0; i < rows(); ++i)
+        u(i) = roots[i] * std::sqrt(12.0) * (random.uniform() - 0.5);
       apply_transposed(context, read(u), view(g));
       variance += (flat(g) - mean * flat(u).sum()).square() / probes;
     }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "fenchel/core/conjugate_gradients.hpp"
 #include "fenchel/curvature/curvature.hpp"
 #include "fenchel/risk/risk.hpp"
 
@@ -152,30 +153,25 @@ class Projection {
 
   // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.
   Model solve(const Matrix& u, Model residual, const Model& limit) const {
-    Model solution = risk_.zero_model();
-    Model direction = solution;
-    Model product;
-    double first = 0;
-    for (double previous = infinity, steps = 0; steps < 300; ++steps) {
-      Model scaled = residual;
-      preconditioner_->apply(scaled);
-      scaled.all() *= active_.all();
-      const double size = scaled.dot(residual);
-      if (steps == 0) first = size;
-      if (!(size > 1e-22 * first) || size > 1e4 * first) break;
-      direction.all() = scaled.all() + size / previous * direction.all();
-      previous = size;
+    const auto times = [&](const Model& direction) {
+      Model product;
       risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
         risk_.loss.apply_curvature(y, rows_of(u, rows), block);
         return 0.0;
       });
-      const double curvature = product.dot(direction);
-      if (!(curvature > 1e-12 * size)) break;
-      solution.all() += size / curvature * direction.all();
-      residual.all() -= size / curvature * product.all() * active_.all();
-      if ((residual.all().abs() <= limit.all() / 4).all()) break;
-    }
-    return solution;
+      product.all() *= active_.all();
+      return product;
+    };
+    const auto precondition = [&](Model scaled) {
+      preconditioner_->apply(scaled);
+      scaled.all() *= active_.all();
+      return scaled;
+    };
+    const auto is_enough = [&](const Model& left) {
+      return (left.all().abs() <= limit.all() / 4).all();
+    };
+    return ConjugateGradients{times, precondition, 300, 1e-22, is_enough}.solve(
+        std::move(residual));
   }
 
   // Entries that leave the domain, or that all but vanish, stop at its end and stay there.

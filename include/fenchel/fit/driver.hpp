@@ -28,14 +28,12 @@ class Driver {
         tighten_(std::move(tighten)),
         schedule_(options.check_every, risk.X.shape().entries * risk.k() < 100'000) {}
 
-  // Returns whether the fit is over. A solver stops when it stalls or has done a `budget` of work,
-  // and then a successor may go on. A warm start is checked before any step,
-  // since it may be good enough.
-  bool run(Solver& solver, bool is_warm, double budget = infinity, bool has_successor = false) {
+  // Returns whether the fit is over. A warm start is checked before any step, since it may be good
+  // enough.
+  bool run(Solver& solver, bool is_warm, const Leg& leg = {}) {
     stall_ = StallWatch(result_.epochs);
-    has_successor_ = has_successor;
-    const double limit = work() + budget;
-
+    hands_over_above_ = leg.hands_over_above;
+    const double limit = work() + leg.budget;
     std::optional<Status> status = look(solver, is_warm, at_limit());
     while (!status) {
       if (work() > limit && can_hand_over()) return false;
@@ -43,7 +41,7 @@ class Driver {
       const double before = passes();
       const bool moved = solver.advance();
       result_.epochs += std::max(passes() - before, 1.0);
-      const bool is_spent = !has_successor && work() > limit;
+      const bool is_spent = hands_over_above_ == infinity && work() > limit;
       status = look(solver, false, moved && !is_spent ? at_limit() : Status::stalled);
     }
     result_.status = *status;
@@ -57,8 +55,9 @@ class Driver {
   }
 
  private:
-  // Near the limit of rounding no other solver would do better.
-  bool can_hand_over() const { return has_successor_ && last_.relative_gap > 1e-8; }
+  bool can_hand_over() const {
+    return hands_over_above_ < infinity && last_.relative_gap > hands_over_above_;
+  }
 
   double work() const { return cost::so_far(risk_.context, risk_.X.shape(), risk_.k()); }
   double passes() const {
@@ -138,7 +137,7 @@ class Driver {
   Tighten tighten_;
   CheckSchedule schedule_;
   StallWatch stall_{0};
-  bool has_successor_ = false;
+  double hands_over_above_ = infinity;
   double tighten_after_ = 20;
   Certificate last_;
   Result result_;

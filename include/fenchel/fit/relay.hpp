@@ -36,19 +36,26 @@ class Relay {
                            options_.max_epochs.value_or(infinity) >= 1000 &&
                            !options_.custom_penalty;
     const double each_null_excess = null_excess_ / double(risk_.k());
-    const Plan plan = named_.make ? Plan{{named_.name}}
-                      : by_output ? plan_fit(OneOutput(problem, 0).problem, each_null_excess)
-                                  : plan_fit(problem, each_null_excess);
+    Plan plan = named_.make ? Plan{{named_.name}}
+                : by_output ? plan_fit(OneOutput(problem, 0).problem, each_null_excess)
+                            : plan_fit(problem, each_null_excess);
     Certifier proofs(problem, null_excess_);
     Driver driver(
         risk_, proofs, options_, started_, [&](const Model& model, double excess, double epochs) {
           if (!can_afford_newton(penalty, epochs)) return;
           QuietFits(risk_, null_excess_, settings_.seed).tighten(penalty, proofs, model, excess, 2);
         });
-    for (const Leg& leg : plan) {
-      begin(leg, problem, std::exchange(start, {}), by_output, &leg == plan.data());
-      const double budget = leg.budget * double(by_output ? risk_.k() : 1);
-      if (driver.run(*solver_, std::exchange(is_warm, false), budget, &leg != &plan.back())) break;
+    for (Leg& leg : plan) {
+      const SolverEntry& entry = able_solver(leg.solver, problem);
+      if (&leg != plan.data() || &entry != running_ || !solver_->continue_with(penalty)) {
+        solver_.reset();
+        solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings_, entry.make, leg)
+                            : entry.make({oriented_for(entry.needs), penalty}, start, settings_);
+        running_ = &entry;
+      }
+      start = Model();
+      if (by_output) leg.budget *= double(risk_.k());
+      if (driver.run(*solver_, std::exchange(is_warm, false), leg)) break;
       start = solver_->model();
     }
     Result result = driver.result(*solver_);
@@ -61,20 +68,14 @@ class Relay {
   }
 
  private:
-  void begin(const Leg& leg, const Problem& problem, const Model& start, bool by_output,
-             bool is_first) {
-    const SolverEntry& entry = solver_named(leg.solver);
+  const SolverEntry& able_solver(std::string_view name, const Problem& problem) const {
+    const SolverEntry& entry = solver_named(name);
     if (const char* objection = entry.objection(problem))
       refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
     require(!risk_.X.remote() || (entry.needs & (needs::rows | needs::columns)) == 0, "solver '",
             entry.name, "' reads single rows or columns, so it needs X in this process's memory; ",
             "solver 'auto' takes this problem, as do the batch solvers, such as 'fista'");
-    if (is_first && &entry == running_ && solver_->continue_with(problem.penalty)) return;
-    solver_.reset();
-    solver_ = by_output
-                  ? std::make_unique<ByOutput>(problem, start, settings_, entry.make, leg.budget)
-                  : entry.make({oriented_for(entry.needs), problem.penalty}, start, settings_);
-    running_ = &entry;
+    return entry;
   }
 
   // Whether a true Newton step costs little, or no more than the fit has so far.

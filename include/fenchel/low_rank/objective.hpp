@@ -92,8 +92,8 @@ class Objective {
   };
 
   Term elastic_net(const char* factor, double lambda, double alpha, bool nonnegative) const {
-    require(lambda >= 0 && lambda <= largest_value, "lambda_", factor,
-            " must be finite and not negative, but it is ", lambda);
+    require(lambda >= 0 && lambda <= largest_value, "lambda_", factor, " must be from 0 to ",
+            largest_value, ", but it is ", lambda);
     require(alpha >= 0 && alpha <= 1, "alpha_", factor, " must be from 0 to 1, but it is ", alpha);
     return {lambda * alpha / scale, lambda * (1 - alpha) / scale, nonnegative ? 0 : -infinity,
             infinity};

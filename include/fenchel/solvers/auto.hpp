@@ -62,11 +62,6 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   return second_order_solver(problem);
 }
 
-// A solver, and the work after which it hands over to the next.
-struct Leg {
-  std::string_view solver;
-  double budget = infinity;
-};
 using Plan = std::vector<Leg>;
 
 // How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,
@@ -79,10 +74,10 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   const std::string_view main = chosen == "multipliers" ? chosen : second_order_solver(problem);
   Plan plan;
   if (chosen != main) {
-    plan.push_back({chosen, 100 * pass});
+    plan.push_back({chosen, 100 * pass, 0});
   } else if (main == "prox-newton" && !problem.penalty.has_sparse_minimisers() &&
              HessianSampler(risk, 0).passes() > 10) {
-    plan.push_back({"fista", 200 * pass});
+    plan.push_back({"fista", 200 * pass, 0});
   }
   if (!InteriorPoint::takes(problem) || !InteriorPoint::is_lean(problem.risk)) {
     plan.push_back({main});
@@ -92,8 +87,8 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   // Kinks are easy where many samples lie near them, and otherwise mostly hard.
   const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
   // What is too hard for FISTA is too hard for the Newton solver, which runs FISTA inside.
-  if (plan.empty() || plan[0].solver != "fista") plan.push_back({main, share * interior});
-  plan.push_back({"interior-point", 50 * interior});
+  if (plan.empty() || plan[0].solver != "fista") plan.push_back({main, share * interior, 1e-8});
+  plan.push_back({"interior-point", 50 * interior, 0, InteriorPoint::bytes_of(risk)});
   plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
   return plan;
 }

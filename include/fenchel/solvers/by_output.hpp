@@ -37,14 +37,14 @@ class OneOutput {
 
 class ByOutput : public Solver {
  public:
-  // An output stops when it has done a `budget` of work.
-
+  // The budget and the bytes of the leg are for each output.
   ByOutput(const Problem& problem, Model start, SolverSettings settings, MakeSolver make,
-           double budget)
+           const Leg& leg)
       : problem_(problem),
         settings_(std::move(settings)),
         make_(make),
-        budget_(budget),
+        budget_(leg.budget),
+        bytes_each_(std::max(leg.bytes, problem.risk.X.shape().spare_bytes())),
         model_(std::move(start)),
         dual_(zeros(problem.risk.n(), problem.risk.k())) {
     settings_.is_path = false;
@@ -59,7 +59,8 @@ class ByOutput : public Solver {
     std::atomic<Index> next = 0;
     std::atomic<double> reads = 0;
     std::atomic<double> work = 0;
-    context.parallel(std::min(context.threads(), model_.outputs()), [&](Index) {
+    const auto affordable = Index(1 + most_bytes / bytes_each_);
+    context.parallel(std::min({context.threads(), model_.outputs(), affordable}), [&](Index) {
       for (Index output = next++; output < model_.outputs(); output = next++)
         solve(output, reads, work);
     });
@@ -76,6 +77,8 @@ class ByOutput : public Solver {
   std::optional<Forecast> forecast() const override { return Forecast{0, 1}; }
 
  private:
+  static constexpr double most_bytes = 1e9;  // of all the workers together
+
   // Adds whole numbers to the counts, so that their sums have no order.
   void solve(Index output, std::atomic<double>& reads, std::atomic<double>& work) {
     const OneOutput one(problem_, output);
@@ -102,6 +105,10 @@ class ByOutput : public Solver {
     if (!evidence.dual && !evidence.evaluation) risk.evaluate(solver->model(), at);
     dual_.col(output) =
         evidence.dual ? *evidence.dual : (evidence.evaluation ? *evidence.evaluation : at).slopes;
+    // An output that is fitted exactly has only noise for a dual point, and zero proves more.
+    if (const auto guess = solver->forecast();
+        guess && guess->excess > 0 && guess->excess <= std::max(guess->gap, 1e-200))
+      dual_.col(output).setZero();
     reads += std::ceil(risk.context.reads());
     work += std::ceil(risk.context.work());
   }
@@ -110,6 +117,7 @@ class ByOutput : public Solver {
   SolverSettings settings_;
   MakeSolver make_;
   double budget_;
+  double bytes_each_;
   Model model_;
   Matrix dual_;
   int rounds_ = 0;

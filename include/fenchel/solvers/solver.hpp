@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "fenchel/certificate/certifier.hpp"
 #include "fenchel/core/model.hpp"
@@ -27,12 +28,22 @@ struct SolverSettings {
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
   bool wants_exact_curvature = false;
   bool is_path = false;
+  bool must_evaluate = false;  // the evidence after each step has to hold an evaluation
   std::map<std::string, double> options = {};
 
   double option(const std::string& name, double otherwise) const {
     const auto found = options.find(name);
     return found == options.end() ? otherwise : found->second;
   }
+};
+
+// A solver's part in a fit.
+struct Leg {
+  std::string_view solver;
+  double budget = infinity;  // of work
+  // If it spends that or stalls, the next solver goes on, unless the relative gap is under this.
+  double hands_over_above = infinity;
+  double bytes = 0;  // of memory, if that may be more than the spare
 };
 
 // Tells a Newton-like solver when its steps are made of rounding.

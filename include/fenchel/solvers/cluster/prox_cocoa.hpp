@@ -90,8 +90,7 @@ class ProxCocoa : public Solver {
     const Indices wanted =
         choose_features({whole, *penalty}, own, local.gradient, sizes_.subset(places), 1, 20, 1.05)
             .features;
-    if (!std::ranges::includes(set.features, wanted) ||
-        set.features.size() > 2 * wanted.size() + 20) {
+    if (!still_serves(set.features, wanted)) {
       set.features = wanted;
       set.columns.reset();
       set.columns = select_columns(context, *block.X, wanted, infinity);

@@ -29,7 +29,11 @@ class InteriorPoint : public Solver {
   }
   // Whether its arrays over the samples and the features fit in memory beside its factor.
   static bool is_lean(const Risk& risk) {
-    return 300 * double((risk.n() + risk.p()) * risk.k()) < interior::room_beside(risk.X.shape());
+    return array_bytes(risk) < interior::room_beside(risk.X.shape());
+  }
+  static double bytes_of(const Risk& risk) {
+    const auto side = double(std::min(risk.n(), risk.p()) * risk.k());
+    return std::min(32 * side * side, interior::room_beside(risk.X.shape())) + array_bytes(risk);
   }
   // Of a whole fit, in the units of `cost`.
   static double cost_of(const Problem& problem) { return 16 * plan_for(problem).cost; }
@@ -61,6 +65,7 @@ class InteriorPoint : public Solver {
   }
 
   bool advance() override {
+    if (model_excess_ < 1e-200) return false;  // an exact fit leaves no scale for the slackness
     linearise();
     const double before = slackness(0);
     aim(0, false, system_.is_factored() ? 1e-6 : 1e-3);
@@ -86,10 +91,14 @@ class InteriorPoint : public Solver {
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.dual = &at_.slopes}; }
   std::optional<Forecast> forecast() const override {
-    return Forecast{error_ + std::max(model_excess_ - excess_, 0.0), excess_};
+    return Forecast{error_ + std::max(model_excess_ - excess_, 0.0),
+                    std::fmin(excess_, model_excess_)};
   }
 
  private:
+  static double array_bytes(const Risk& risk) {
+    return 300 * double((risk.n() + risk.p()) * risk.k());
+  }
   static interior::NewtonPlan plan_for(const Problem& problem) {
     return {problem.risk, !problem.penalty.is_separable() && problem.penalty.has_blocks()};
   }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "fenchel/core/conjugate_gradients.hpp"
 #include "fenchel/data/columns.hpp"
 #include "fenchel/solvers/interior/factors.hpp"
 
@@ -37,7 +38,8 @@ class NewtonPlan {
             ? infinity
             : blocks * (2 * n * cost::outer_product(shape, risk.p()) + 5 * p * p) +
                   cost::cholesky(risk.p() * risk.k());
-    const bool has_columns = risk.X.has(Order::columns) || 12 * double(shape.entries) < room / 2;
+    const bool has_columns =
+        risk.X.has(Order::columns) || 12 * double(shape.entries) < shape.spare_bytes() / 2;
     const double by_samples = 8 * n * n * (2 * k * k + 1) > room / 2 || !has_columns
                                   ? infinity
                                   : p * n * k * (3 + 0.03 * n * (1 + k * has_spikes)) +
@@ -81,27 +83,14 @@ class NewtonSystem {
   }
 
   // Until the residual's square, as the factor measures it, has fallen by `reduction`.
-  Model solve(Model residual, double reduction) const {
-    Model solution = risk_.zero_model();
-    Model direction = solution;
-    const int most = side_ == NewtonPlan::Side::neither ? NewtonPlan::most_steps / 2 : 20;
-    double first = 0;
-    double previous = infinity;
-    for (int step = 0; step < most; ++step) {
-      const Model scaled = factor_->solve(residual);
-      const double size = scaled.dot(residual);
-      if (step == 0) first = size;
-      if (!(size > reduction * first)) break;
-      direction.all() = scaled.all() + size / std::exchange(previous, size) * direction.all();
-      const Model product = times(direction);
-      const double bend = product.dot(direction);
-      if (!(bend > 0)) break;
-      solution.all() += size / bend * direction.all();
-      residual.all() -= size / bend * product.all();
-    }
-    return solution;
+  Model solve(Model right, double reduction) const {
+    return ConjugateGradients{[&](const Model& direction) { return times(direction); },
+                              [&](const Model& residual) { return factor_->solve(residual); },
+                              is_factored() ? 20 : NewtonPlan::most_steps / 2, reduction}
+        .solve(std::move(right));
   }
 
+ private:
   Model times(const Model& direction) const {
     Model product;
     risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
@@ -112,8 +101,6 @@ class NewtonSystem {
     product.intercept() += intercept_floor_ * direction.intercept();
     return product;
   }
-
- private:
   const Risk& risk_;
   NewtonPlan::Side side_;
   std::unique_ptr<Design> columns_;

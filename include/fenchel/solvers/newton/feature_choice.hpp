@@ -15,6 +15,11 @@ struct FeatureChoice {
   bool is_complete = true;  // no block that wants to move was left out
 };
 
+// Whether a working set holds the wanted features, and not too many others.
+inline bool still_serves(const Indices& set, const Indices& wanted) {
+  return std::ranges::includes(set, wanted) && set.size() <= 2 * wanted.size() + 20;
+}
+
 // A block's claim is the length of its proximal gradient step. Up to `growth` times the
 // blocks in use join, or `least` if that is more. A `stretch` of the gradient above 1 also brings
 // in the blocks that are about to move.

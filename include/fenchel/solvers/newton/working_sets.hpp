@@ -140,8 +140,7 @@ class WorkingSets : public Solver {
     }
     const Index before = choice.used;
     choice.is_complete |= growth_ < 1 && (settings_.is_path || newton_);  // few joined last time
-    if (!newton_ || !std::ranges::includes(features_, choice.features) ||
-        features_.size() > 2 * choice.features.size() + 20) {
+    if (!newton_ || !still_serves(features_, choice.features)) {
       use_features(std::move(choice.features));
     }
     const auto penalty = penalty_->subset(features_, strength_);
@@ -157,7 +156,8 @@ class WorkingSets : public Solver {
     if (risk_.has_intercept) model_.intercept() += fit_intercept(risk_, at_, 1e-29, 3);
     if (!screening_) risk_.correlate(at_.slopes, at_.gradient);
     is_evaluated_ =
-        !screening_ || screening_->correlate(problem(), model_, at_, !choice.is_complete);
+        !screening_ || screening_->correlate(problem(), model_, at_,
+                                             !choice.is_complete && !settings_.must_evaluate);
 
     const auto used = double((flat(part.coef()) != 0).count()) / double(risk_.k());
     growth_ = used - double(before) > 0.6 * double(std::ssize(features_) - before) ? 3 : 0.5;

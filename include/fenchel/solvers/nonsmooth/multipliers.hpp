@@ -137,6 +137,7 @@ class Multipliers : public Solver {
     settings.tol = std::max(0.01 * settings_.tol, 0.01 * state_.gap / state_.excess);
     settings.is_near_optimum = true;
     settings.is_path = false;
+    settings.must_evaluate = true;
     inner_ = make_inner_({*smooth_risk_, *penalty_}, model_, settings);
     steps_ = 0;
   }

@@ -74,8 +74,9 @@ class NearRows : public Solver {
   // Empty if they are too many.
   Indices near_rows() const {
     Indices near;
-    for (double reach = 8 * all_.state().width * risk_.loss.traits.slope_bound;
-         double(near.size()) < least_rows() && reach < 1e150; reach *= 2) {
+    double reach = 8 * all_.state().width * risk_.loss.traits.slope_bound;
+    for (int attempt = 0; attempt < 12 && double(near.size()) < least_rows();
+         ++attempt, reach *= 2) {
       near = rows_within(all_.scores(), reach);
     }
     return double(near.size()) <= most_rows() ? near : Indices();
