@@ -56,6 +56,7 @@ double plant_absolute_optimum(Regression& data, double lambd) {
 
 void every_solver_bounds_its_error_at_every_check() {
   for (const SolverEntry& entry : solver_table) {
+    if ((entry.needs & needs::cluster) != 0) continue;  // the Python tests have a cluster
     Regression data;
     const bool kinked = (entry.needs & (needs::kink | needs::bounded_slope)) != 0;
     const double optimum = kinked ? plant_absolute_optimum(data, 0.05) : data.ridge_optimum(0.05);
