@@ -61,7 +61,7 @@ class Stopwatch:
         self.clock = time.process_time if threads == 1 else time.perf_counter
 
     def best(self, job: Callable[[], Any], runs: int = 5, cold: bool = False) -> float:
-        """`cold` empties the caches first, or a matrix that fits in them would have a head start."""
+        """`cold` empties the caches first, so that a matrix that fits there has no head start."""
         times: list[float] = []
         while len(times) < runs and sum(times) < 0.1:
             if cold:

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "fenchel/solvers/batch/proximal_gradient.hpp"
+#include "fenchel/solvers/interior/best_model.hpp"
 #include "fenchel/solvers/interior/newton_system.hpp"
 #include "fenchel/solvers/interior/penalty_barriers.hpp"
+#include "fenchel/solvers/metric.hpp"
 #include "fenchel/solvers/newton/line_search.hpp"
 #include "fenchel/solvers/solver.hpp"
 
@@ -45,10 +45,10 @@ class InteriorPoint : public Solver {
         system_(risk_, plan_for(problem)),
         curvature_{risk_, {}, {}},
         point_(std::move(start)),
-        model_(point_) {
+        best_(problem, point_) {
     risk_.predict(point_, at_.scores);
     risk_.evaluate_scores(at_);
-    excess_ = model_excess_ = std::max(problem.excess(point_, at_), 1e-300);
+    excess_ = best_.excess();
     const Metric squares = column_metric(risk_, risk_.has_intercept);
     sizes_ = risk_.zero_model();
     sizes_.all() = 1;
@@ -65,16 +65,18 @@ class InteriorPoint : public Solver {
   }
 
   bool advance() override {
-    if (model_excess_ < 1e-200) return false;  // an exact fit leaves no scale for the slackness
+    if (best_.excess() < 1e-200) return false;  // an exact fit leaves no scale for the slackness
     linearise();
     const double before = slackness(0);
     aim(0, false, system_.is_factored() ? 1e-6 : 1e-3);
     const bool is_near = before < 1e3 * tol_ * excess_;
     if (is_near) offer_sparse_model(1);
+    // The further the predictor gets, the lower the corrector aims, but not below what a smooth
+    // loss was last seen to stray from its model.
     const double hoped = std::pow(slackness(std::min(1.0, 1 / crowding())) / (before + 1e-300), 3);
     const double target =
         std::max(std::clamp(hoped, 1e-3, 1.0) * before, std::min(misfit_, before));
-    aim(target / std::max(pairs_, 1.0), true, (system_.is_factored() ? 1e-14 : 1e-8));
+    aim(target / std::max(pairs_, 1.0), true, system_.is_factored() ? 1e-14 : 1e-8);
     const double length = shortened(std::min(1.0, 0.99 / crowding()));
     const bool moves = length > 0 && step_.all().allFinite();
     if (moves) move(length);
@@ -84,15 +86,16 @@ class InteriorPoint : public Solver {
         moves && error_ < 0.95 * previous && error_ > 1e-15 * excess_ ? 0 : idle_steps_ + 1;
     if (moves) offer_sparse_model(0);
     // Exact zeros are worth a few more steps, but not the certificate.
-    if (idle_steps_ > 0 || error_ < 1e-3 * tol_ * excess_ || !is_near) offer_dense_model();
+    if (idle_steps_ > 0 || error_ < 1e-3 * tol_ * excess_ || !is_near)
+      best_.offer_dense(point_, 0.3 * tol_ * excess_);
     return moves && idle_steps_ < (error_ < 1e-10 * excess_ ? 2 : 15);
   }
 
-  const Model& model() const override { return model_; }
+  const Model& model() const override { return best_.model(); }
   Evidence evidence() const override { return {.dual = &at_.slopes}; }
   std::optional<Forecast> forecast() const override {
-    return Forecast{error_ + std::max(model_excess_ - excess_, 0.0),
-                    std::fmin(excess_, model_excess_)};
+    return Forecast{error_ + std::max(best_.excess() - excess_, 0.0),
+                    std::fmin(excess_, best_.excess())};
   }
 
  private:
@@ -225,51 +228,24 @@ class InteriorPoint : public Solver {
     excess_ = std::max(Problem{risk_, penalty_}.excess(point_, at_), 1e-300);
   }
 
-  // The model is the best that has been offered. A sparse one wins a near tie.
-  void offer(Model model, double handicap) {
-    Evaluation at;
-    risk_.predict(model, at.scores);
-    risk_.evaluate_scores(at);
-    const double excess = Problem{risk_, penalty_}.excess(model, at);
-    if (!(excess + handicap < model_excess_)) return;
-    model_excess_ = excess;
-    model_ = std::move(model);
-  }
-
-  void offer_dense_model() {
-    Model model = point_;
-    penalty_.make_feasible(model.coef());
-    offer(std::move(model), 0.3 * tol_ * excess_);
-  }
-
-  // The interior has no exact zeros. A proximal step from the barriers' own slope lands on them,
-  // and moves the other coefficients by about the slackness. `length` is of the step aimed at.
+  // At this `length` along the step that was aimed at.
   void offer_sparse_model(double length) {
-    Model model = point_;
-    model.all() += length * step_.all();
-    const Matrix before = model.coef();
-    const Array w = flat(before);
+    Model point = point_;
+    point.all() += length * step_.all();
+    const Array w = flat(point.coef());
     const Array slope =
         penalties_->slope(w, [&](Barrier& barrier) { return barrier.slope_after(length); });
+    // At this curvature, the penalty's slope moves a coefficient by about its own size.
     const double stiffness =
         ((slope * w).abs().sum() + 0.1 * excess_) / (flat(sizes_.coef()) * w.square()).sum();
-    const PerItem metric(
-        Vector(sizes_.coef().col(0) * std::min(stiffness, 1e3 * typical_curvature_)));
-    metric.scale(model.coef());
-    flat(model.coef()) += slope;
-    penalty_.argmin(model.coef(), metric);
-    // A cone's slope points aside by the root of the slackness, so there only the zeros are taken.
-    if (is_round_) flat(model.coef()) = (flat(model.coef()) == 0).select(0, w);
-    penalty_.make_feasible(model.coef());
-    for (Index c = 0; c < risk_.k() && risk_.has_intercept; ++c)
-      model.intercept()[c] += risk_.moments().mean.dot(before.col(c) - model.coef().col(c));
-    offer(std::move(model), 0);
+    const Vector metric = sizes_.coef().col(0) * std::min(stiffness, 1e3 * typical_curvature_);
+    best_.offer_sparse(std::move(point), slope, PerItem(metric));
   }
 
   const Risk& risk_;
   const Penalty& penalty_;
   double tol_;
-  bool is_round_ = penalty_.structure(0, 0)->is_round();
+
   interior::NewtonSystem system_;
   interior::LossCurvature curvature_;
   std::optional<interior::PenaltyBarriers> penalties_;
@@ -279,14 +255,14 @@ class InteriorPoint : public Solver {
   Model sizes_;  // the columns' mean squares
   double typical_curvature_;
   Model point_;
-  Model model_;
+  interior::BestModel best_;
   Evaluation at_;
   Model step_;
   Matrix score_step_;
   double bend_ = 0;    // the curvature along the step
   double misfit_ = 0;  // how far a smooth loss strayed from its model along the last step
   double excess_;
-  double model_excess_;
+
   double error_ = infinity;
   int idle_steps_ = 0;
 };
