@@ -31,6 +31,7 @@ class RowNewton {
     const Index size = std::ssize(used_);
     const Index k = model_.outputs();
     std::vector<Index> positions;
+    positions.reserve(size);
     for (const Index j : used_) positions.push_back(j * k);
     Symmetric system = model_.entries(positions);
     Matrix directions(size, k);
