@@ -32,19 +32,36 @@ def test_auto(target, penalty, intercept):
         check(q, X, "auto")
 
 
+def solvers_of(q):
+    """The named solvers that take the problem. Cyanure's must take all of Cyanure's losses."""
+    for solver in CYANURE + OTHERS:
+        try:
+            fenchel.solve(q.X, q.y, solver=solver, callback=lambda _: True, **q.keywords)
+        except ValueError as error:
+            if f"solver '{solver}' needs" not in str(error):
+                raise
+            assert solver in OTHERS or q.loss not in CYANURE_LOSSES
+        else:
+            yield solver
+
+
 @pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES | VARIANTS))
 def test_named_solvers(target, penalty, intercept, subtests):
     q = problem(target, penalty, intercept)
     layouts = (q.X, sp.csr_array(q.X)) if penalty in PENALTIES else (sp.csc_array(q.X),)
-    for solver in CYANURE + OTHERS:
+    for solver in solvers_of(q):
         for X in layouts:
             with subtests.test(solver=solver):
-                try:
-                    check(q, X, solver)
-                except ValueError as error:
-                    if f"solver '{solver}' needs" not in str(error):
-                        raise
-                    assert solver in OTHERS or q.loss not in CYANURE_LOSSES
+                check(q, X, solver)
+
+
+@pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES))
+def test_a_wrong_start_leads_to_the_same_optimum(target, penalty, intercept, subtests):
+    q = problem(target, penalty, intercept)
+    start = 0.3 * np.random.default_rng(0).normal(size=q.solution[0].shape)
+    for solver in ("auto", *solvers_of(q)):
+        with subtests.test(solver=solver):
+            q.assert_solved(fenchel.solve(q.X, q.y, solver=solver, init=start, **q.keywords))
 
 
 @pytest.mark.parametrize(("target", "penalty", "intercept"), combinations(PENALTIES | VARIANTS))

@@ -35,7 +35,7 @@ class Miso : public InnerMethod {
         dual_(zeros(risk_.n(), risk_.k())),
         gaps_(problem, settings.tol) {
     plan_rounds();
-    if (risk_.loss.traits.smooth && (flat(start.coef()) != 0).any()) start_from_slopes(start);
+    if ((flat(start.coef()) != 0).any()) start_from_slopes(start);
     model_ = start;
     move_centre(start);
   }
@@ -116,7 +116,13 @@ class Miso : public InnerMethod {
     for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
   }
 
+  // The model has to be the one that the dual variables imply. The slopes of a kink jump too far to
+  // imply a good one, and there they start at zero.
   void start_from_slopes(const Model& start) {
+    if (!risk_.loss.traits.smooth) {
+      linear_ = risk_.zero_model();
+      return;
+    }
     Evaluation at;
     risk_.evaluate(start, at);
     dual_ = std::move(at.slopes);
