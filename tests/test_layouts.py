@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
-from cases import draw
+from cases import TARGETS, draw
 from reference import Problem
 
 import fenchel
@@ -146,3 +146,29 @@ def test_labels_are_only_names(names):
     np.testing.assert_array_equal(
         result.predict(X), names[1 * (X @ result.coef + result.intercept > 0)]
     )
+
+
+@pytest.mark.parametrize(("layout", "dtype"), TWELVE[:4])
+@pytest.mark.parametrize("outputs", [1, 3, 5])
+def test_dense_lines_of_every_length_around_a_vector_register(layout, dtype, outputs):
+    rng = np.random.default_rng(0)
+    for p in range(1, 42):
+        X = LAYOUTS[layout](rng.normal(size=(p + 3, p)).astype(dtype))
+        y = rng.normal(size=(p + 3, outputs))
+        fit = fenchel.solve(X, y, lambd=1, fit_intercept=False, tol=1e-13)
+        wide = X.astype(float)
+        exact = np.linalg.solve(wide.T @ wide + len(X) * np.eye(p), wide.T @ y)
+        np.testing.assert_allclose(fit.coef, exact, atol=1e-6)
+        np.testing.assert_allclose(fit.predict(X), wide @ fit.coef, atol=1e-12)
+
+
+@pytest.mark.parametrize("layout", ["C", "F", "csr32", "csc32"])
+@pytest.mark.parametrize("keywords", [{"penalty": "l2"}, {"penalty": "l1", "lambd": 0.003}])
+@pytest.mark.parametrize("target", ["logistic", "multivariate", "quantile"])
+def test_a_long_run_of_rows_without_weight_counts_for_nothing(target, keywords, layout):
+    X, y = draw(target, np.random.default_rng(1), n=6000, p=60, density=0.2)
+    kept = (np.arange(6000) < 700) | (np.arange(6000) > 5100)
+    keywords = keywords | {"loss": TARGETS[target][0]}
+    fit = fenchel.solve(LAYOUTS[layout](X), y, sample_weight=kept, **keywords)
+    other = fenchel.solve(X[kept], y[kept], **keywords)
+    assert -other.gap - 1e-12 <= fit.objective - other.objective <= fit.gap + 1e-12

@@ -41,6 +41,14 @@ inline Pack load(const float* from) {
 #endif
 }
 
+// The pack that ends at `end`, with all but its last `count` lanes cleared.
+template <class T>
+Pack load_last(const T* end, Index count) {
+  Pack lanes;
+  for (Index lane = 0; lane < width; ++lane) lanes[lane] = double(width - lane);
+  return lanes <= double(count) ? load(end - width) : Pack{};
+}
+
 inline void store(double* to, Pack pack) { std::memcpy(to, &pack, sizeof pack); }
 
 inline double sum(Pack pack) {

@@ -140,9 +140,11 @@ class OwnedDense : private detail::DenseArray, public Dense<double> {
 };
 
 // X[:, chosen], for ascending `chosen`. From an X that is stored by rows they are gathered into
-// columns if those take at most `spare_bytes`; otherwise nothing is copied.
+// columns if those take at most `spare_bytes`; otherwise nothing is copied. Rows whose weight
+// is zero may come out empty.
 inline std::unique_ptr<Design> select_columns(const Context& context, const Design& X,
-                                              const Indices& chosen, double spare_bytes) {
+                                              const Indices& chosen, double spare_bytes,
+                                              const PerItem& weights = 1) {
   if (const Remote* remote = X.remote())
     return remote->select_columns(context, chosen, spare_bytes);
   const Shape& shape = X.shape();
@@ -161,7 +163,7 @@ inline std::unique_ptr<Design> select_columns(const Context& context, const Desi
     return copy;
   };
   if (shape.sparse) {
-    auto copy = reoriented(context, X, all_indices(X.rows()), chosen, spare_bytes);
+    auto copy = reoriented(context, X, all_indices(X.rows()), chosen, spare_bytes, weights);
     if (copy) return charged(std::move(copy));
   } else if (8 * double(count) * double(X.rows()) <= spare_bytes) {
     Eigen::MatrixXd copy(X.rows(), count);

@@ -22,6 +22,8 @@ class Dense : public Design {
       dense::dots(lines(tile), w, k, z);
     } else if (k == 1) {
       dense::combine(lines(tile), w, k, z);
+    } else if (tile.cols.size() == 1) {
+      add_outer(lines(tile).entries(0), w, k, z);
     } else {
       Matrix by_output = Matrix::Zero(k, tile.rows.size());
       dense::combine(lines(tile), w, k, by_output.data());
@@ -34,6 +36,8 @@ class Dense : public Design {
       dense::combine(lines(tile), u, k, g);
     } else if (k == 1) {
       dense::dots(lines(tile), u, k, g);
+    } else if (tile.cols.size() == 1) {
+      add_products(lines(tile).entries(0), u, k, g);
     } else {
       const Matrix by_output = ConstView(u, tile.rows.size(), k).transpose();
       dense::dots(lines(tile), by_output.data(), k, g);

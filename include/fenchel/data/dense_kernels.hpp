@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <type_traits>
 
 #include "fenchel/core/simd.hpp"
@@ -21,22 +20,38 @@ struct Lines {
   Index ahead;  // the distance to the entries that the next call will read
 
   const T* operator[](Index line) const { return first + line * stride; }
+  Entries<T, std::int32_t> entries(Index line) const { return {(*this)[line], nullptr, length}; }
   Lines part(Index begin, Index most) const {
     return {(*this)[begin], std::min(most, count - begin), length, stride, ahead};
+  }
+
+  // Short lines that are read side by side look like no stream to the processor.
+  void prefetch_onwards() const {
+    constexpr Index size = sizeof(T);
+    if (stride * size > 2048) return;
+    for (Index e = 0; e < count * stride; e += simd::cache_line / size)
+      simd::prefetch_ahead(first + e, 8192 / size);
   }
 };
 
 template <int Rows, int Outputs, class T>
 void dots_tile(const Lines<T>& x, const double* vectors, Index k, double* out) {
   simd::Pack sums[Rows][Outputs] = {};
-  Index j = 0;
-  for (; j + simd::width <= x.length; j += simd::width) {
+  const auto add = [&](Index at, auto load) {
     for (int r = 0; r < Rows; ++r) {
-      const simd::Pack entries = simd::load(x[r] + j);
+      const simd::Pack entries = load(x[r] + at);
       for (int c = 0; c < Outputs; ++c) {
-        sums[r][c] += entries * simd::load(vectors + c * x.length + j);
+        sums[r][c] += entries * simd::load(vectors + c * x.length + at);
       }
     }
+  };
+  Index j = 0;
+  for (; j + simd::width <= x.length; j += simd::width)
+    add(j, [](const T* at) { return simd::load(at); });
+  if (j > 0 && j < x.length) {
+    add(x.length - simd::width,
+        [&](const T* at) { return simd::load_last(at + simd::width, x.length - j); });
+    j = x.length;
   }
   double totals[Rows][Outputs];
   for (int r = 0; r < Rows; ++r) {
@@ -50,8 +65,11 @@ void dots_tile(const Lines<T>& x, const double* vectors, Index k, double* out) {
   }
 }
 
-template <int Packs, int Outputs, class T>
+// A tile that `IsLast` takes the entries from j to the end, which are fewer than a pack.
+template <int Packs, int Outputs, bool IsLast = false, class T>
 void combine_tile(const Lines<T>& x, Index j, const double* weights, Index k, double* out) {
+  const Index left = x.length - j;
+  if (IsLast) j = x.length - simd::width;
   simd::Pack sums[Outputs][Packs];
   for (int c = 0; c < Outputs; ++c) {
     for (int v = 0; v < Packs; ++v)
@@ -64,7 +82,8 @@ void combine_tile(const Lines<T>& x, Index j, const double* weights, Index k, do
       // next.
       if (v * simd::width * sizeof(T) % simd::cache_line == 0)
         simd::prefetch_ahead(x[r] + j + v * simd::width, x.ahead);
-      entries[v] = simd::load(x[r] + j + v * simd::width);
+      entries[v] =
+          IsLast ? simd::load_last(x[r] + x.length, left) : simd::load(x[r] + j + v * simd::width);
     }
     for (int c = 0; c < Outputs; ++c) {
       for (int v = 0; v < Packs; ++v) sums[c][v] += weights[r * k + c] * entries[v];
@@ -95,10 +114,13 @@ void dots(const Lines<T>& x, const double* vectors, Index k, double* out) {
   for_output_groups<3>(k, [&](Index c, auto outputs) {
     const double* group = vectors + c * x.length;
     Index r = 0;
-    for (; r + 4 <= x.count; r += 4) dots_tile<4, outputs>(x.part(r, 4), group, k, out + r * k + c);
+    for (; r + 4 <= x.count; r += 4) {
+      if (c == 0) x.part(r, 4).prefetch_onwards();
+      dots_tile<4, outputs>(x.part(r, 4), group, k, out + r * k + c);
+    }
     for (; r < x.count; ++r) {
       if (k == 1) {
-        out[r] += dot(Entries<T, std::int32_t>{x[r], nullptr, x.length}, group);
+        out[r] += dot(x.entries(r), group);
       } else {
         dots_tile<1, outputs>(x.part(r, 1), group, k, out + r * k + c);
       }
@@ -123,6 +145,7 @@ void combine(const Lines<T>& all, const double* all_weights, Index k, double* al
       for (; j + simd::width <= x.length; j += simd::width) {
         combine_tile<1, outputs>(x, j, weights, k, out);
       }
+      if (j > 0 && j < x.length) return combine_tile<1, outputs, true>(x, j, weights, k, out);
       for (; j < x.length; ++j) {
         for (int o = 0; o < outputs; ++o) {
           double sum = 0;

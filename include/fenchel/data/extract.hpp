@@ -39,10 +39,11 @@ class OwnedSparse : private SparseArrays, public Sparse<double, std::int32_t, st
 };
 
 // X[rows, cols], as CSC if X is stored by rows and as CSR if by columns. Null if that would take
-// more than `most_bytes`.
+// more than `most_bytes`. Lines of X whose weight is zero come out empty.
 inline std::unique_ptr<Design> reoriented(const Context& context, const Design& X,
                                           const Indices& rows, const Indices& cols,
-                                          double most_bytes = infinity) {
+                                          double most_bytes = infinity,
+                                          const PerItem& weights = 1) {
   const Shape& shape = X.shape();
   const Indices& old_lines = shape.by_rows() ? rows : cols;
   const Indices& new_lines = shape.by_rows() ? cols : rows;
@@ -54,6 +55,7 @@ inline std::unique_ptr<Design> reoriented(const Context& context, const Design& 
     context.for_blocks({0, std::ssize(old_lines)}, 256, workers, [&](Range part, Index worker) {
       LineBuffer buffer;
       for (Index i = part.begin; i < part.end; ++i) {
+        if (weights[old_lines[i]] == 0) continue;
         X.stored_line(old_lines[i], buffer).for_each([&](Index j, double value) {
           if (position[j] >= 0) visit(cursors[worker][position[j]], i, value);
         });

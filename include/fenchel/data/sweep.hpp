@@ -16,6 +16,13 @@ struct Sweep {
   const double* coef = nullptr;  // W, row-major; null for Z = 0
   double* adjoint = nullptr;     // overwritten, row-major; null if it is not wanted
   std::function<void(Range rows, View block, Index worker)> visit;
+  // If given, a block of rows that all weigh nothing, as in a held-out fold, may go unread.
+  const double* weights = nullptr;
+
+  bool reads(Range rows) const {
+    return !weights ||
+           std::any_of(weights + rows.begin, weights + rows.end, [](double s) { return s != 0; });
+  }
 };
 
 namespace detail {
@@ -60,9 +67,10 @@ inline void sweep_row_blocks(const Context& context, const Design& X, const Swee
     context.for_blocks(share, height, 1, [&](Range rows, Index) {
       const View z = rows_of(block, {0, rows.size()});
       flat(z).setZero();
-      if (sweep.coef) X.multiply({rows, {0, p}}, k, w, block.data());
+      const bool reads = sweep.reads(rows);
+      if (sweep.coef && reads) X.multiply({rows, {0, p}}, k, w, block.data());
       sweep.visit(rows, z, worker);
-      if (g) X.multiply_transposed({rows, {0, p}}, k, block.data(), g);
+      if (g && reads) X.multiply_transposed({rows, {0, p}}, k, block.data(), g);
     });
   });
   if (!sweep.adjoint) return;

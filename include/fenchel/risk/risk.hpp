@@ -71,7 +71,8 @@ class Risk {
     const bool multiplies = model && (flat(model->coef()) != 0).any();
     run(context, X,
         {k(), multiplies ? model->coef().data() : nullptr,
-         adjoint ? adjoint->coef().data() : nullptr, on_block});
+         adjoint ? adjoint->coef().data() : nullptr, on_block,
+         samples.weights().is_uniform() ? nullptr : samples.weights().data()});
     for (Index worker = 1; worker < context.threads(); ++worker) {
       sums[0].total += sums[worker].total;
       sums[0].columns += sums[worker].columns;
