@@ -118,7 +118,7 @@ def takes_them_too_long(name: str, X: Any) -> bool:
 
 def seconds(job: Callable[..., Any], *arguments: Any) -> float:
     """The best of up to 20 runs, of which none starts after 0.15 s."""
-    time.sleep(0.05)  # the threads of the last job spin for a while
+    time.sleep(0.2)  # after the last job, OpenBLAS's threads spin for a tenth of a second
     times: list[float] = []
     while len(times) < 20 and sum(times) < 0.15:
         start = time.perf_counter()

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,7 +25,7 @@ Outcome = TypeVar("Outcome")
 # Up to this size one fit cannot keep several cores busy, and its memory is of no concern.
 _MOST_BYTES_SIDE_BY_SIDE = 32 << 20
 # A shorter job loses more in waiting for the GIL than it gains. The results are the same.
-_LEAST_SECONDS_SIDE_BY_SIDE = 0.02
+_LEAST_SECONDS_SIDE_BY_SIDE = 0.002
 
 
 class Fold(NamedTuple):
@@ -68,37 +69,39 @@ def run_each(
     settings: dict[str, Any],
 ) -> list[Outcome]:
     """Calls job(case, keywords for `path`) under one progress bar; side by side if X is small."""
-    workers = min(thread_count(settings.get("n_threads")), len(cases))
+    threads = thread_count(settings.get("n_threads"))
+    workers = max(1, min(threads, len(cases) - 1))
     if isinstance(X, Backend) or bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
     # The seed is drawn once, since threads would draw from a generator in no fixed order.
-    keywords = settings | {"verbose": False, "random_state": _seed(settings.get("random_state"))}
-    if workers > 1:
-        keywords["n_threads"] = 1
+    first = settings | {"verbose": False, "random_state": _seed(settings.get("random_state"))}
+    keywords = first | {"n_threads": threads // workers}
     abandoned = threading.Event()  # only the main thread hears Ctrl-C, so it tells the others
     watchful = keywords | {"callback": lambda _: abandoned.is_set()}
 
-    def in_turn(pool: ThreadPoolExecutor) -> Iterator[Outcome]:
-        start = time.perf_counter()
-        yield job(cases[0], keywords)
-        if workers > 1 and time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE:
-            yield from pool.map(lambda case: job(case, watchful), cases[1:])
-        else:
-            yield from (job(case, keywords) for case in cases[1:])
+    outcomes: dict[int, Outcome] = {}
+    waiting = iter(range(1, len(cases)))
 
-    outcomes = []
-    # threadpoolctl lets only one thread set the limit, so the workers cannot do it themselves.
+    def work(keywords: dict[str, Any], indices: Iterable[int]) -> None:
+        for index in takewhile(lambda _: not abandoned.is_set(), indices):
+            outcomes[index] = job(cases[index], keywords)
+            if show:
+                show(len(outcomes), len(cases))
+
+    # threadpoolctl lets only one thread set the limit, so the helpers cannot do it themselves.
     with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
-        pool = ThreadPoolExecutor(workers)
-        try:
-            for outcome in in_turn(pool):
-                outcomes.append(outcome)
-                if show:
-                    show(len(outcomes), len(cases))
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
-    return outcomes
+        start = time.perf_counter()
+        work(first, [0])
+        is_slow = time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE
+        with ThreadPoolExecutor() as pool:
+            helpers = [pool.submit(work, watchful, waiting) for _ in range(is_slow * (workers - 1))]
+            try:
+                work(keywords, waiting)
+                for helper in helpers:
+                    helper.result()
+            finally:
+                abandoned.set()
+    return [outcomes[index] for index in range(len(cases))]
 
 
 def standard_error(scores: Floats) -> Floats:

@@ -100,17 +100,14 @@ class _CrossValidated(DropIn):
             [list(paths[first : first + folds]) for first in range(0, len(paths), folds)],
         )
 
-    def _refit(
-        self, data: Data, search: _Search, l1_ratios: Floats, strengths: Floats
-    ) -> tuple[int, int]:
-        """Fits all the data at the chosen l1 ratio and strength, and returns their indices."""
+    def _choose(self, search: _Search, strengths: Floats) -> tuple[int, int]:
+        """The indices of the l1 ratio and of the strength that win."""
         scores = search.scores[0]
-        best = choose(np.vstack(list(scores)), strengths.ravel(), "best")
-        r = best // strengths.shape[1]
-        s = choose(scores[r], strengths[r], self.rule)
-        problem = self._problem(data, strengths[r, s], l1_ratios[r])
-        self._fit(data, [problem], init=search.paths[r][-1][s].coef, verbose=False)
-        return r, s
+        r = choose(np.vstack(list(scores)), strengths.ravel(), "best") // strengths.shape[1]
+        return r, choose(scores[r], strengths[r], self.rule)
+
+    def _refit(self, data: Data, strength: float, l1_ratio: float, init: Floats) -> None:
+        self._fit(data, [self._problem(data, strength, l1_ratio)], init=init, verbose=False)
 
 
 @parameters
@@ -161,7 +158,13 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
             return [*(score(fits, rows, threads) for score in others), errors], fits
 
         search = self._search(run, len(l1_ratios), len(folds), data.X)
-        r, s = self._refit(data, search, l1_ratios, alphas)
+        r, s = self._choose(search, alphas)
+        init = search.paths[r][-1][s].coef
+        if moments and l1_ratios[r] > 0 and alphas[r, s] > 0:  # then X is read only for the proof
+            chosen = self._problem(data, 1.0, l1_ratios[r]).along(alphas[r, s : s + 1])
+            start = {"init": init, "verbose": False}
+            init = moments.whole.path(**self._settings() | chosen | start).coef[0]
+        self._refit(data, alphas[r, s], l1_ratios[r], init)
         self.alpha_ = float(alphas[r, s])
         if hasattr(self, "l1_ratio"):
             self.l1_ratio_ = float(l1_ratios[r])
@@ -237,7 +240,8 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         self.C_: Any
         self.l1_ratio_: Any
         if self.refit:
-            r, s = self._refit(data, search, l1_ratios, strengths)
+            r, s = self._choose(search, strengths)
+            self._refit(data, strengths[r, s], l1_ratios[r], search.paths[r][-1][s].coef)
             self.C_, self.l1_ratio_ = float(Cs[s]), float(l1_ratios[r])
         else:
             self.C_, self.l1_ratio_ = self._average_folds(data, search, l1_ratios, Cs)
