@@ -132,3 +132,25 @@ def test_a_tight_tolerance_still_gets_the_newton_solver():
     X, y = draw("logistic", np.random.default_rng(11), n=300, p=1000)
     result = fenchel.solve(X, y, loss="logistic", penalty="l2-ball", lambd=3.0, tol=1e-12)
     assert result.converged
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("target", ["quantile", "one-vs-all-hinge", "logistic"])
+@pytest.mark.parametrize("penalty", ["l1", "l1l2", "l1-ball", "group-lasso"])
+def test_interior_point_from_a_sparse_start_with_the_wrong_features(penalty, target, layout):
+    X, y = draw(target, np.random.default_rng(12), n=30, p=600)
+    keywords = {"loss": TARGETS[target][0]} | PENALTIES[penalty]
+    if "groups" in keywords:
+        keywords["groups"] = np.arange(600) // 3
+    q = Problem(X, y, keywords)
+    start = np.zeros_like(q.solution[0])
+    start[:3] = 0.01
+    q.assert_solved(fenchel.solve(layout(X), y, solver="interior-point", init=start, **keywords))
+
+
+def test_an_easy_ball_on_several_outputs_needs_only_fista():
+    rng = np.random.default_rng(13)
+    X = sp.random_array((4000, 1000), density=0.02, format="csr", rng=rng)
+    y = rng.integers(3, size=4000)
+    result = fenchel.solve(X, y, loss="logistic", penalty="l2-ball", lambd=1.0)
+    assert (result.solver, result.converged) == ("fista", True)

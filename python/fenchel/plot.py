@@ -1,4 +1,4 @@
-"""Pictures of paths, cross-validation and convergence. They need matplotlib: `fenchel[plot]`.
+"""Pictures of paths, cross-validation and convergence. They need matplotlib.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
@@ -24,7 +24,7 @@ def _axes(ax: Any) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("fenchel.plot needs matplotlib: pip install 'fenchel[plot]'") from error
+        raise ImportError("fenchel.plot needs matplotlib: pip install matplotlib") from error
     return pyplot.subplots(layout="constrained")[1]
 
 

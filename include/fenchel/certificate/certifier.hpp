@@ -65,6 +65,7 @@ class Certifier {
       risk_.evaluate(model, own_);
       known.evaluation = &own_;
     }
+    const Matrix& dual = known.dual ? *known.dual : known.evaluation->slopes;
     Constraints constraints(problem_, free_, model);
     std::optional<double> gap;
     if (known.wants_pins) {
@@ -79,7 +80,8 @@ class Certifier {
     }
     const Evaluation& at = *known.evaluation;
     const double slope_size = std::sqrt(risk_.mean_square(at.slopes));
-    if (effort == Effort::thorough && constraints.pin_huge_columns(at.gradient, slope_size)) {
+    if (effort == Effort::thorough &&
+        constraints.pin_huge_columns(at.gradient, std::sqrt(risk_.mean_square(dual)))) {
       gap = std::min(gap.value_or(infinity),
                      gap_from(model, known, constraints, effort).value_or(infinity));
     }

@@ -21,7 +21,10 @@ inline RowVector absolute_means(const Risk& risk, const Matrix& u) {
 // Adds |X|' size to `sums`, where both have k columns.
 inline void add_absolute_product(const Context& context, const Design& X, const double* size,
                                  Index k, double* sums) {
-  X.for_line_blocks(context, 1, 1 << 16, [&](Range lines, Index) {
+  const bool by_rows = X.shape().by_rows();
+  const Index workers = X.workers(context, k, by_rows ? X.cols() * k : 0);
+  std::vector<Matrix> partial(by_rows ? workers : 0, Matrix::Zero(X.cols(), k));
+  X.for_line_blocks(context, workers, 1 << 16, [&](Range lines, Index worker) {
     LineBuffer buffer;
     Eigen::ArrayXd magnitudes;
     for (Index i = lines.begin; i < lines.end; ++i) {
@@ -29,10 +32,11 @@ inline void add_absolute_product(const Context& context, const Design& X, const 
       if (magnitudes.size() < x.size) magnitudes.resize(x.size);
       magnitudes.head(x.size) = x.stored().abs();
       x.values = magnitudes.data();
-      X.shape().by_rows() ? add_outer(x, size + i * k, k, sums)
-                          : add_products(x, size, k, sums + i * k);
+      by_rows ? add_outer(x, size + i * k, k, partial[worker].data())
+              : add_products(x, size, k, sums + i * k);
     }
   });
+  for (const Matrix& part : partial) View(sums, X.cols(), k) += part;
 }
 
 // |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u. Where the

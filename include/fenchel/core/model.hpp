@@ -40,9 +40,21 @@ class Model {
     whole.intercept() = intercept();
   }
 
+  // Columns less `centre` have the intercept b + centre . w. These turn a model or a step, and a
+  // gradient, into theirs and back.
+  void centre(const Vector& centre) { shift_intercept(centre, 1); }
+  void uncentre(const Vector& centre) { shift_intercept(centre, -1); }
+  void centre_gradient(const Vector& centre) {
+    for (Index c = 0; c < outputs(); ++c) coef().col(c) -= centre * intercept()[c];
+  }
+
   double dot(const Model& other) const { return (all() * other.all()).sum(); }
 
  private:
+  void shift_intercept(const Vector& centre, double sign) {
+    for (Index c = 0; c < outputs(); ++c) intercept()[c] += sign * centre.dot(coef().col(c));
+  }
+
   Matrix values_;
 };
 

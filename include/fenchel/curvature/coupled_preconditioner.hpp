@@ -46,13 +46,11 @@ class CoupledPreconditioner : public Preconditioner {
   }
 
   void apply(Model& gradient) const override {
-    for (Index c = 0; c < gradient.outputs(); ++c)
-      gradient.coef().col(c) -= centre_ * gradient.intercept()[c];
+    gradient.centre_gradient(centre_);
     Matrix by_output = gradient.rows().transpose();
     factor_.solve({by_output.data(), by_output.size(), 1});
     gradient.rows() = by_output.transpose();
-    for (Index c = 0; c < gradient.outputs(); ++c)
-      gradient.intercept()[c] -= centre_.dot(gradient.coef().col(c));
+    gradient.uncentre(centre_);
   }
 
  private:

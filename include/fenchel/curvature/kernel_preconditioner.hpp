@@ -20,17 +20,28 @@ struct Kernel {
     const double floor = 1e-8 * mean_curvature(risk, h).mean();
     inverse_ridge.resize(risk.p());
     WeightedLines columns;
+    double trace = 0;
     for (Index j = 0; j < risk.p(); ++j) {
       const double spread = moments.spread(j, risk.has_intercept && !sparse);
       inverse_ridge[j] = inverse_or_zero(std::max(ridge[j], floor * spread));
       columns.add(j, inverse_ridge[j]);
+      trace += spread * inverse_ridge[j];
     }
-    matrix = sparse ? sparse_outer_products(risk.context, risk.X, Order::columns, columns, risk.n())
-                    : dense_outer_products<double>(risk.context, risk.X, Order::columns, columns,
-                                                   risk.n(), [&](Index j, auto line) {
-                                                     line = (line - centre[j]) *
-                                                            std::sqrt(inverse_ridge[j]);
-                                                   });
+    if (sparse) {
+      matrix = sparse_outer_products(risk.context, risk.X, Order::columns, columns, risk.n());
+      return;
+    }
+    // Rounding in the kernel has to stay small beside the ridge, and none must cost least squares
+    // its single step.
+    const LossTraits& loss = risk.loss.traits;
+    const bool in_floats = !loss.quadratic && loss.curvature_bound * trace < 5e5 &&
+                           risk.samples.weights().min() > 1e-20;
+    matrix = (in_floats ? dense_outer_products<float>
+                        : dense_outer_products<double>)(risk.context, risk.X, Order::columns,
+                                                        columns, risk.n(), [&](Index j, auto line) {
+                                                          line = (line - centre[j]) *
+                                                                 std::sqrt(inverse_ridge[j]);
+                                                        });
   }
 
   static Index factors(const Risk& risk) { return risk.loss.traits.quadratic ? 1 : risk.k(); }
@@ -75,13 +86,12 @@ class KernelPreconditioner : public Preconditioner {
   void apply(Model& gradient) const override {
     const RowVector slope = gradient.intercept();
     const auto centred = [&](Model& g) {
-      for (Index c = 0; c < g.outputs(); ++c) g.coef().col(c) -= kernel_.centre * g.intercept()[c];
+      g.centre_gradient(kernel_.centre);
       scale_rows(g.coef(), kernel_.inverse_ridge.data());
     };
     const auto with_intercept = [&](Model& step, const RowVector& b) {
-      for (Index c = 0; c < step.outputs(); ++c) {
-        step.intercept()[c] = b[c] - kernel_.centre.dot(step.coef().col(c));
-      }
+      step.intercept() = b;
+      step.uncentre(kernel_.centre);
     };
     RowVector b = RowVector::Zero(risk_.k());
     centred(gradient);

@@ -47,10 +47,12 @@ class Relay {
         });
     for (Leg& leg : plan) {
       const SolverEntry& entry = able_solver(leg.solver, problem);
+      settings_.budget = leg.budget;
       if (&leg != plan.data() || &entry != running_ || !solver_->continue_with(penalty)) {
         solver_.reset();
-        solver_ = by_output ? std::make_unique<ByOutput>(problem, start, settings_, entry.make, leg)
-                            : entry.make({oriented_for(entry.needs), penalty}, start, settings_);
+        solver_ = by_output && leg.has_forecast
+                      ? std::make_unique<ByOutput>(problem, start, settings_, entry.make, leg)
+                      : entry.make({oriented_for(entry.needs), penalty}, start, settings_);
         running_ = &entry;
       }
       start = Model();

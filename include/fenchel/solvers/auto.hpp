@@ -16,15 +16,30 @@ inline std::string_view second_order_solver(const Problem& problem) {
 }
 
 // Whether to solve the outputs one at a time. Sharing each read of X is worth more where X is far
-// larger than the cache, and sharing one Hessian where that is exact for all.
+// larger than the cache, and sharing one Hessian, or the kernel of a wide X, where that is exact
+// for all.
 inline bool splits_outputs(const Problem& problem) {
   const LossTraits& loss = problem.risk.loss.traits;
   const bool is_separate =
       problem.risk.k() > 1 && !loss.couples_outputs && problem.penalty.acts_by_output();
   const bool shares_hessian =
       loss.quadratic && (problem.penalty.is_smooth() || problem.risk.n() > 2 * problem.risk.p());
-  return is_separate && !shares_hessian && problem.risk.X.shape().bytes() < 1e8 &&
+  const bool shares_kernel =
+      loss.smooth && problem.penalty.is_smooth() && !problem.risk.X.shape().sparse &&
+      problem.risk.p() > 4 * problem.risk.n() && Kernel::passes(problem.risk) < 25;
+  return is_separate && !shares_hessian && !shares_kernel && problem.risk.X.shape().bytes() < 1e8 &&
          !problem.risk.X.remote();
+}
+
+// Rows that are not contiguous cost little more to read while all of X is in the cache.
+inline bool has_fast_rows(const Design& X) {
+  return X.has(Order::rows) && (X.shape().by_rows() || X.shape().bytes() < 1e7);
+}
+
+// The most epochs per digit at which dual coordinate descent beats Newton's method on a kink.
+inline double bearable_for_dual_cd(const Risk& risk, bool has_cheap_hessian) {
+  if (!risk.X.shape().sparse) return risk.n() < 10 * risk.p() ? 10 : 0.3;
+  return risk.n() < risk.p() ? 1000 : has_cheap_hessian ? 0.3 : 100;
 }
 
 // Never one that would convert X. `null_excess` is the objective without features, less its floor.
@@ -37,11 +52,8 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
 
   if (!loss.smooth) {
-    const double bearable = risk.n() < risk.p() && is_csr  ? 1000
-                            : has_cheap_hessian || !is_csr ? 0.3
-                                                           : 100;
-    const bool is_easy = shape.by_rows() && risk.X.has(Order::rows) && penalty.is_smooth() &&
-                         epochs_per_digit(problem) < bearable;
+    const bool is_easy = penalty.is_smooth() && has_fast_rows(risk.X) &&
+                         epochs_per_digit(problem) < bearable_for_dual_cd(risk, has_cheap_hessian);
     return is_easy ? "dual-cd" : "multipliers";
   }
   // Huber's loss is all but a kink when delta is small beside the residuals.
@@ -72,18 +84,22 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   if (risk.X.remote()) return {{chosen}};
   const double pass = cost::pass(risk.X.shape(), risk.k());
   const std::string_view main = chosen == "multipliers" ? chosen : second_order_solver(problem);
+  const bool has_interior = InteriorPoint::takes(problem) && InteriorPoint::is_lean(risk);
+  const double interior = has_interior ? InteriorPoint::cost_of(problem) : 0;
   Plan plan;
   if (chosen != main) {
-    plan.push_back({chosen, 100 * pass, 0});
+    plan.push_back({chosen, std::max(100 * pass, 0.1 * interior), 0});
   } else if (main == "prox-newton" && !problem.penalty.has_sparse_minimisers() &&
              HessianSampler(risk, 0).passes() > 10) {
-    plan.push_back({"fista", 200 * pass, 0});
+    plan.push_back({.solver = "fista",
+                    .budget = std::max(200 * pass, 0.2 * interior),
+                    .hands_over_above = 0,
+                    .has_forecast = false});
   }
-  if (!InteriorPoint::takes(problem) || !InteriorPoint::is_lean(problem.risk)) {
+  if (!has_interior) {
     plan.push_back({main});
     return plan;
   }
-  const double interior = InteriorPoint::cost_of(problem);
   // Kinks are easy where many samples lie near them, and otherwise mostly hard.
   const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
   // What is too hard for FISTA is too hard for the Newton solver, which runs FISTA inside.

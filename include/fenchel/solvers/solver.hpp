@@ -25,6 +25,7 @@ struct Forecast {
 struct SolverSettings {
   std::uint64_t seed = 0;
   double tol = 1e-6;
+  double budget = infinity;      // of work, after which another solver may take over
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
   bool wants_exact_curvature = false;
   bool is_path = false;
@@ -44,6 +45,9 @@ struct Leg {
   // If it spends that or stalls, the next solver goes on, unless the relative gap is under this.
   double hands_over_above = infinity;
   double bytes = 0;  // of memory, if that may be more than the spare
+  // A solver that makes no forecast cannot tell when one output is done, and takes them all at
+  // once.
+  bool has_forecast = true;
 };
 
 // Tells a Newton-like solver when its steps are made of rounding.

@@ -11,7 +11,7 @@
 #include "fenchel/solvers/batch/ista.hpp"
 #include "fenchel/solvers/cluster/make_cocoa.hpp"
 #include "fenchel/solvers/coordinate/shotgun.hpp"
-#include "fenchel/solvers/interior/interior_point.hpp"
+#include "fenchel/solvers/interior/interior_working_set.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
 #include "fenchel/solvers/newton/working_sets.hpp"
@@ -130,6 +130,13 @@ inline std::unique_ptr<Solver> multipliers(const Problem& problem, const Model& 
   return std::make_unique<NearRows>(problem, start, settings, newton);
 }
 
+inline std::unique_ptr<Solver> interior_point(const Problem& problem, const Model& start,
+                                              const SolverSettings& settings) {
+  return (InteriorWorkingSet::suits(problem, start)
+              ? solver<InteriorWorkingSet>
+              : solver<InteriorPoint>)(problem, start, settings);
+}
+
 // MISO's dual form. Shrinking makes up for a weak ridge, so only a faint one gets a proximal term.
 inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start,
                                        const SolverSettings& settings) {
@@ -149,7 +156,7 @@ inline constexpr std::array solver_table{
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
-    SolverEntry{"interior-point", make::solver<InteriorPoint>, needs::structure},
+    SolverEntry{"interior-point", make::interior_point, needs::structure},
     SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::ridge | needs::rows},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},

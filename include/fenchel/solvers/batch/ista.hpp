@@ -15,15 +15,14 @@ class CentredRisk : public SmoothPart {
  public:
   explicit CentredRisk(const Risk& risk) : risk_(risk) {}
 
-  Model centred(Model model, double sign = 1) const {
-    for (Index c = 0; c < risk_.k() && risk_.has_intercept; ++c) {
-      model.intercept()[c] += sign * risk_.moments().mean.dot(model.coef().col(c));
-    }
+  Model centred(Model model) const {
+    if (risk_.has_intercept) model.centre(risk_.moments().mean);
     return model;
   }
 
   Values try_point(const Model& point, double momentum, Model& gradient) override {
-    trial_model_ = centred(point, -1);
+    trial_model_ = point;
+    if (risk_.has_intercept) trial_model_.uncentre(risk_.moments().mean);
     allocate(trial_.scores, risk_.held_rows(), risk_.k());
     allocate(trial_.slopes, risk_.held_rows(), risk_.k());
     const double ahead =
@@ -38,9 +37,7 @@ class CentredRisk : public SmoothPart {
           return risk_.samples.weighted_sum(rows, view(terms));
         });
     gradient = trial_.gradient;
-    for (Index c = 0; c < risk_.k() && risk_.has_intercept; ++c) {
-      gradient.coef().col(c) -= risk_.moments().mean * gradient.intercept()[c];
-    }
+    if (risk_.has_intercept) gradient.centre_gradient(risk_.moments().mean);
     trial_.excess = ahead;
     if (momentum > 0) risk_.evaluate_scores(trial_);
     trial_has_gradient_ = momentum == 0;

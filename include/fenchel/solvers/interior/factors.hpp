@@ -48,20 +48,14 @@ class Factor {
   virtual ~Factor() = default;
 
   Model solve(Model right) const {
-    centre_gradient(right);
+    right.centre_gradient(centre_);
     solve_centred(right);
-    uncentre_step(right);
+    right.uncentre(centre_);
     return right;
   }
 
  protected:
   virtual void solve_centred(Model& right) const = 0;
-  void centre_gradient(Model& g) const {
-    for (Index c = 0; c < risk_.k(); ++c) g.coef().col(c) -= centre_ * g.intercept()[c];
-  }
-  void uncentre_step(Model& step) const {
-    for (Index c = 0; c < risk_.k(); ++c) step.intercept()[c] -= centre_.dot(step.coef().col(c));
-  }
 
   const Risk& risk_;
   Vector centre_;
@@ -218,7 +212,7 @@ class SampleFactor final : public Factor {
     Matrix by_output(k, risk_.n());
     for (int round = 0; round < rounds_; ++round) {
       Model change = step;
-      uncentre_step(change);
+      change.uncentre(centre_);
       risk_.pass(&change, nullptr, [&](Range rows, ConstView, View block) {
         for (Index i = rows.begin; i < rows.end; ++i) {
           for (Index c = 0; c < k; ++c)
@@ -233,7 +227,7 @@ class SampleFactor final : public Factor {
       for (Index i = 0; i < risk_.n(); ++i)
         more.row(i) *= inverse_or_zero(risk_.samples.weights()[i]);
       risk_.correlate(more, change);
-      centre_gradient(change);
+      change.centre_gradient(centre_);
       divide(change);
       step.all() -= change.all();
     }

@@ -36,13 +36,15 @@ class InteriorPoint : public Solver {
     return std::min(32 * side * side, interior::room_beside(risk.X.shape())) + array_bytes(risk);
   }
   // Of a whole fit, in the units of `cost`.
-  static double cost_of(const Problem& problem) { return 16 * plan_for(problem).cost; }
+  static double cost_of(const Problem& problem) { return 16 * plan_for(problem, {}).cost; }
 
-  InteriorPoint(const Problem& problem, Model start, const SolverSettings& settings)
+  // `room` is the memory for its factor, where X is a part of a larger matrix.
+  InteriorPoint(const Problem& problem, Model start, const SolverSettings& settings,
+                std::optional<double> room = {})
       : risk_(problem.risk),
         penalty_(problem.penalty),
         tol_(settings.tol),
-        system_(risk_, plan_for(problem)),
+        system_(risk_, plan_for(problem, room)),
         curvature_{risk_, {}, {}},
         point_(std::move(start)),
         best_(problem, point_) {
@@ -102,8 +104,9 @@ class InteriorPoint : public Solver {
   static double array_bytes(const Risk& risk) {
     return 300 * double((risk.n() + risk.p()) * risk.k());
   }
-  static interior::NewtonPlan plan_for(const Problem& problem) {
-    return {problem.risk, !problem.penalty.is_separable() && problem.penalty.has_blocks()};
+  static interior::NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
+    return {problem.risk, !problem.penalty.is_separable() && problem.penalty.has_blocks(),
+            room.value_or(interior::room_beside(problem.risk.X.shape()))};
   }
 
   // Fills an array over the samples a block at a time.

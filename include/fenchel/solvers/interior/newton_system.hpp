@@ -23,12 +23,11 @@ class NewtonPlan {
  public:
   enum class Side : std::uint8_t { features, samples, neither };
 
-  NewtonPlan(const Risk& risk, bool has_spikes) {
+  NewtonPlan(const Risk& risk, bool has_spikes, double room) {
     const Shape& shape = risk.X.shape();
     const auto n = double(risk.n());
     const auto p = double(risk.p());
     const auto k = double(risk.k());
-    const double room = room_beside(shape);
     const double pass = cost::pass(shape, risk.k());
     cost = (risk.loss.traits.smooth ? 100 : most_steps) * (pass + 20 * (n + p) * k);
 

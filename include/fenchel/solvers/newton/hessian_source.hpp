@@ -14,7 +14,8 @@ namespace fenchel {
 // What one working set learns, for the next.
 struct Experience {
   GramCache grams;
-  double cost_by_columns = 0;  // of the last quadratic model that was solved without its matrix
+  double cost_by_columns = 0;   // of the last quadratic model that was solved without its matrix
+  double most_cost = infinity;  // of one quadratic model
   bool expects_face = false;
   bool expects_reuse = false;  // as on a path, so that an exact matrix is worth more
 };
@@ -70,7 +71,7 @@ class HessianSource {
   double scale() const { return is_exact_ || is_diagonal_ ? 1 : 1 / sampler_.step_scale(); }
   // What minimising one model may cost before it is better to try another form, or a new model.
   double budget() const {
-    const double usual = 3e6 + 300 * hessian_->sweep_cost;
+    const double usual = std::min(3e6 + 300 * hessian_->sweep_cost, experience_.most_cost);
     return is_by_columns_ ? std::min(usual, matrix_cost() + 20 * hessian_->sweep_cost) : usual;
   }
 

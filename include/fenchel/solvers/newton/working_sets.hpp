@@ -25,6 +25,7 @@ class WorkingSets : public Solver {
         settings_(settings),
         model_(std::move(start)) {
     experience_.expects_reuse = settings.is_path;
+    experience_.most_cost = settings.budget / 2;
     risk_.evaluate(model_, at_);
     if (Screening::applies(problem)) screening_.emplace().remember(at_);
     if (is_narrow() || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
@@ -94,14 +95,26 @@ class WorkingSets : public Solver {
     return has_free ? newton_->decrement() / 100 : 0;
   }
 
+  double room_for_columns() const { return risk_.X.shape().spare_bytes() / 2; }
+
+  // Whether a set is no better than all the features. From an X that is stored by rows even a large
+  // one is, where its columns are the only cheap way to a true Hessian.
+  bool is_nearly_all(const Indices& features) const {
+    const Shape& shape = risk_.X.shape();
+    if (double(features.size()) <= 0.6 * double(risk_.p())) return false;
+    return std::ssize(features) == risk_.p() || !shape.by_rows() || risk_.X.remote() ||
+           12 * double(shape.entries) > room_for_columns() ||
+           HessianSampler(risk_, 0).passes() < 40;
+  }
+
   void use_features(Indices features) {
     newton_.reset();
     part_risk_.reset();
     columns_.reset();
     features_ = std::move(features);
     if (std::ssize(features_) < risk_.p() || strength_ > 1) {
-      columns_ =
-          select_columns(risk_.context, risk_.X, features_, risk_.X.shape().spare_bytes() / 2);
+      columns_ = select_columns(risk_.context, risk_.X, features_, room_for_columns(),
+                                risk_.samples.weights());
       part_risk_.emplace(risk_.on(*columns_));
     }
     experience_.grams.select(features_);
@@ -133,7 +146,7 @@ class WorkingSets : public Solver {
   bool solve_working_set() {
     FeatureChoice choice = choose_features(problem(), model_, at_.gradient, column_sizes(), growth_,
                                            least_growth(), stretch() / strength_);
-    if (double(choice.features.size()) > 0.6 * double(risk_.p()) && strength_ == 1) {
+    if (is_nearly_all(choice.features) && strength_ == 1) {
       if (screening_) risk_.correlate(at_.slopes, at_.gradient);
       use_features(all_indices(risk_.p()));
       return newton_->step(*penalty_, model_, at_, final_target());
@@ -178,12 +191,13 @@ class WorkingSets : public Solver {
     largest_decrement_ = 0;
     StepWatch watch;
     const double most_reads = risk_.context.reads() + 10 * double(risk_.X.shape().entries);
+    const double most_work = risk_.context.work() + settings_.budget / 2;
     for (int step = 0; step < (is_complete ? 30 : 3); ++step) {
       if (!newton_->step(part.penalty, model, at_, target)) return step > 0;
       largest_decrement_ = std::max(largest_decrement_, newton_->decrement());
       working_gap_ = newton_->estimated_gap(part, model, at_) + free_error();
       if (working_gap_ <= target || risk_.context.reads() > most_reads ||
-          !watch.goes_on(newton_->decrement(), excess))
+          risk_.context.work() > most_work || !watch.goes_on(newton_->decrement(), excess))
         break;
     }
     return true;

@@ -154,7 +154,7 @@ class QuadraticModel {
   }
 
   Model centred_gradient(Model g) const {
-    for (Index c = 0; c < k_; ++c) g.coef().col(c) -= hessian_.centre * g.intercept()[c];
+    g.centre_gradient(hessian_.centre);
     return g;
   }
 
@@ -165,7 +165,7 @@ class QuadraticModel {
     signs_.setOnes(corrections_.cols());
     for (const Secants::Pair& pair : secants.pairs()) {
       Model step = pair.step;
-      for (Index c = 0; c < k_; ++c) step.intercept()[c] += hessian_.centre.dot(step.coef().col(c));
+      step.centre(hessian_.centre);
       // From zero, so that a small step and its product lose no digits.
       const Model origin = std::exchange(origin_, Model(features(), k_));
       const Model gradient = std::exchange(gradient_, origin_);
