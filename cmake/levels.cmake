@@ -20,4 +20,9 @@ function(fenchel_compile_for target level)
   if(NOT level STREQUAL baseline)
     target_compile_options(${target} PRIVATE -march=x86-64-${level})
   endif()
+  # These compilers warn of their own AVX-512 intrinsics (GCC bug 105593).
+  if(level STREQUAL v4 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
+     AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+    target_compile_options(${target} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
 endfunction()

@@ -86,13 +86,14 @@ class Sparse : public Design {
     return {values_ + offsets_[i], indices_ + offsets_[i], offsets_[i + 1] - offsets_[i]};
   }
 
-  void gather(Range lines, Index k, const double* along, double* per_line) const {
+  // Flattened, since on a short line a call costs half as much again as the arithmetic.
+  [[gnu::flatten]] void gather(Range lines, Index k, const double* along, double* per_line) const {
     for (Index i = lines.begin; i < lines.end; ++i, per_line += k) {
       add_products(entries(i), along, k, per_line);
     }
   }
 
-  void scatter(Range lines, Index k, const double* per_line, double* along) const {
+  [[gnu::flatten]] void scatter(Range lines, Index k, const double* per_line, double* along) const {
     for (Index i = lines.begin; i < lines.end; ++i, per_line += k) {
       add_outer(entries(i), per_line, k, along);
     }

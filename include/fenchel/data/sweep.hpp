@@ -67,7 +67,7 @@ inline void sweep_row_blocks(const Context& context, const Design& X, const Swee
     context.for_blocks(share, height, 1, [&](Range rows, Index) {
       const View z = rows_of(block, {0, rows.size()});
       flat(z).setZero();
-      const bool reads = sweep.reads(rows);
+      const bool reads = p > 0 && sweep.reads(rows);
       if (sweep.coef && reads) X.multiply({rows, {0, p}}, k, w, block.data());
       sweep.visit(rows, z, worker);
       if (g && reads) X.multiply_transposed({rows, {0, p}}, k, block.data(), g);

@@ -64,6 +64,12 @@ class Driver {
     return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
   }
 
+  // Steps that factor a large matrix take long and count as few epochs, and a user is watching. The
+  // members of a team count different work, and could not agree on this.
+  bool is_overdue() const {
+    return !options_.check_every && !risk_.X.remote() && work() > overdue_at_;
+  }
+
   std::optional<Status> at_limit() const {
     if (result_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
     return std::nullopt;
@@ -77,18 +83,21 @@ class Driver {
       const double gap = guess->excess > 0 ? std::min(guess->gap, guess->excess) : guess->gap;
       forecast = gap / (options_.tol * certifier_.scale_at(guess->excess));
     }
-    const bool due =
-        forced || ending || (result_.epochs > 0 && schedule_.is_due(result_.epochs, forecast));
+    const bool due = forced || ending ||
+                     (result_.epochs > 0 && schedule_.is_due(result_.epochs, forecast)) ||
+                     is_overdue();
     const Evidence evidence = solver.evidence();
     if (!due && (!evidence.evaluation || options_.check_every)) return std::nullopt;
 
     const double before = passes();
+    const double work_before = work();
     const double previous = last_.excess;
     const Effort effort = ending == Status::stalled ? Effort::thorough
                           : due                     ? Effort::normal
                                                     : Effort::quick;
     last_ = certifier_.check(solver.model(), evidence, effort);
     if (last_.is_fresh) {
+      overdue_at_ = work() + std::max(longest_silence, 20 * (work() - work_before));
       schedule_.record(result_.epochs, forecast, last_.relative_gap / options_.tol,
                        passes() - before);
       if (!ending && stall_.has_stalled(result_.epochs, last_.gap)) ending = Status::stalled;
@@ -130,6 +139,8 @@ class Driver {
     return options_.callback && options_.callback(result_.history.back());
   }
 
+  static constexpr double longest_silence = 3e9;  // of work
+
   const Risk& risk_;
   Certifier& certifier_;
   const Options& options_;
@@ -139,6 +150,7 @@ class Driver {
   StallWatch stall_{0};
   double hands_over_above_ = infinity;
   double tighten_after_ = 20;
+  double overdue_at_ = work() + longest_silence;
   Certificate last_;
   Result result_;
 };
