@@ -285,3 +285,33 @@ def test_ctrl_c_abandons_the_folds(request):
     for worker in set(threading.enumerate()) - before:
         worker.join()
     assert len(scored) < 90 * 100 / 2
+
+
+def slow_scorer(on_call):
+    def scorer(model, X, y):
+        time.sleep(0.005)  # long enough for folds to run side by side
+        on_call()
+        return 0.0
+
+    return {"scoring": scorer, "n_lambdas": 1, "n_threads": 2}
+
+
+def test_folds_that_run_side_by_side_see_the_callers_configuration():
+    seen = []
+    scorer = slow_scorer(lambda: seen.append(sklearn.get_config()["working_memory"]))
+    with sklearn.config_context(working_memory=7):
+        fenchel.cross_validate_path(DATA.X, DATA.X[:, 0], cv=8, **scorer)
+    assert seen == [7] * 8
+
+
+def test_an_error_in_one_fold_ends_the_others():
+    calls = []
+
+    def fail_on_a_helper():
+        calls.append(None)
+        if threading.current_thread() is not threading.main_thread():
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        fenchel.cross_validate_path(DATA.X, DATA.X[:, 0], cv=50, **slow_scorer(fail_on_a_helper))
+    assert len(calls) < 50

@@ -264,3 +264,10 @@ def test_a_killed_worker_costs_time_and_not_the_answer(client, axis, solver, vic
     result = shared.check(q, split(q.X, axis), **keywords)
     assert result.traffic.restarts > 0
     assert seen[3].objective <= seen[2].objective * (1 + 1e-12) < seen[0].objective
+
+
+@pytest.mark.parametrize("chunks", [(-1, 3), (40, -1)])
+@pytest.mark.parametrize("change", [lambda b: b[:, :2], lambda b: b[:9], lambda b: np.c_[b, b]])
+def test_blocks_that_belie_their_chunks_are_refused(client, chunks, change):
+    with pytest.raises(ValueError, match="chunks declares"):
+        fenchel.solve(da.from_array(X, chunks=chunks).map_blocks(change, dtype=float), y)

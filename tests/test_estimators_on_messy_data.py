@@ -205,3 +205,20 @@ def test_a_forked_child_can_fit_after_its_parent(model):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         child = pool.apply_async(model.fit, (data.X, data.two)).get(timeout=300)
     assert_allclose(child.coef_, model.coef_, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        np.array([0.5, 1.5]),
+        np.array([3, 7], object),
+        np.array([b"a", b"b"]),
+        np.array(["a", "b"], "T"),
+    ],
+)
+def test_any_labels_that_fit_can_be_scored(names):
+    codes = (DATA.X[:, 0] + np.cos(np.arange(len(DATA.X))) > DATA.X[:, 0].mean()).astype(int)
+    plain = LogisticRegression().fit(DATA.X, codes)
+    expected = np.average(plain.predict(DATA.X) == codes, weights=DATA.weights)
+    model = LogisticRegression().fit(DATA.X, names[codes])
+    assert model.score(DATA.X, names[codes], DATA.weights) == pytest.approx(expected)

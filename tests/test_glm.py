@@ -80,3 +80,9 @@ def test_the_other_families_pass_scikit_learns_checks(family):
     for model, check in estimator_checks_generator(GLM(family)):
         needs_digits = check.func.__name__.startswith("check_sample_weight_equivalence")
         check(GLM(family, tol=1e-15) if needs_digits else model)
+
+
+def test_a_score_allows_for_the_offset():
+    offset = 100 * np.cos(np.arange(len(DATA.X)))
+    y = DATA.X[:, 0] + offset
+    assert GLM().fit(DATA.X, y, offset=offset).score(DATA.X, y, offset=offset) > 0.999

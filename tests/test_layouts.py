@@ -172,3 +172,35 @@ def test_a_long_run_of_rows_without_weight_counts_for_nothing(target, keywords, 
     fit = fenchel.solve(LAYOUTS[layout](X), y, sample_weight=kept, **keywords)
     other = fenchel.solve(X[kept], y[kept], **keywords)
     assert -other.gap - 1e-12 <= fit.objective - other.objective <= fit.gap + 1e-12
+
+
+@pytest.mark.parametrize("layout", ["F", "csr32", "csc32"])
+def test_a_sampled_hessian_is_as_good_in_every_layout(layout):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 3))
+    y = X[:, 0] + rng.logistic(size=5000) > 0
+    X[:, 0] += 2020  # so that a sampled row which came out as zeros would be a wild outlier
+    by_rows, other = (
+        fenchel.solve(A, y, loss="logistic", solver="quasi-newton") for A in (X, LAYOUTS[layout](X))
+    )
+    assert other.epochs <= by_rows.epochs + 2
+    assert -by_rows.gap <= other.objective - by_rows.objective <= other.gap
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_result_refuses_a_frame_whose_columns_have_moved(frame):
+    X, y = draw("square", np.random.default_rng(2), p=3)
+    table = frame(dict(zip("abc", X.T, strict=True)))
+    search = fenchel.cross_validate_path(table, y, n_lambdas=3)
+    for result in (fenchel.solve(table, y), fenchel.path(table, y), search.path, search.best):
+        np.testing.assert_allclose(result.predict(table), result.predict(X))
+        with pytest.raises(ValueError, match="columns of X differ"):
+            result.predict(table[["c", "b", "a"]])
+
+
+@pytest.mark.parametrize("fill", [0.0, 1.0, np.nan])
+def test_a_sparse_frame_means_its_values_whatever_it_leaves_out(fill):
+    X, y = draw("square", np.random.default_rng(3))
+    table = pd.DataFrame(X.round()).astype(pd.SparseDtype(float, fill))
+    for fit in (fenchel.solve(table, y).coef, fenchel.Regression().fit(table, y).coef_):
+        np.testing.assert_allclose(fit, fenchel.solve(X.round(), y).coef, atol=1e-6)

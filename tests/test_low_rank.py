@@ -329,3 +329,20 @@ def test_a_pickle_holds_only_parameters_and_plain_arrays():
 @parametrize_with_checks([LowRankModel()])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("first", [30, 100, 1000])
+def test_a_warm_start_from_a_model_that_has_vanished_is_as_good_as_a_cold_one(first, seed):
+    rng = np.random.default_rng(seed)
+    A = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 25))
+    A[rng.random(A.shape) < 0.4] = np.nan
+    model = LowRankModel(3, alpha_x=0.5, warm_start=True, **ridges(first)).fit(A)
+    cold = LowRankModel(3, alpha_x=0.5).fit(A)
+    assert model.set_params(**ridges(1)).fit(A).objective_ <= 1.02 * cold.objective_
+
+
+def test_a_start_with_negative_entries_is_dropped_for_nonnegative_factors():
+    A = np.random.default_rng(0).random((20, 10))
+    model = LowRankModel(2, warm_start=True).fit(A).set_params(nonnegative=True).fit(A)
+    assert model.objective_ == LowRankModel(2, nonnegative=True).fit(A).objective_

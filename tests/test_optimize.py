@@ -349,3 +349,19 @@ def test_torch_is_not_imported_for_arrays():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("method", ["gradient", "accelerated"])
+@pytest.mark.parametrize("guess", [1e-12, 1e-6, 1e6])
+def test_a_wrong_lipschitz_guess_within_a_box_is_corrected(method, guess):
+    options = {"prox": Penalty("none", bounds=(0, 1)), "lipschitz": guess, "method": method}
+    result = minimize(lambda x: np.sum((x - 0.5) ** 2), [0.0], jac=lambda x: 2 * x - 1, **options)
+    assert result.success
+    assert_allclose(result.x, 0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_function_without_a_minimum_is_no_success(method):
+    result = minimize(np.sum, [0.0, 1.0], jac=np.ones_like, method=method)
+    assert not result.success
+    assert result.fun == result.x.sum()

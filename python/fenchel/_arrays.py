@@ -40,14 +40,27 @@ def _exact_float(dtype: np.dtype[Any]) -> Any:
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
 
 
+def unwrap_sparse_frame(X: Any) -> Any:
+    """A pandas frame of sparse columns is a sparse matrix only if what it leaves out is 0."""
+    if not (hasattr(X, "columns") and hasattr(X, "sparse")):
+        return X
+    omits_zeros = {dtype.fill_value for dtype in X.dtypes} <= {0}
+    return X.sparse.to_coo() if omits_zeros else X.sparse.to_dense()
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """Those of a data frame, if they are strings and so more than positions."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 def as_matrix(X: Any) -> Any:
     """X itself if the core can view it, a back end if X is not here, or else a converted copy."""
     if is_foreign(X):
         X = adapt(X)
         if isinstance(X, Backend):
             return X
-    if hasattr(X, "columns") and hasattr(X, "sparse"):  # a pandas frame of sparse columns
-        X = X.sparse.to_coo()
+    X = unwrap_sparse_frame(X)
     if not sp.issparse(X):
         X = _plain("X", X)
     if X.ndim != 2:

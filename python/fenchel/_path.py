@@ -83,4 +83,5 @@ def path(
         history=[as_history(fit["history"]) for fit in fits],
         classes=request.classes(fits[0]),
         loss=request.loss,
+        feature_names=request.feature_names,
     )

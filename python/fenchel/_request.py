@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, as_matrix
+from fenchel._arrays import Labels, as_floats, as_matrix, column_names
 from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
 
@@ -90,7 +90,7 @@ class Request:
     """X, y and the keywords of one call, in the form that the core takes."""
 
     def __init__(self, X: Any, y: Any, given: dict[str, Any]) -> None:
-        self.X = as_matrix(X)
+        self.X, self.feature_names = as_matrix(X), column_names(X)
         backend = self.X if isinstance(self.X, Backend) else None
         self.keywords = _translate_for(backend, given) if backend else _translate(given)
         self.loss: str = self.keywords["loss"]

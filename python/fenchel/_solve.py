@@ -86,4 +86,5 @@ def solve(
         loss=loss,
         lambd=fields["lambd"],
         traffic=fields.get("traffic"),
+        feature_names=request.feature_names,
     )

@@ -1,13 +1,13 @@
 """Chooses lambd by cross-validation, for any loss and penalty. Users pickle the result's class."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy import special
 from sklearn.metrics import make_scorer, mean_pinball_loss
 
-from fenchel._arrays import Floats
+from fenchel._arrays import Floats, column_names
 from fenchel._native import core
 from fenchel._path import path
 from fenchel.estimators._data import read_data
@@ -113,6 +113,7 @@ def cross_validate_path(
     score = HeldOutScorer(scoring, data, {"sample_weight": data.weights}, keywords.get("offset"))
     folds = split(cv, data)
     whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})
+    whole = replace(whole, feature_names=column_names(X))
 
     def run(fold: Fold, settings: dict[str, Any]) -> Floats:
         fits = path(data.X, data.y, sample_weight=data.weighted_by(fold.counts).weights, **settings)

@@ -1,12 +1,13 @@
 """What fits return. These classes are pickled by users: keep their names, module and fields."""
 
+import operator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fenchel._arrays import Floats, as_floats, as_matrix
+from fenchel._arrays import Floats, as_floats, as_matrix, column_names
 from fenchel._backends import Backend
 from fenchel._native import core, thread_count
 
@@ -61,6 +62,14 @@ def scores_of(
     return scores if np.ndim(coef) == 2 else scores[:, 0]
 
 
+def _check_columns(X: Any, fitted: tuple[str, ...] | None) -> None:
+    if fitted and (given := column_names(X)) and given != fitted:
+        raise ValueError(
+            "the columns of X differ from those of the fit, in their names or their order: pass "
+            "X[list(result.feature_names)], or X.to_numpy() to go by position"
+        )
+
+
 def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
     if classes is not None:
         return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
@@ -82,6 +91,7 @@ class Result:
     classes : the sorted labels, or None for a regression
     loss, lambd : as the fit used them
     traffic : for a Dask array, the messages between the workers; otherwise None
+    feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
     """
 
     coef: Floats = field(repr=False)
@@ -97,9 +107,11 @@ class Result:
     loss: str
     lambd: float
     traffic: Traffic | None = field(default=None, repr=False)
+    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
+        _check_columns(X, self.feature_names)
         return scores_of(X, self.coef, self.intercept, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
@@ -136,6 +148,7 @@ class PathResult:
     history: list[Any] = field(repr=False)
     classes: NDArray[Any] | None
     loss: str
+    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -147,7 +160,7 @@ class PathResult:
         return len(self.lambds)
 
     def __getitem__(self, index: int) -> Result:
-        index = range(len(self))[index]
+        index = range(len(self))[operator.index(index)]
         intercept = self.intercept[index]
         return Result(
             coef=self.sparse_coef[[index]].toarray().reshape(-1, *intercept.shape),
@@ -162,10 +175,12 @@ class PathResult:
             classes=self.classes,
             loss=self.loss,
             lambd=float(self.lambds[index]),
+            feature_names=self.feature_names,
         )
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
+        _check_columns(X, self.feature_names)
         X = as_matrix(X)
         outputs = self.intercept.shape[1:]
         k = outputs[0] if outputs else 1

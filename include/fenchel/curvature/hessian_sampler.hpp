@@ -108,9 +108,9 @@ class HessianSampler {
         rows.add(i, weights[i]);
         continue;
       }
-      for (reached += chance; reached > next; next = ++stratum + random_.uniform()) {
-        rows.add(i, weights[i] / chance);
-      }
+      double hits = 0;  // 2 for some rows that straddle two strata
+      for (reached += chance; reached > next; next = ++stratum + random_.uniform()) ++hits;
+      if (hits > 0) rows.add(i, hits * weights[i] / chance);
     }
     return rows;
   }

@@ -13,7 +13,7 @@
 namespace fenchel {
 
 struct WeightedLines {
-  Indices lines;
+  Indices lines;  // strictly ascending, or a turned copy would lose some
   std::vector<double> weights;
 
   Index size() const { return std::ssize(lines); }

@@ -41,18 +41,25 @@ class Alternation {
   // As of the last sweep or measurement.
   double value() const { return loss_ + objective_.penalty(factors); }
 
-  // Draws X at random, in the components that have vanished. `size` is that of a typical entry of
-  // the product.
+  // Whether each component has vanished beside `size`, that of a typical entry of the product.
+  auto has_vanished(double size) const {
+    return (strengths(factors).array() <= 1e-6 * size).eval();
+  }
+
+  // Draws X at random in those components. What is left of Y would shrink it again as they balance.
   void scatter(double size, std::uint64_t seed) {
     Random random(seed);
     const double spread = 2 * std::sqrt(size / double(objective_.rank));
     const bool is_signed = objective_.terms.rows.lower < 0;
-    const RowVector sizes = strengths(factors);
+    const auto vanished = has_vanished(size);
     for (auto row : factors.rows.rowwise()) {
       for (Index c = 0; c < objective_.rank; ++c) {
-        if (sizes[c] > 1e-6 * size) continue;
-        row[c] = spread * (is_signed ? 2 * random.uniform() - 1 : random.uniform());
+        if (vanished[c])
+          row[c] = spread * (is_signed ? 2 * random.uniform() - 1 : random.uniform());
       }
+    }
+    for (Index c = 0; c < objective_.rank; ++c) {
+      if (vanished[c]) factors.columns.col(c).setZero();
     }
   }
 

@@ -25,11 +25,11 @@ class Fit {
 
   LowRankResult run() {
     const bool is_smooth = objective_.loss->traits.smooth;
-    const bool is_warm = options_.init_x.size() > 0;
-    if (is_warm) {
+    if (options_.init_x.size() > 0) {
       state_.factors = {with_padding(options_.init_x), with_padding(options_.init_y.transpose())};
       state_.measure();
     }
+    const bool is_warm = !state_.has_vanished(entry_size()).all();
     record();
     if (!is_smooth) state_.set_width(entry_size());
     // Without a dual point to revive them, the components that a start lacks begin at random.

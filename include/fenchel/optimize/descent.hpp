@@ -71,7 +71,10 @@ class Descent : public Method {
         solver_(smooth_, oracle.penalty, {1}, oracle.first_lipschitz(start), start.x, accelerated) {
   }
 
-  bool step() override { return solver_.step() > 0; }
+  bool step() override {
+    is_untested_ = false;
+    return solver_.step() > 0;
+  }
   const Point& point() const override { return smooth_.point(); }
   std::optional<double> lipschitz() const override { return solver_.lipschitz(); }
 
@@ -81,15 +84,23 @@ class Descent : public Method {
     if (!exact) return curvature * smooth_.last_move();
     const Point& now = smooth_.point_with_gradient();
     if (!oracle_.settings.penalty) return max_norm(now.gradient);
-    const Model next = proximal_step(oracle_.penalty, {curvature}, now.x, now.gradient);
-    // A step too short to change x is no sign of a minimum.
-    return curvature * (max_norm(next - now.x) + oracle_.settings.precision * max_norm(now.x));
+    const double size = mapping_size(now, curvature);
+    if (!is_untested_ || size > oracle_.settings.tol) return size;
+    // Within a bounded set, a guess that is far too low makes every point look stationary.
+    return std::max(size, mapping_size(now, oracle_.measured_lipschitz(now)));
   }
 
  private:
+  double mapping_size(const Point& at, double curvature) const {
+    const Model next = proximal_step(oracle_.penalty, {curvature}, at.x, at.gradient);
+    // A step too short to change x is no sign of a minimum.
+    return curvature * (max_norm(next - at.x) + oracle_.settings.precision * max_norm(at.x));
+  }
+
   Oracle& oracle_;
   OwnSmoothPart smooth_;
   ProximalGradient solver_;
+  bool is_untested_ = oracle_.settings.lipschitz.has_value();
 };
 
 }  // namespace fenchel::optimize

@@ -46,7 +46,7 @@ class Oracle {
 
   Point at(const Model& x, bool with_gradient = true) {
     Point point{x, infinity, with_gradient ? Model(x.features(), x.outputs()) : Model()};
-    if (!x.all().allFinite()) return point;
+    if (!(x.all().abs() < 1e10 * largest_value).all()) return point;
     ++calls.evaluations;
     calls.gradients += with_gradient;
     std::optional<View> gradient;
@@ -66,7 +66,9 @@ class Oracle {
 
   // The caller's guess, or the curvature over a short step down the gradient.
   double first_lipschitz(const Point& from) {
-    if (settings.lipschitz) return *settings.lipschitz;
+    return settings.lipschitz ? *settings.lipschitz : measured_lipschitz(from);
+  }
+  double measured_lipschitz(const Point& from) {
     const double slope = max_norm(from.gradient);
     if (slope == 0) return 1;
     const double plain = slope / std::max(max_norm(from.x), 1.0);
@@ -131,6 +133,7 @@ inline Ending iterate(Method& method, const Oracle& oracle, Index& iterations) {
   const Settings& settings = oracle.settings;
   StallWatch watch(settings.precision);
   for (bool has_stalled = false;;) {
+    if (max_norm(method.point().x) > largest_value) return Ending::stalled;  // there is no minimum
     const double residual = method.residual(false);
     if (residual <= settings.tol && method.residual(true) <= settings.tol) return Ending::converged;
     if (iterations == settings.max_iter) return Ending::max_iter;

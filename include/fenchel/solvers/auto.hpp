@@ -86,11 +86,12 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   const std::string_view main = chosen == "multipliers" ? chosen : second_order_solver(problem);
   const bool has_interior = InteriorPoint::takes(problem) && InteriorPoint::is_lean(risk);
   const double interior = has_interior ? InteriorPoint::cost_of(problem) : 0;
+  const bool tries_fista = chosen == "prox-newton" && !problem.penalty.has_sparse_minimisers() &&
+                           HessianSampler(risk, 0).passes() > 10;
   Plan plan;
   if (chosen != main) {
     plan.push_back({chosen, std::max(100 * pass, 0.1 * interior), 0});
-  } else if (main == "prox-newton" && !problem.penalty.has_sparse_minimisers() &&
-             HessianSampler(risk, 0).passes() > 10) {
+  } else if (tries_fista) {
     plan.push_back({.solver = "fista",
                     .budget = std::max(200 * pass, 0.2 * interior),
                     .hands_over_above = 0,
@@ -103,7 +104,7 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   // Kinks are easy where many samples lie near them, and otherwise mostly hard.
   const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
   // What is too hard for FISTA is too hard for the Newton solver, which runs FISTA inside.
-  if (plan.empty() || plan[0].solver != "fista") plan.push_back({main, share * interior, 1e-8});
+  if (!tries_fista) plan.push_back({main, share * interior, 1e-8});
   plan.push_back({"interior-point", 50 * interior, 0, InteriorPoint::bytes_of(risk)});
   plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
   return plan;

@@ -13,7 +13,7 @@ from distributed import get_client, wait
 
 from fenchel._arrays import Floats, as_block
 from fenchel._backends import Backend, is_dask
-from fenchel._backends.member import Share, Stored
+from fenchel._backends.member import Piece, Share, Stored
 from fenchel._backends.session import Session
 from fenchel._backends.team import TeamBroken
 from fenchel._native import core
@@ -110,7 +110,7 @@ class Cluster(Backend):
         holders = _locate(client, [self._X, *filter(is_dask, per_sample.values())])
         sizes = self._X.chunks[0 if split == "rows" else 1]
         starts = [0, *itertools.accumulate(sizes)]
-        keys = _keys(self._X)
+        keys, shapes = _keys(self._X), list(itertools.product(*self._X.chunks))
         hands: dict[str, list[int]] = {}
         for block in np.flatnonzero(sizes).tolist():
             address = min(holders[keys[block]], key=lambda at: (len(hands.get(at, ())), at))
@@ -127,7 +127,7 @@ class Cluster(Backend):
 
         for address, blocks in hands.items():
             own = {name: part(values, blocks) for name, values in per_sample.items()}
-            yield address, [(starts[block], keys[block]) for block in blocks], own
+            yield address, [Piece(keys[b], starts[b], shapes[b]) for b in blocks], own
 
 
 def _product(block: Any, coef: Floats) -> Floats:

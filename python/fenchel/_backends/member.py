@@ -35,12 +35,20 @@ class Stored(NamedTuple):
     chunks: dict[Any, list[str]]
 
 
+class Piece(NamedTuple):
+    """A block of X."""
+
+    key: Any
+    first: int  # its first row or column
+    shape: tuple[int, int]  # as the array's chunks declare it
+
+
 @dataclass
 class Share:
     """What one member works on."""
 
     split: str
-    blocks: list[tuple[int, Any]]  # each block's first row or column, and its key
+    blocks: list[Piece]
     per_sample: dict[str, Any]  # y, sample_weight and offset: arrays, or Stored
     has_labels: bool
     has_duplicates: bool
@@ -75,7 +83,14 @@ class _Member:
         blocks = [as_block(block) for block in blocks]
         if share.has_duplicates:
             blocks = [without_duplicates(b) if sp.issparse(b) else b for b in blocks]
-        placed = [(first, block) for (first, _), block in zip(share.blocks, blocks, strict=True)]
+        placed = []
+        for piece, block in zip(share.blocks, blocks, strict=True):
+            if block.shape != piece.shape:
+                raise ValueError(
+                    f"a block of X has shape {block.shape}, but X.chunks declares {piece.shape}: "
+                    "does a call of map_blocks lack its argument chunks?"
+                )
+            placed.append((piece.first, block))
         self.X = SimpleNamespace(backend=share.split, team=self.team, blocks=placed)
         for name, parts in chunks.items():
             if name == "y" and share.has_labels and any(map(_overflows_floats, parts)):
@@ -177,7 +192,7 @@ async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any
         return Event("failed", TeamBroken())
     member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
     try:
-        blocks = [await _block(key, dask_worker) for _, key in share.blocks]
+        blocks = [await _block(piece.key, dask_worker) for piece in share.blocks]
         chunks = {key: await _chunks(part, dask_worker) for key, part in share.per_sample.items()}
     except KeyError:  # moved or lost since the client asked
         return Event("failed", TeamBroken())

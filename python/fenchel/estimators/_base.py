@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fenchel._arrays import Floats
+from fenchel._arrays import Floats, Labels
 from fenchel._solve import solve
-from fenchel.estimators._data import Data, read_data, read_matrix
+from fenchel.estimators._data import Data, read_data, read_matrix, read_weights
 from fenchel.estimators._parameters import flag, non_negative, parameters
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result, predictions_of, scores_of
@@ -23,6 +23,17 @@ from fenchel.results import Result, predictions_of, scores_of
 Method = TypeVar("Method")
 
 LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
+
+
+def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
+    """For any labels that a fit takes, which are more than scikit-learn's metrics do."""
+    labels = Labels("y", y)
+    if len(labels.codes) != len(predicted):
+        raise ValueError(f"y has {len(labels.codes)} rows, but X has {len(predicted)}")
+    if not np.isfinite(labels.codes).all():
+        raise ValueError("y contains NaN or infinity")
+    hits = predicted == labels.decode(labels.codes)
+    return float(np.average(hits, weights=read_weights(sample_weight, len(hits))))
 
 
 def iterations(epochs: float) -> int:
@@ -183,6 +194,10 @@ class Classifier(ClassifierMixin, LinearModel):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score."""
         return self._labels(self._scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return accuracy(self.predict(X), y, sample_weight)
 
     @if_probabilistic
     def predict_proba(self, X: Any) -> Floats:

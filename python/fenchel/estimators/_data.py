@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
-from fenchel._arrays import Floats, Labels, as_floats, as_matrix
+from fenchel._arrays import Floats, Labels, as_floats, as_matrix, unwrap_sparse_frame
 from fenchel._backends import is_foreign
 from fenchel._native import core
 from fenchel._progress import warn
@@ -39,6 +39,7 @@ def read_matrix(X: Any) -> Any:
     """Leaves NaN and infinity to the core, which finds them in a pass that it makes anyway."""
     if is_foreign(X):
         return as_matrix(X)
+    X = unwrap_sparse_frame(X)
     is_array = isinstance(X, np.ndarray) or sp.issparse(X)
     if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")

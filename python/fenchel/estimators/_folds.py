@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn import config_context, get_config
 from sklearn.model_selection import check_cv
 
 from fenchel._arrays import Floats
@@ -78,7 +79,6 @@ def run_each(
     keywords = first | {"n_threads": threads // workers}
     abandoned = threading.Event()  # only the main thread hears Ctrl-C, so it tells the others
     watchful = keywords | {"callback": lambda _: abandoned.is_set()}
-
     outcomes: dict[int, Outcome] = {}
     waiting = iter(range(1, len(cases)))
 
@@ -88,13 +88,21 @@ def run_each(
             if show:
                 show(len(outcomes), len(cases))
 
+    def assist(config: dict[str, Any]) -> None:
+        try:
+            with config_context(**config):  # scikit-learn keeps one for each thread
+                work(watchful, waiting)
+        except BaseException:
+            abandoned.set()
+            raise
+
     # threadpoolctl lets only one thread set the limit, so the helpers cannot do it themselves.
     with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
         start = time.perf_counter()
         work(first, [0])
         is_slow = time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE
         with ThreadPoolExecutor() as pool:
-            helpers = [pool.submit(work, watchful, waiting) for _ in range(is_slow * (workers - 1))]
+            helpers = [pool.submit(assist, get_config()) for _ in range(is_slow * (workers - 1))]
             try:
                 work(keywords, waiting)
                 for helper in helpers:

@@ -143,11 +143,12 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         flag("fit_intercept", self.fit_intercept)
         moments = None if self.precompute is False else fold_moments(data, folds)
         alphas = self._grid(data, l1_ratios, moments)
+        has_l1 = (l1_ratios > 0) & alphas.all(axis=1)  # which bounds the moments' rounding
 
         def run(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Floats], PathResult]:
             r, f = case
             rows, threads, errors = folds[f].test, settings["n_threads"], None
-            if moments and l1_ratios[r] > 0 and alphas[r].all():
+            if moments and has_l1[r]:
                 keywords = settings | self._problem(data, 1.0, l1_ratios[r]).along(alphas[r])
                 fits = moments.train[f].path(**keywords)
                 if moments.train[f].are_precise_for(fits, self.tol):
@@ -160,7 +161,7 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         search = self._search(run, len(l1_ratios), len(folds), data.X)
         r, s = self._choose(search, alphas)
         init = search.paths[r][-1][s].coef
-        if moments and l1_ratios[r] > 0 and alphas[r, s] > 0:  # then X is read only for the proof
+        if moments and has_l1[r]:  # then X is read only for the proof
             chosen = self._problem(data, 1.0, l1_ratios[r]).along(alphas[r, s : s + 1])
             start = {"init": init, "verbose": False}
             init = moments.whole.path(**self._settings() | chosen | start).coef[0]

@@ -5,12 +5,12 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from fenchel._arrays import Floats
-from fenchel.estimators._base import LinearModel, Method, common_settings, probabilities
+from fenchel.estimators._base import LinearModel, Method, accuracy, common_settings, probabilities
 from fenchel.estimators._data import Data, read_data
 from fenchel.estimators._parameters import fraction, non_negative, one_of, parameters
 from fenchel.estimators._problems import Problem, mean_loss
@@ -110,10 +110,12 @@ class GLM(LinearModel):
         """The probability of each class. Those of one-vs-all are normalised to sum to 1."""
         return probabilities(self._scores(X, offset), "logistic")
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of a binomial model, and R² for any other."""
-        kind = ClassifierMixin if _classifies(self) else RegressorMixin
-        return float(kind.score(self, X, y, sample_weight))
+        predicted = self.predict(X, offset)
+        if _classifies(self):
+            return accuracy(predicted, y, sample_weight)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:  # scikit-learn would take lambda_ for a fitted value
         return hasattr(self, "coef_")

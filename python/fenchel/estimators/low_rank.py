@@ -72,7 +72,8 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     history_ : the objective at the start and after each sweep; it never rises
     n_iter_ : the sweeps
     dual_gap_, relative_gap_ : a proven bound on how far `objective_` is above the least objective
-        of any rank, and its share of `objective_`. None unless both penalties are ridges.
+        of any rank, and its share of `objective_`. None unless both penalties are ridges, and
+        the signs are free.
     estimated_gap_ : the same from an estimated spectral norm, so not a proof
     """
 
@@ -109,6 +110,8 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             return {}
         m, n = shape
         fits = self.X_.shape == (m, self.rank) and self.Y_.shape == (self.rank, n)
+        if self.nonnegative and min(self.X_.min(), self.Y_.min()) < 0:
+            return {}
         return {"init_x": self.X_, "init_y": self.Y_} if fits else {}
 
     def _warn_of_ending(self) -> None:

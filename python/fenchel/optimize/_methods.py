@@ -19,7 +19,8 @@ Function = Callable[..., Any]
 _MESSAGES = (
     "The residual fell to tol. That is a sign of a minimum, and not a bound on the error.",
     "It reached max_iter.",
-    "It could make no more progress: rounding may allow no more, or the gradient may be wrong.",
+    "It could make no more progress: rounding may allow no more, the gradient may be wrong, or the "
+    "function may have no minimum.",
     "The callback stopped it.",
 )
 
