@@ -9,7 +9,9 @@ from itertools import cycle, pairwise
 import backend_cases as shared
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from cases import problem
@@ -271,3 +273,12 @@ def test_a_killed_worker_costs_time_and_not_the_answer(client, axis, solver, vic
 def test_blocks_that_belie_their_chunks_are_refused(client, chunks, change):
     with pytest.raises(ValueError, match="chunks declares"):
         fenchel.solve(da.from_array(X, chunks=chunks).map_blocks(change, dtype=float), y)
+
+
+def test_a_data_frame_keeps_and_checks_its_column_names(client):
+    table = dd.from_pandas(pd.DataFrame(X, columns=list("abcdefgh")), npartitions=3)
+    model = fenchel.LogisticRegression().fit(table, y)
+    assert model.feature_names_in_.tolist() == list("abcdefgh")
+    assert (model.predict(table) == fenchel.LogisticRegression().fit(X, y).predict(X)).all()
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table[list("hbcdefga")])

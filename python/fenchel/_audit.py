@@ -4,10 +4,11 @@ import functools
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fenchel._certify import certify
 from fenchel.estimators import classification, cross_validated, regression
+from fenchel.estimators._data import check_columns
 from fenchel.estimators._problems import dense_coef
 from fenchel.results import Certificate
 
@@ -68,7 +69,7 @@ def audit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
     `relative_gap` is the same in every form.
     """
     twin = _twin(model)
-    validate_data(model, X, reset=False, skip_check_array=True)
+    check_columns(model, X, reset=False)
     data = twin._read(X, y, sample_weight)
     if data.classes is not None and not np.array_equal(data.classes, model.classes_):
         raise ValueError(f"y has the classes {data.classes}, but the model has {model.classes_}")

@@ -100,7 +100,7 @@ class Projection {
       if (round > 0 && risk_.mean_square(u) < 1e-16 * start) return false;
       if (!preconditioner_ || (!settled_ && curvature_.passes() < 10)) precondition(u);
       const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
-      setbacks += settled_ && size > previous / 2;
+      setbacks += (settled_ || steps_ >= most_steps) && size > previous / 2;
       previous = size;
       move(u, solve(u, residual, limit), residual);
     }
@@ -156,8 +156,10 @@ class Projection {
   }
 
   // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.
-  Model solve(const Matrix& u, Model residual, const Model& limit) const {
+  Model solve(const Matrix& u, Model residual, const Model& limit) {
+    steps_ = 0;
     const auto times = [&](const Model& direction) {
+      ++steps_;
       Model product;
       risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
         risk_.loss.apply_curvature(y, rows_of(u, rows), block);
@@ -174,7 +176,7 @@ class Projection {
     const auto is_enough = [&](const Model& left) {
       return (left.all().abs() <= limit.all() / 4).all();
     };
-    return ConjugateGradients{times, precondition, 300, 1e-22, is_enough}.solve(
+    return ConjugateGradients{times, precondition, most_steps, 1e-22, is_enough}.solve(
         std::move(residual));
   }
 
@@ -201,6 +203,7 @@ class Projection {
   }
 
   static constexpr double least_share = 0.9;
+  static constexpr int most_steps = 300;
 
   const Risk& risk_;
   const Risk& magnitudes_;
@@ -209,6 +212,7 @@ class Projection {
   const PerItem no_ridge_ = 0;
   Curvature curvature_;
   std::unique_ptr<Preconditioner> preconditioner_;
+  int steps_ = 0;           // of conjugate gradients, in the last round
   bool is_gentle_ = false;  // whether the last move also left each entry `least_share` of its size
   bool settled_ = true;     // whether the last move kept every entry off the ends of the domain
 };

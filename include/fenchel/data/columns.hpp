@@ -29,11 +29,21 @@ class ChosenLines : public Design {
         before_(std::move(before)) {}
 
   void multiply(const Tile& tile, Index k, const double* w, double* z) const override {
+    if (k > 1 && !shape().sparse) {
+      return for_panels(tile, [&](const Design& panel, const Tile& all, Index first) {
+        panel.multiply(all, k, w + first * k, z);
+      });
+    }
     for (Index j = tile.cols.begin; j < tile.cols.end; ++j, w += k) {
       X_.multiply({tile.rows, {chosen_[j], chosen_[j] + 1}}, k, w, z);
     }
   }
   void multiply_transposed(const Tile& tile, Index k, const double* u, double* g) const override {
+    if (k > 1 && !shape().sparse) {
+      return for_panels(tile, [&](const Design& panel, const Tile& all, Index first) {
+        panel.multiply_transposed(all, k, u, g + first * k);
+      });
+    }
     for (Index j = tile.cols.begin; j < tile.cols.end; ++j, g += k) {
       if (j + 1 < cols() && tile.rows.begin == 0) X_.prefetch(chosen_[j + 1], false);
       X_.multiply_transposed({tile.rows, {chosen_[j], chosen_[j] + 1}}, k, u, g);
@@ -48,6 +58,23 @@ class ChosenLines : public Design {
   Index entries_before(Index line) const override { return before_[line]; }
 
  private:
+  // With several outputs the dense kernels are fast only on many columns at once.
+  template <class Job>
+  void for_panels(const Tile& tile, Job job) const {
+    constexpr Index most = 32;
+    const double one = 1;
+    Eigen::MatrixXd panel;
+    for (Index first = 0; first < tile.cols.size(); first += most) {
+      panel.setZero(tile.rows.size(), std::min(most, tile.cols.size() - first));
+      for (Index j = 0; j < panel.cols(); ++j) {
+        const Index column = chosen_[tile.cols.begin + first + j];
+        X_.multiply({tile.rows, {column, column + 1}}, 1, &one, panel.col(j).data());
+      }
+      job(Dense(panel.data(), panel.rows(), panel.cols(), Order::columns),
+          {{0, panel.rows()}, {0, panel.cols()}}, first);
+    }
+  }
+
   const Design& X_;
   Indices chosen_;
   std::vector<Index> before_;

@@ -36,8 +36,6 @@ class Dense : public Design {
       dense::combine(lines(tile), u, k, g);
     } else if (k == 1) {
       dense::dots(lines(tile), u, k, g);
-    } else if (tile.cols.size() == 1) {
-      add_products(lines(tile).entries(0), u, k, g);
     } else {
       const Matrix by_output = ConstView(u, tile.rows.size(), k).transpose();
       dense::dots(lines(tile), by_output.data(), k, g);

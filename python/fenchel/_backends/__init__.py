@@ -43,19 +43,22 @@ def is_dask(values: Any) -> bool:
     return arrays is not None and isinstance(values, arrays.Array)
 
 
+def is_dask_frame(X: Any) -> bool:
+    return hasattr(type(X), "to_dask_array")
+
+
 def is_foreign(X: Any) -> bool:
     """Whether `adapt` is for X."""
     if type(X) is np.ndarray:
         return False
-    is_dask_frame = hasattr(type(X), "to_dask_array")
-    return isinstance(X, Backend | LinearOperator) or is_tensor(X) or is_dask(X) or is_dask_frame
+    return isinstance(X, Backend | LinearOperator) or is_tensor(X) or is_dask(X) or is_dask_frame(X)
 
 
 def adapt(X: Any) -> Any:
     """A `Backend`, or for a tensor on the CPU a NumPy or SciPy view of its memory."""
     if isinstance(X, Backend):
         return X
-    if hasattr(type(X), "to_dask_array"):
+    if is_dask_frame(X):
         X = X.to_dask_array()
     if X.ndim != 2:
         raise ValueError(

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats, Labels
 from fenchel._solve import solve
-from fenchel.estimators._data import Data, read_data, read_matrix, read_weights
+from fenchel.estimators._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel.estimators._parameters import flag, non_negative, parameters
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result, predictions_of, scores_of
@@ -126,7 +126,7 @@ class LinearModel(BaseEstimator):
             self.n_features_in_ = data.X.shape[1]
         else:
             named = data.given_X if hasattr(data.given_X, "columns") else data.X
-            validate_data(self, named, skip_check_array=True)
+            check_columns(self, named, reset=True)
         first = results[0]
         if len(results) == 1:
             self.coef_, self.intercept_ = first.coef.T, first.intercept
@@ -144,10 +144,10 @@ class LinearModel(BaseEstimator):
         coef = dense_coef(self).T
         has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
         if has_names:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            check_columns(self, X, reset=False)
         X = read_matrix(X)
         if X.shape[1] != len(coef):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            check_columns(self, X, reset=False)
         return scores_of(X, coef, self.intercept_, offset, self._threads())
 
     def __sklearn_tags__(self) -> Any:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import validate_data
 
 from fenchel._arrays import Floats, Labels, as_floats, as_matrix, unwrap_sparse_frame
-from fenchel._backends import is_foreign
+from fenchel._backends import is_dask_frame, is_foreign
 from fenchel._native import core
 from fenchel._progress import warn
 
@@ -44,6 +45,15 @@ def read_matrix(X: Any) -> Any:
     if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
     return as_matrix(X)
+
+
+def check_columns(model: Any, X: Any, *, reset: bool) -> None:
+    """Keeps, or checks, the number and the names of X's columns."""
+    if is_dask_frame(X):  # scikit-learn does not see its names
+        from dask.dataframe.dispatch import make_meta
+
+        X = make_meta(X)
+    validate_data(model, X, reset=reset, skip_check_array=True)
 
 
 def read_weights(sample_weight: Any, n: int) -> Floats | None:

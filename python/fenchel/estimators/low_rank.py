@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats
 from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
 from fenchel._progress import count_steps, warn
 from fenchel._request import _seed
-from fenchel.estimators._data import read_matrix
+from fenchel.estimators._data import check_columns, read_matrix
 from fenchel.estimators._parameters import count, flag, fraction, non_negative, one_of, parameters
 
 _LOOKUP_BLOCK = 1 << 16  # numbers gathered from each factor at a time, to stay in the cache
@@ -137,7 +137,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             fields = call(core.fit_low_rank, entries, keywords | self._start(entries.shape))
         if not fields["converged"]:
             self._warn_of_ending()
-        validate_data(self, X if hasattr(X, "columns") else entries, skip_check_array=True)
+        check_columns(self, X if hasattr(X, "columns") else entries, reset=True)
         self.X_: Floats = fields["x"]
         self.Y_: Floats = fields["y"]
         self.history_: Floats = fields["history"]
@@ -158,7 +158,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         check_is_fitted(self)
         entries = _read_entries(X)
         named = X if hasattr(X, "columns") else entries
-        validate_data(self, named, reset=False, skip_check_array=True)
+        check_columns(self, named, reset=False)
         problem = self._problem() | {"rank": len(self.Y_)}
         factors: Floats = call(core.embed_rows, entries, self.Y_, problem)
         return factors
