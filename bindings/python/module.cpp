@@ -26,10 +26,38 @@ py::dict to_python(const Result& result) {
   return fields;
 }
 
-py::tuple path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
-                         std::vector<double> lambds, Index n_lambdas,
-                         std::optional<double> min_ratio, double lambd2_ratio,
-                         const py::object& on_fit) {
+// The same fields, each with an entry for every fit. A dictionary for each would cost as much as
+// a small fit does.
+py::dict to_python(const Path& path) {
+  std::map<std::string_view, std::vector<double>> numbers;
+  Matrix intercepts(path.fits.size(), path.fits[0].model.outputs());
+  py::list statuses;
+  py::list solvers;
+  py::list histories;
+  for (Index row = 0; const Result& fit : path.fits) {
+    bindings::for_each_number(
+        fit, [&](const char* name, double value) { numbers[name].push_back(value); });
+    intercepts.row(row++) = fit.model.intercept();
+    statuses.append(bindings::name_of(fit.status));
+    solvers.append(fit.solver);
+    histories.append(to_array(bindings::history_of(fit)));
+  }
+  py::dict fields;
+  for (const auto& [name, values] : numbers) fields[py::str(name)] = to_array(values);
+  fields["coef"] =
+      py::make_tuple(to_array(path.values), to_array(path.positions), to_array(path.offsets));
+  fields["intercept"] = to_array(read(intercepts));
+  fields["status"] = statuses;
+  fields["solver"] = solvers;
+  fields["classes"] = path.fits[0].classes;
+  fields["history"] = histories;
+  return fields;
+}
+
+py::dict path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
+                        std::vector<double> lambds, Index n_lambdas,
+                        std::optional<double> min_ratio, double lambd2_ratio,
+                        const py::object& on_fit) {
   const Input matrix(X);
   const Values targets = values(y);
   const Options asked = options(keywords);
@@ -40,11 +68,7 @@ py::tuple path_in_python(const py::object& X, const py::object& y, const py::dic
       on_fit(done, all);
     };
   }
-  const Path result = without_gil([&] { return path(*matrix, targets, asked, grid); });
-  py::list fits;
-  for (const Result& fit : result.fits) fits.append(to_python(fit));
-  return py::make_tuple(fits, py::make_tuple(to_array(result.values), to_array(result.positions),
-                                             to_array(result.offsets)));
+  return to_python(without_gil([&] { return path(*matrix, targets, asked, grid); }));
 }
 
 py::dict solve_in_python(const py::object& X, const py::object& y, const py::dict& keywords) {

@@ -57,31 +57,29 @@ def path(
     ):
         request.keywords["callback"] = on_check
         grid = (given[order], operator.index(n_lambdas), lambda_min_ratio, lambd2_ratio)
-        fits, csr_parts = request.run(core.path, *grid, on_fit)
+        fits = request.run(core.path, *grid, on_fit)
 
-    worst = max(fits, key=lambda fit: (fit["status"] != "callback", fit["relative_gap"]))
+    count, outputs = fits["intercept"].shape
+    status = np.array(fits["status"])
+    index = np.lexsort((fits["relative_gap"], status != "callback"))[-1]
+    worst = {
+        name: values[index] for name, values in fits.items() if name not in ("coef", "classes")
+    }
     warn_of_ending(worst, request.keywords, f"The path's worst fit, at lambd={worst['lambd']:.3g},")
-    outputs = len(fits[0]["intercept"])
-    coef = sp.csr_array(csr_parts, shape=(len(fits), request.X.shape[1] * outputs))
-    if (np.diff(order) < 0).any():
-        places = np.argsort(order[: len(fits)])
-        coef, fits = coef[places], [fits[place] for place in places]
-
-    def stacked(name: str) -> Any:
-        return np.array([fit[name] for fit in fits])
-
+    coef = sp.csr_array(fits["coef"], shape=(count, request.X.shape[1] * outputs))
+    places = np.argsort(order[:count]) if len(order) else np.arange(count)
     return PathResult(
-        lambds=stacked("lambd"),
-        sparse_coef=coef,
-        intercept=stacked("intercept")[:, 0 if request.is_univariate(outputs) else slice(None)],
-        objective=stacked("objective"),
-        gap=stacked("gap"),
-        relative_gap=stacked("relative_gap"),
-        converged=stacked("status") == "converged",
-        solver=stacked("solver"),
-        epochs=stacked("epochs"),
-        history=[as_history(fit["history"]) for fit in fits],
-        classes=request.classes(fits[0]),
+        lambds=fits["lambd"][places],
+        sparse_coef=coef[places] if (np.diff(order) < 0).any() else coef,
+        intercept=fits["intercept"][places, 0 if request.is_univariate(outputs) else slice(None)],
+        objective=fits["objective"][places],
+        gap=fits["gap"][places],
+        relative_gap=fits["relative_gap"][places],
+        converged=status[places] == "converged",
+        solver=np.array(fits["solver"])[places],
+        epochs=fits["epochs"][places],
+        history=[as_history(fits["history"][place]) for place in places.tolist()],
+        classes=request.classes(fits),
         loss=request.loss,
         feature_names=request.feature_names,
     )

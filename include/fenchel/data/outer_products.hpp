@@ -117,6 +117,29 @@ Symmetric dense_outer_products(const Context& context, const Design& X, Order ki
   return total;
 }
 
+// Adds weight x x' for a sparse x that is extended by a last entry of 1. Two columns at a time
+// share the loads of x.
+inline void add_sparse_square(const Line& x, double weight, Symmetric& sum) {
+  const Index last = sum.rows() - 1;
+  sum(last, last) += weight;
+  for (Index e = 0; e < x.size; e += 2) {
+    double* __restrict column = &sum(0, x.indices[e]);
+    const double scaled = weight * x.values[e];
+    column[last] += scaled;
+    column[x.indices[e]] += scaled * x.values[e];
+    if (e + 1 == x.size) break;
+    double* __restrict next_column = &sum(0, x.indices[e + 1]);
+    const double next_scaled = weight * x.values[e + 1];
+    next_column[last] += next_scaled;
+    for (Index f = e + 1; f < x.size; ++f) {
+      const Index row = x.indices[f];
+      const double value = x.values[f];
+      column[row] += scaled * value;
+      next_column[row] += next_scaled * value;
+    }
+  }
+}
+
 // The sum of weight x x' over sparse lines x, extended by a last entry of 1.
 inline Symmetric sparse_outer_products(const Context& context, const Design& X, Order kind,
                                        const WeightedLines& chosen, Index length) {
@@ -132,15 +155,7 @@ inline Symmetric sparse_outer_products(const Context& context, const Design& X, 
       Symmetric& sum = sums[worker];
       LineBuffer buffer;
       for (Index place = places.begin; place < places.end; ++place) {
-        const Line x = read(place, buffer);
-        const double weight = chosen.weights[place];
-        sum(length, length) += weight;
-        for (Index e = 0; e < x.size; ++e) {
-          double* column = &sum(0, x.indices[e]);
-          const double scaled = weight * x.values[e];
-          column[length] += scaled;
-          for (Index f = e; f < x.size; ++f) column[x.indices[f]] += scaled * x.values[f];
-        }
+        add_sparse_square(read(place, buffer), chosen.weights[place], sum);
       }
     });
   });

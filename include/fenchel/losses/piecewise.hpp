@@ -69,7 +69,7 @@ class Kinked final : public ScalarLoss<Kinked> {
 
   Interval domain(double y) const { return slopes_.at(y); }
   double slope_at(double y, double z) const {
-    return z > y ? domain(y).upper : z < y ? domain(y).lower : 0;
+    return double(z > y) * domain(y).upper + double(z < y) * domain(y).lower;  // no branch
   }
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double gap_at(double y, double z, double u) const {
