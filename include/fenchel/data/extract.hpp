@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -54,11 +55,20 @@ inline std::unique_ptr<Design> reoriented(const Context& context, const Design& 
   const auto for_each_entry = [&](auto visit) {
     context.for_blocks({0, std::ssize(old_lines)}, 256, workers, [&](Range part, Index worker) {
       LineBuffer buffer;
+      Indices kept;
+      std::int64_t* cursor = cursors[worker].data();
       for (Index i = part.begin; i < part.end; ++i) {
         if (weights[old_lines[i]] == 0) continue;
-        X.stored_line(old_lines[i], buffer).for_each([&](Index j, double value) {
-          if (position[j] >= 0) visit(cursors[worker][position[j]], i, value);
-        });
+        const Line x = X.stored_line(old_lines[i], buffer);
+        if (std::ssize(kept) < x.size) kept.resize(x.size);
+        // Listed first, since no processor could predict a branch on which entries are wanted.
+        Index size = 0;
+        for (std::int32_t e = 0; e < x.size; ++e) {
+          kept[size] = e;
+          size += position[x.indices ? x.indices[e] : e] >= 0;
+        }
+        for (const Index e : std::span(kept).first(size))
+          visit(cursor[position[x.indices ? x.indices[e] : e]], i, x.values[e]);
       }
     });
   };
