@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "fenchel/core/memory.hpp"
 #include "fenchel/data/sparse.hpp"
 
 namespace fenchel {
@@ -81,8 +82,8 @@ inline std::unique_ptr<Design> reoriented(const Context& context, const Design& 
     arrays.offsets[line + 1] = total;
   }
   if (12 * double(total) > most_bytes) return nullptr;
-  arrays.values.resize(total);
-  arrays.indices.resize(total);
+  allocate(arrays.values, total, 1);
+  allocate(arrays.indices, total, 1);
   for_each_entry([&](std::int64_t& cursor, Index i, double value) {
     arrays.values[cursor] = value;
     arrays.indices[cursor++] = std::int32_t(i);

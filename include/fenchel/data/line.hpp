@@ -89,22 +89,28 @@ double dot(const Entries<T, I>& x, const double* w) {
   return (sums[0] + sums[1])[0] + (sums[0] + sums[1])[1] + rest;
 }
 
-// w += a x.
-template <class T, class I>
-void add_to(const Entries<T, I>& x, double a, double* __restrict w) {
+// w[j] += factor(j) x[j].
+template <class T, class I, class Factor>
+void add_scaled_to(const Entries<T, I> x, const Factor factor, double* __restrict w) {
   if (!x.indices) {
-    for (Index e = 0; e < x.size; ++e) w[e] += a * x.values[e];
+    for (Index e = 0; e < x.size; ++e) w[e] += factor(e) * x.values[e];
     return;
   }
   Index e = 0;
   for (; e + 4 <= x.size; e += 4) {
     for (Index f = e; f < e + 4; f += 2) {
       const auto [first, second] = x.index_pair(f);
-      w[first] += a * x.values[f];
-      w[second] += a * x.values[f + 1];
+      w[first] += factor(first) * x.values[f];
+      w[second] += factor(second) * x.values[f + 1];
     }
   }
-  for (; e < x.size; ++e) w[x.indices[e]] += a * x.values[e];
+  for (; e < x.size; ++e) w[x.indices[e]] += factor(x.indices[e]) * x.values[e];
+}
+
+// w += a x.
+template <class T, class I>
+void add_to(const Entries<T, I>& x, double a, double* __restrict w) {
+  add_scaled_to(x, [a](auto) { return a; }, w);
 }
 
 // z += x' W, for a row-major W with k columns.

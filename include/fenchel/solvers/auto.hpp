@@ -38,7 +38,7 @@ inline bool has_fast_rows(const Design& X) {
 
 // The most epochs per digit at which dual coordinate descent beats Newton's method on a kink.
 inline double bearable_for_dual_cd(const Risk& risk, bool has_cheap_hessian) {
-  if (!risk.X.shape().sparse) return risk.n() < 10 * risk.p() ? 10 : 0.3;
+  if (!risk.X.shape().sparse) return risk.n() < risk.p() ? 30 : risk.n() < 10 * risk.p() ? 10 : 0.3;
   return risk.n() < risk.p() ? 1000 : has_cheap_hessian ? 0.3 : 100;
 }
 
@@ -52,7 +52,7 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   const bool has_cheap_hessian = Curvature(risk, penalty.terms.l2, 0).passes() < 20;
 
   if (!loss.smooth) {
-    const bool is_easy = penalty.is_smooth() && has_fast_rows(risk.X) &&
+    const bool is_easy = penalty.is_separable() && has_fast_rows(risk.X) &&
                          epochs_per_digit(problem) < bearable_for_dual_cd(risk, has_cheap_hessian);
     return is_easy ? "dual-cd" : "multipliers";
   }

@@ -127,9 +127,8 @@ class ColumnHessian final : public Hessian {
     for (Index c = 0; c < k_; ++c, scores += X_.rows(), weights += X_.rows()) {
       const double step = change[c];
       if (step == 0) continue;
-      is_uniform_
-          ? add_to(x, step * *weights, scores)
-          : x.for_each([&](Index i, double value) { scores[i] += step * value * weights[i]; });
+      is_uniform_ ? add_to(x, step * *weights, scores)
+                  : add_scaled_to(x, [step, weights](auto i) { return step * weights[i]; }, scores);
     }
   }
 
