@@ -154,3 +154,10 @@ def test_an_easy_ball_on_several_outputs_needs_only_fista():
     y = rng.integers(3, size=4000)
     result = fenchel.solve(X, y, loss="logistic", penalty="l2-ball", lambd=1.0)
     assert (result.solver, result.converged) == ("fista", True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_several_kinked_outputs_under_a_fused_lasso_on_wide_data(seed):
+    X, y = draw("multivariate", np.random.default_rng(seed), n=40, p=300, density=1)
+    q = Problem(X, y, {"loss": "absolute", "penalty": "fused-lasso", "lambd": 0.1})
+    q.assert_solved(fenchel.solve(np.asfortranarray(X), y, **q.keywords))

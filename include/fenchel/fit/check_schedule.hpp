@@ -25,6 +25,9 @@ class CheckSchedule {
     return *forecast * optimism_ <= 1 || waited >= std::max(12 * cost_, epochs / 2);
   }
 
+  // What one solver's forecasts were worth says nothing of the next one's.
+  void change_solver() { optimism_ = 1; }
+
   // `proved` is the gap that a check found over the one that is wanted, and `cost` its passes.
   void record(double epochs, std::optional<double> forecast, double proved, double cost) {
     checked_at_ = epochs;

@@ -32,6 +32,7 @@ class Driver {
   // enough.
   bool run(Solver& solver, bool is_warm, const Leg& leg = {}) {
     stall_ = StallWatch(result_.epochs);
+    schedule_.change_solver();
     hands_over_above_ = leg.hands_over_above;
     const double limit = work() + leg.budget;
     std::optional<Status> status = look(solver, is_warm, at_limit());

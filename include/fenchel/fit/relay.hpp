@@ -35,10 +35,8 @@ class Relay {
     const bool by_output = !named_.make && splits_outputs(problem) && !options_.check_every &&
                            options_.max_epochs.value_or(infinity) >= 1000 &&
                            !options_.custom_penalty;
-    const double each_null_excess = null_excess_ / double(risk_.k());
     Plan plan = named_.make ? Plan{{named_.name}}
-                : by_output ? plan_fit(OneOutput(problem, 0).problem, each_null_excess)
-                            : plan_fit(problem, each_null_excess);
+                            : (by_output ? plan_by_output : plan_fit)(problem, null_excess_);
     Certifier proofs(problem, null_excess_);
     Driver driver(
         risk_, proofs, options_, started_, [&](const Model& model, double excess, double epochs) {
@@ -50,7 +48,7 @@ class Relay {
       settings_.budget = leg.budget;
       if (&leg != plan.data() || &entry != running_ || !solver_->continue_with(penalty)) {
         solver_.reset();
-        solver_ = by_output && leg.has_forecast
+        solver_ = by_output && leg.may_split
                       ? std::make_unique<ByOutput>(problem, start, settings_, entry.make, leg)
                       : entry.make({oriented_for(entry.needs), penalty}, start, settings_);
         running_ = &entry;

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fenchel/solvers/by_output.hpp"
 #include "fenchel/solvers/table.hpp"
 
 namespace fenchel {
@@ -92,10 +93,11 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   if (chosen != main) {
     plan.push_back({chosen, std::max(100 * pass, 0.1 * interior), 0});
   } else if (tries_fista) {
+    // It makes no forecast, and so cannot tell when one output is done.
     plan.push_back({.solver = "fista",
                     .budget = std::max(200 * pass, 0.2 * interior),
                     .hands_over_above = 0,
-                    .has_forecast = false});
+                    .may_split = false});
   }
   if (!has_interior) {
     plan.push_back({main});
@@ -107,6 +109,20 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
   if (!tries_fista) plan.push_back({main, share * interior, 1e-8});
   plan.push_back({"interior-point", 50 * interior, 0, InteriorPoint::bytes_of(risk)});
   plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
+  return plan;
+}
+
+// For outputs that are solved one at a time. Each then stops on a forecast, which may leave a poor
+// dual point. So a small problem also gets an interior-point fit of all at once, which is checked.
+inline Plan plan_by_output(const Problem& problem, double null_excess) {
+  Plan plan = plan_fit(OneOutput(problem, 0).problem, null_excess / double(problem.risk.k()));
+  if (std::ranges::count(plan, "interior-point", &Leg::solver) == 0) return plan;
+  if (const double cost = InteriorPoint::cost_of(problem); cost < 1e9) {
+    plan.insert(plan.end() - 1, {.solver = "interior-point",
+                                 .budget = 10 * cost,
+                                 .hands_over_above = 0,
+                                 .may_split = false});
+  }
   return plan;
 }
 

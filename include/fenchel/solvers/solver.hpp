@@ -44,10 +44,8 @@ struct Leg {
   double budget = infinity;  // of work
   // If it spends that or stalls, the next solver goes on, unless the relative gap is under this.
   double hands_over_above = infinity;
-  double bytes = 0;  // of memory, if that may be more than the spare
-  // A solver that makes no forecast cannot tell when one output is done, and takes them all at
-  // once.
-  bool has_forecast = true;
+  double bytes = 0;       // of memory, if that may be more than the spare
+  bool may_split = true;  // whether separate outputs may be solved one at a time
 };
 
 // Tells a Newton-like solver when its steps are made of rounding.
