@@ -36,12 +36,10 @@ struct Kernel {
     const LossTraits& loss = risk.loss.traits;
     const bool in_floats = !loss.quadratic && loss.curvature_bound * trace < 5e5 &&
                            risk.samples.weights().min() > 1e-20;
-    matrix = (in_floats ? dense_outer_products<float>
-                        : dense_outer_products<double>)(risk.context, risk.X, Order::columns,
-                                                        columns, risk.n(), [&](Index j, auto line) {
-                                                          line = (line - centre[j]) *
-                                                                 std::sqrt(inverse_ridge[j]);
-                                                        });
+    const auto products = in_floats ? dense_outer_products<float> : dense_outer_products<double>;
+    matrix = products(
+        risk.context, risk.X, Order::columns, columns, risk.n(),
+        [&](Index j, auto line) { line = (line - centre[j]) * std::sqrt(inverse_ridge[j]); });
   }
 
   static Index factors(const Risk& risk) { return risk.loss.traits.quadratic ? 1 : risk.k(); }
