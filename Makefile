@@ -51,8 +51,9 @@ test-sanitizers: $(VENV)/dev.stamp
 	$(BIN)/ctest --test-dir build/sanitizers --output-on-failure --no-tests=error
 
 # Installs the libraries and runs each example as a project of its own, then tries add_subdirectory.
+# CMake leaves a BLAS that lies inside the checkout off the installed library's search path.
 test-examples: $(VENV)/dev.stamp
-	$(CONFIGURE) -S . -B build/release
+	$(CONFIGURE) -S . -B build/release -DCMAKE_INSTALL_RPATH="$(PACKAGES)/scipy_openblas32/lib"
 	$(BIN)/cmake --build build/release -j $(JOBS)
 	$(BIN)/cmake --install build/release --prefix build/prefix
 	$(IN_PARALLEL) example/cpp/logistic example/cpp/custom/custom example/c/lasso
