@@ -2,6 +2,7 @@
 #include "arguments.hpp"
 #include "backends.hpp"
 #include "parts.hpp"
+#include "results.hpp"
 #include "scipy_blas.hpp"
 
 namespace fenchel::python {
@@ -11,47 +12,6 @@ template <class Job>
 auto without_gil(Job job) {
   const py::gil_scoped_release released;
   return job();
-}
-
-py::dict to_python(const Result& result) {
-  const Model& model = result.model;
-  py::dict fields;
-  fields["coef"] = to_array(model.coef());
-  fields["intercept"] = Doubles(model.outputs(), model.intercept().data());
-  bindings::for_each_number(result, [&](const char* name, auto value) { fields[name] = value; });
-  fields["status"] = bindings::name_of(result.status);
-  fields["solver"] = result.solver;
-  fields["classes"] = result.classes;
-  fields["history"] = to_array(bindings::history_of(result));
-  return fields;
-}
-
-// The same fields, each with an entry for every fit. A dictionary for each would cost as much as
-// a small fit does.
-py::dict to_python(const Path& path) {
-  std::map<std::string_view, std::vector<double>> numbers;
-  Matrix intercepts(path.fits.size(), path.fits[0].model.outputs());
-  py::list statuses;
-  py::list solvers;
-  py::list histories;
-  for (Index row = 0; const Result& fit : path.fits) {
-    bindings::for_each_number(
-        fit, [&](const char* name, double value) { numbers[name].push_back(value); });
-    intercepts.row(row++) = fit.model.intercept();
-    statuses.append(bindings::name_of(fit.status));
-    solvers.append(fit.solver);
-    histories.append(to_array(bindings::history_of(fit)));
-  }
-  py::dict fields;
-  for (const auto& [name, values] : numbers) fields[py::str(name)] = to_array(values);
-  fields["coef"] =
-      py::make_tuple(to_array(path.values), to_array(path.positions), to_array(path.offsets));
-  fields["intercept"] = to_array(read(intercepts));
-  fields["status"] = statuses;
-  fields["solver"] = solvers;
-  fields["classes"] = path.fits[0].classes;
-  fields["history"] = histories;
-  return fields;
 }
 
 py::dict path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
