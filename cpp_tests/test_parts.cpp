@@ -1,6 +1,7 @@
-// The views, losses, penalties and Cholesky, each alone.
+// The views, sums, losses, penalties and Cholesky, each alone.
 #include <Eigen/Cholesky>
 #include <Eigen/SparseCore>
+#include <atomic>
 #include <functional>
 #include <map>
 
@@ -13,6 +14,7 @@
 #include "fenchel/data/sweep.hpp"
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/table.hpp"
+#include "fenchel/risk/risk.hpp"
 
 using namespace fenchel;
 using test::gaussian;
@@ -66,6 +68,37 @@ void every_layout_multiplies_as_eigen_does() {
     check_layouts<float, Eigen::ColMajor>(values);
     check_layouts<double, Eigen::RowMajor>(values);
     check_layouts<double, Eigen::ColMajor>(values);
+  }
+}
+
+// The large terms cancel, and beside them even an 80-bit sum has no room for the small ones.
+void sums_over_blocks_lose_no_digits() {
+  constexpr Index n = 1 << 17;
+  constexpr double large = 0x1p80;
+  const Matrix column = Matrix::Zero(n, 1);
+  const Dense X(column.data(), n, 1);
+  const Vector y = Vector::Zero(n);
+  const auto loss = find_by_name(loss_table, "loss", "square").make({});
+  const Samples samples(*loss, n, y, {}, {});
+  std::atomic<Index> small;
+  const auto visit = [&](Range rows, ConstView, View block) {
+    CHECK(rows.size() < n / 3);
+    if (rows.begin > 0 && rows.end < n) small += rows.size();
+    block.setZero();
+    block(0, 0) = rows.begin == 0 ? large : rows.end == n ? -large : double(rows.size());
+    return block(0, 0);
+  };
+  for (const int threads : {1, 3}) {
+    const Context context(threads);
+    const Risk risk(context, X, samples, true);
+    small = 0;
+    Model adjoint;
+    const double passed = risk.pass(nullptr, &adjoint, visit);
+    CHECK(passed == double(small) && adjoint.intercept()[0] == passed / n);
+    small = 0;
+    const double walked = risk.for_samples(visit);
+    CHECK(walked == double(small));
+    CHECK(risk.for_samples([](Range, ConstView, View) { return infinity; }) == infinity);
   }
 }
 
@@ -172,6 +205,40 @@ void each_penalty_finds_its_argmin() {
   check_argmin(MaxNorm(0.6), 7, 3);
 }
 
+// Steps whose residuals are the subgradients of the variation are the argmin. Every tenth curvature
+// is so large that the others vanish from any sum of doubles that it passes through.
+void total_variation_keeps_small_curvatures_beside_large_ones() {
+  constexpr Index size = 400;
+  constexpr double weight = 0.5;
+  const Vector noise = gaussian(size, 1);
+  const auto curvature = [&](Index j) { return j % 10 == 0 ? 1e13 : std::exp(noise[j]); };
+  Vector expected = gaussian(size, 1);
+  for (Index j = 1; j < size; ++j) {
+    if (j % 4 != 0) expected[j] = expected[j - 1];
+  }
+  Vector linear(size);
+  double pull = 0;
+  for (Index j = 0; j < size; ++j) {
+    const double rise = j + 1 < size ? expected[j + 1] - expected[j] : 0;
+    const double next = rise == 0 ? 0 : std::copysign(weight, rise);
+    linear[j] = curvature(j) * expected[j] + pull - next;
+    pull = next;
+  }
+  TotalVariation(size, weight, 0).solve(linear.data(), curvature);
+  CHECK((linear - expected).cwiseAbs().maxCoeff() < 1e-13);
+}
+
+void a_blas_without_floats_gives_their_outer_products() {
+  for (const auto& [n, k] : {std::pair{1, 1}, {128, 3}, {301, 17}}) {
+    const Eigen::MatrixXf a = gaussian(n, k).cast<float>();
+    Eigen::MatrixXf expected = gaussian(n, n).cast<float>();
+    Eigen::MatrixXf sum = expected;
+    blas::syrk(n, k, a.data(), expected.data());
+    blas::widened_syrk(n, k, a.data(), sum.data());
+    CHECK((sum - expected).cwiseAbs().maxCoeff() < 1e-4);
+  }
+}
+
 void cholesky_solves_as_eigen_does_at_any_scale() {
   for (const auto& [n, k] : {std::pair{1, 1}, {50, 1}, {300, 4}}) {
     const Matrix tall = gaussian(2 * n, n);
@@ -198,8 +265,11 @@ void cholesky_survives_a_singular_matrix() {
 }  // namespace
 
 int main() {
-  return test::run({TEST(every_layout_multiplies_as_eigen_does), TEST(losses_match_their_formulas),
+  return test::run({TEST(every_layout_multiplies_as_eigen_does),
+                    TEST(sums_over_blocks_lose_no_digits), TEST(losses_match_their_formulas),
                     TEST(each_penalty_finds_its_argmin),
+                    TEST(total_variation_keeps_small_curvatures_beside_large_ones),
+                    TEST(a_blas_without_floats_gives_their_outer_products),
                     TEST(cholesky_solves_as_eigen_does_at_any_scale),
                     TEST(cholesky_survives_a_singular_matrix)});
 }

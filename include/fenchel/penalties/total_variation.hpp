@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "fenchel/core/compensated.hpp"
 #include "fenchel/core/types.hpp"
 
 namespace fenchel {
@@ -34,7 +35,7 @@ class TotalVariation {
       if (j + 1 == size) break;
       knots_[--front_] = {lowest_[j], {left.slope, left.offset + weight_}};
       highest_[j] = cross<-1>(right, weight_);
-      knots_[back_++] = {highest_[j], {-right.slope, weight_ - right.offset}};
+      knots_[back_++] = {highest_[j], {-right.slope, -right.offset + weight_}};
     }
     linear[size - 1] = lowest_[size - 1];
     for (Index j = size - 2; j >= 0; --j) {
@@ -45,8 +46,8 @@ class TotalVariation {
  private:
   // Knots are added and later taken away again, so their sums need spare digits.
   struct Piece {
-    long double slope;
-    long double offset;
+    Compensated slope;
+    Compensated offset;
   };
   struct Knot {
     double at;
@@ -57,20 +58,21 @@ class TotalVariation {
   // the knots that it passes, and leaves the last piece in `piece`.
   template <int Way>
   double cross(Piece& piece, double level) {
-    const long double least_slope = piece.slope;
+    const double least_slope = piece.slope.value();
     double passed = -Way * infinity;
     double next = Way * infinity;
     while (front_ < back_ || jump_at_zero_ > 0) {
       const Index end = Way > 0 ? front_ : back_ - 1;
       const bool zero_is_next = jump_at_zero_ > 0 && (front_ == back_ || Way * knots_[end].at >= 0);
       const Knot knot = zero_is_next ? Knot{0, {0, jump_at_zero_}} : knots_[end];
-      if (Way * (piece.slope * knot.at + piece.offset - level) >= 0) {
+      if (Way * (piece.slope.value() * knot.at + (piece.offset + -level).value()) >= 0) {
         next = knot.at;
         break;
       }
       passed = knot.at;
-      piece = {std::max(piece.slope + Way * knot.change.slope, least_slope),
-               piece.offset + Way * knot.change.offset};
+      piece.slope += Way > 0 ? knot.change.slope : -knot.change.slope;
+      piece.offset += Way > 0 ? knot.change.offset : -knot.change.offset;
+      if (piece.slope.value() < least_slope) piece.slope = least_slope;
       if (zero_is_next) {
         jump_at_zero_ = 0;
       } else if (Way > 0) {
@@ -81,7 +83,7 @@ class TotalVariation {
         return passed;
       }
     }
-    const auto root = double((level - piece.offset) / piece.slope);
+    const double root = (-piece.offset + level).value() / piece.slope.value();
     return Way * std::min(std::max(Way * root, Way * passed), Way * next);
   }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "fenchel/core/compensated.hpp"
 #include "fenchel/core/model.hpp"
 #include "fenchel/data/moments.hpp"
 #include "fenchel/data/sweep.hpp"
@@ -54,19 +55,21 @@ class Risk {
   // becomes [X 1]' S times what `visit` leaves in the blocks, where S holds the weights.
   double pass(const Model* model, Model* adjoint, const Visit& visit) const {
     struct alignas(64) Sums {
-      long double total = 0;
-      Eigen::Matrix<long double, 1, Eigen::Dynamic> columns;
+      Compensated total;
+      std::vector<Compensated> columns;
       Matrix buffer;
     };
     std::vector<Sums> sums(context.threads());
-    for (Sums& sum : sums) sum.columns.setZero(k());
+    for (Sums& sum : sums) sum.columns.resize(k());
     if (adjoint && (adjoint->empty() || adjoint->features() != p())) *adjoint = zero_model();
     const auto on_block = [&](Range rows, View block, Index worker) {
       if (model && has_intercept) add_to_rows(block, model->intercept().data());
       sums[worker].total += visit(rows, samples.targets(rows, sums[worker].buffer), block);
       if (!adjoint) return;
       samples.weights().scale(block, rows.begin);
-      if (has_intercept) sums[worker].columns += column_sums(read(block)).cast<long double>();
+      if (!has_intercept) return;
+      const RowVector columns = column_sums(read(block));
+      for (Index c = 0; c < k(); ++c) sums[worker].columns[c] += columns[c];
     };
     const bool multiplies = model && (flat(model->coef()) != 0).any();
     run(context, X,
@@ -75,10 +78,11 @@ class Risk {
          samples.weights().is_uniform() ? nullptr : samples.weights().data()});
     for (Index worker = 1; worker < context.threads(); ++worker) {
       sums[0].total += sums[worker].total;
-      sums[0].columns += sums[worker].columns;
+      for (Index c = 0; c < k(); ++c) sums[0].columns[c] += sums[worker].columns[c];
     }
     RowVector all(k() + 1);
-    all << sums[0].columns.cast<double>(), double(sums[0].total);
+    for (Index c = 0; c < k(); ++c) all[c] = sums[0].columns[c].value();
+    all[k()] = sums[0].total.value();
     add_up(samples.team(), all);
     if (adjoint) adjoint->intercept() = all.head(k());
     return all[k()];
@@ -90,7 +94,7 @@ class Risk {
   // The same for the rows held here, without a word to the team.
   double for_held(const Visit& visit) const {
     struct alignas(64) Sums {
-      double total = 0;
+      Compensated total;
       Matrix buffer;
       Matrix block;
     };
@@ -100,9 +104,9 @@ class Risk {
       own.block.resize(rows.size(), k());
       own.total += visit(rows, samples.targets(rows, own.buffer), view(own.block));
     });
-    double total = 0;
+    Compensated total;
     for (const Sums& sum : sums) total += sum.total;
-    return total;
+    return total.value();
   }
 
   // The value and the gradient in one read. Given `dual`, that stands in the gradient for the
