@@ -14,6 +14,11 @@ set(FENCHEL_LEVELS "baseline;host" CACHE STRING
 set(FENCHEL_BLAS_LIBRARIES "" CACHE STRING "BLAS and LAPACK, in place of those that CMake finds")
 set(FENCHEL_BLAS_PREFIX "" CACHE STRING "What the names of their routines begin with")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC)
+  message(FATAL_ERROR "fenchel's kernels use the vector types of GCC and Clang, so Visual Studio "
+                      "cannot build it. Use MinGW-w64's g++ with Ninja: see docs/install.md.")
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -32,6 +37,12 @@ target_compile_features(fenchel_headers INTERFACE cxx_std_20)
 # Neither flag changes a result: they let loops with comparisons and square roots vectorise.
 target_compile_options(fenchel_headers INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-fno-trapping-math;-fno-math-errno>")
+# On Windows, GCC spills AVX registers to a stack that it has not aligned for them (GCC bug 54412),
+# and the solvers need more sections than an ordinary object file has.
+if(MINGW)
+  target_compile_options(fenchel_headers INTERFACE
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wa,-muse-unaligned-vector-move,-mbig-obj>")
+endif()
 target_link_libraries(fenchel_headers INTERFACE Eigen3::Eigen)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(fenchel_headers INTERFACE OpenMP::OpenMP_CXX)

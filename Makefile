@@ -6,21 +6,23 @@ BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 HEADERS := $(shell find include -name '*.hpp')
-NATIVE := $(HEADERS) $(shell find bindings cpp_tests examples -name build -prune -o -type f \
-                       \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print)
+NATIVE := $(HEADERS) $(shell find bindings cpp_tests examples \( -name build -o -name eigen \) -prune -o \
+                       -type f \( -name '*.[ch]pp' -o -name '*.[ch]' \) -print)
 
 # These are asked only when a recipe runs, once their packages are installed.
 PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 PYTHON_INCLUDE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('include'))")
-CONFIGURE = $(BIN)/cmake -G Ninja -DCMAKE_PREFIX_PATH="$(PACKAGES)/cmeel.prefix" \
-            -DFENCHEL_BLAS_LIBRARIES="$$(ls "$(PACKAGES)"/scipy_openblas32/lib/libscipy_openblas.*)" \
-            -DFENCHEL_BLAS_PREFIX=scipy_ -DFENCHEL_LEVELS=host
+configure = $(BIN)/cmake -G Ninja -DCMAKE_PREFIX_PATH="$(PACKAGES)/cmeel.prefix" \
+            -DFENCHEL_BLAS_LIBRARIES="$(1)" -DFENCHEL_BLAS_PREFIX=scipy_ -DFENCHEL_LEVELS=host
+CONFIGURE = $(call configure,$$(ls "$(PACKAGES)"/scipy_openblas32/lib/libscipy_openblas.*))
 INCLUDES = -std=c++20 -Iinclude -isystem "$(PACKAGES)/cmeel.prefix/include/eigen3"
+MODULE_INCLUDES = $(INCLUDES) -DFENCHEL_MODULE=_core -isystem "$(PYTHON_INCLUDE)" \
+                  -isystem "$(PACKAGES)/pybind11/include"
 SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 IN_PARALLEL = $(MAKE) --no-print-directory -j $(JOBS)
 
 .DELETE_ON_ERROR:
-.PHONY: demo test test-cpp test-python test-r test-sanitizers test-examples test-headers dist \
+.PHONY: demo test test-cpp test-python test-sanitizers test-examples test-headers dist \
         install build-cpp lint lint-quick format clean
 
 demo: install
@@ -36,13 +38,6 @@ test-cpp: build-cpp
 
 test-python: install $(VENV)/dev.stamp
 	$(BIN)/pytest -n 2
-
-# Needs R with Matrix and glmnet, Eigen and pkg-config.
-test-r:
-	mkdir -p build/r
-	R CMD INSTALL --preclean --clean --library=build/r bindings/r
-	R_LIBS=build/r OPENBLAS_NUM_THREADS=1 Rscript bindings/r/tests/against_glmnet.R
-	sed -n '/^```r$$/,/^```$$/{/^```/!p;}' docs/c-and-r.md | R_LIBS=build/r Rscript - >/dev/null
 
 test-sanitizers: $(VENV)/dev.stamp
 	$(CONFIGURE) -S . -B build/sanitizers -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None \
@@ -121,8 +116,7 @@ lint-quick: $(VENV)/dev.stamp
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 
 tidy/%: $(VENV)/dev.stamp
-	$(BIN)/clang-tidy --quiet $* -- $(INCLUDES) -DFENCHEL_MODULE=_core \
-	  -isystem "$(PYTHON_INCLUDE)" -isystem "$(PACKAGES)/pybind11/include"
+	$(BIN)/clang-tidy --quiet $* -- $(MODULE_INCLUDES)
 
 format: $(VENV)/dev.stamp
 	$(BIN)/ruff check --select I --fix
@@ -131,3 +125,5 @@ format: $(VENV)/dev.stamp
 
 clean:
 	rm -rf $(VENV) build dist
+
+-include make/*.mk

@@ -10,6 +10,12 @@ if(Eigen3_VERSION VERSION_LESS 3.4)
   message(FATAL_ERROR "fenchel needs Eigen 3.4 or later, but found ${Eigen3_VERSION}")
 endif()
 
+# Python does not look along the PATH for a module's DLLs, so the compiler's libraries go inside it.
+if(MINGW AND FENCHEL_PYTHON)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  add_link_options(-static)
+endif()
+
 if(FENCHEL_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
 endif()

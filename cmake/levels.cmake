@@ -2,7 +2,7 @@
 set(fenchel_levels baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES arm64)
   set(host baseline)
-  if("host" IN_LIST FENCHEL_LEVELS AND NOT CMAKE_CROSSCOMPILING)
+  if("host" IN_LIST FENCHEL_LEVELS AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
     file(CONFIGURE OUTPUT host_level.cpp CONTENT
          "#include \"${PROJECT_SOURCE_DIR}/bindings/shared/cpu_level.hpp\"\nint main() { return cpu_level(); }\n")
     try_run(fenchel_host_level compiled ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/host_level.cpp)

@@ -10,7 +10,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
 #pragma GCC visibility push(default)
+#endif
 
 typedef struct fenchel_matrix fenchel_matrix;
 typedef struct fenchel_options fenchel_options;
@@ -83,7 +85,9 @@ int fenchel_get_array(const fenchel_result* result, int64_t fit, const char* nam
                       int64_t capacity);
 void fenchel_free_result(fenchel_result* result);
 
+#ifdef __GNUC__
 #pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

@@ -43,7 +43,8 @@ class Sparse : public Design {
 
   void prefetch(Index line, bool and_onwards) const override {
     const Entries<T, I> x = entries(line);
-    const Index count = std::min(and_onwards ? shape().entries - offsets_[line] : x.size, x.lead);
+    const Index count =
+        std::min<Index>(and_onwards ? shape().entries - offsets_[line] : x.size, x.lead);
     simd::prefetch(x.values, count);
     simd::prefetch(x.indices, count);
   }
