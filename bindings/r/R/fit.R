@@ -7,6 +7,17 @@ fenchel_path <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NU
   fit_models(x, y, list(loss = loss, penalty = penalty, lambds = lambds, ...), is_path = TRUE)
 }
 
+default_names <- function(count) paste0("V", seq_len(count))
+
+warn_about <- function(model) {
+  if (all(model$converged)) return()
+  worst <- which.max(model$relative_gap)
+  warning(sprintf(
+    "the fit at lambd = %.3g stopped short of tol (%s), at a relative gap of %.1e",
+    model$lambd[worst], model$status[worst], model$relative_gap[worst]
+  ), call. = FALSE)
+}
+
 fit_models <- function(x, y, options, is_path) {
   x <- as_design(x)
   options <- as_options(options)
@@ -24,19 +35,13 @@ fit_models <- function(x, y, options, is_path) {
     simplify = FALSE
   )
   model$converged <- model$status == "converged"
-  if (!all(model$converged)) {
-    worst <- which.max(model$relative_gap)
-    warning(sprintf(
-      "the fit at lambd = %.3g stopped short of tol (%s), at a relative gap of %.1e",
-      model$lambd[worst], model$status[worst], model$relative_gap[worst]
-    ), call. = FALSE)
-  }
+  warn_about(model)
 
   model$loss <- options[["loss"]]
   model$is_path <- is_path
   model$classes <- labels[fits[[1]]$classes]
   outputs <- length(fits[[1]]$intercept)
-  features <- if (is.null(colnames(x))) paste0("V", seq_len(ncol(x))) else colnames(x)
+  features <- if (is.null(colnames(x))) default_names(ncol(x)) else colnames(x)
   model$coefficients <- array(
     unlist(lapply(fits, function(fit) t(cbind(fit$intercept, fit$coef)))),
     dim = c(ncol(x) + 1, outputs, length(fits)),

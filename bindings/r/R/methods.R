@@ -5,40 +5,46 @@ drop_unused_axes <- function(values, model) {
   array(values, dim(values)[keep], dimnames(values)[keep])
 }
 
-coef.fenchel <- function(object, ...) {
+count_nonzero <- function(model) apply(model$coefficients[-1, , , drop = FALSE] != 0, 3, sum)
+
+# Keeps the coefficients at the strengths `s`: those of a fit, or a linear mix of its two neighbours.
+at_strengths <- function(model, s) {
+  if (is.null(s)) return(model)
+  if (!is.numeric(s) || length(s) == 0 || anyNA(s)) refuse("s must be values of lambd, without NA")
+  ascending <- order(model$lambd)
+  lambd <- model$lambd[ascending]
+  last <- length(lambd)
+  # A penalty that leaves no coefficient gives the same model however much stronger it is.
+  most <- if (count_nonzero(model)[ascending[last]] == 0) Inf else lambd[last]
+  # An end of the path may have been through rounding, as in exp(log(lambd)).
+  slack <- 1e-12
+  outside <- s < lambd[1] * (1 - slack) | s > most * (1 + slack)
+  if (any(outside)) {
+    refuse(sprintf(
+      "s = %g is outside the fitted values of lambd, from %g to %g: fit that value too",
+      s[outside][1], lambd[1], lambd[last]
+    ))
+  }
+  s <- pmin(pmax(s, lambd[1]), lambd[last])
+  below <- findInterval(s, lambd)
+  above <- pmin(below + 1, last)
+  share <- ifelse(s > lambd[below], (s - lambd[below]) / (lambd[above] - lambd[below]), 0)
+  part <- function(fits, weights) {
+    sweep(model$coefficients[, , ascending[fits], drop = FALSE], 3, weights, "*")
+  }
+  model$coefficients <- part(below, 1 - share) + part(above, share)
+  model$is_path <- length(s) > 1
+  model
+}
+
+coef.fenchel <- function(object, s = NULL, ...) {
   chkDots(...)
+  object <- at_strengths(object, s)
   drop_unused_axes(object$coefficients, object)
 }
 
-predict.fenchel <- function(object, newx, type = c("response", "link"), offset = NULL, ...) {
-  chkDots(...)
-  type <- match.arg(type)
-  shape <- dim(object$coefficients)
-  columns <- matrix(object$coefficients, shape[1])
-  scores <- t(.Call(C_scores, as_design(newx), t(columns[-1, , drop = FALSE]), columns[1, ]))
-  if (!is.null(offset)) {
-    if (NROW(offset) != nrow(scores) || !NCOL(offset) %in% c(1, shape[2])) {
-      refuse("offset must have ", nrow(scores), " rows, and one column or one for each output")
-    }
-    scores <- scores + c(offset)
-  }
-  scores <- array(
-    scores, c(nrow(scores), shape[-1]), list(rownames(newx), colnames(object$coefficients), NULL)
-  )
-  if (type == "response" && !is.null(object$classes)) return(labels_of(scores, object))
-  if (type == "response" && object$loss == "poisson") scores <- exp(scores)
-  drop_unused_axes(scores, object)
-}
-
-labels_of <- function(scores, model) {
-  choose <- function(z) if (ncol(z) == 1) 1 + (z > 0) else max.col(z, "first")
-  labels <- model$classes[c(apply(scores, 3, choose))]
-  if (model$is_path) matrix(labels, nrow(scores)) else labels
-}
-
 print.fenchel <- function(x, ...) {
-  nonzero <- apply(x$coefficients[-1, , , drop = FALSE] != 0, 3, sum)
   fields <- x[c("lambd", "objective", "gap", "converged", "solver")]
-  print(data.frame(fields, nonzero), row.names = x$is_path, ...)
+  print(data.frame(fields, nonzero = count_nonzero(x)), row.names = x$is_path, ...)
   invisible(x)
 }

@@ -1,0 +1,84 @@
+# How cross-validation scores the held-out rows of one fit. A measure's `value` gets their scores z,
+# and a list of their targets `y` and `weights`, with the `model` and its `options`. The targets of a
+# classifier have a column for each class, with 1 in that of the label.
+
+# From a function that gives each row's errors, which are added up over the outputs.
+mean_of <- function(errors) {
+  function(z, held) stats::weighted.mean(rowSums(as.matrix(errors(z, held))), held$weights)
+}
+
+residuals_of <- function(z, held) held$y - means_of(z, held$model)
+
+deviances <- function(z, held) {
+  y <- held$y
+  switch(held$model$loss,
+    square = (y - z)^2,
+    poisson = 2 * (ifelse(y > 0, y * (log(y) - z), 0) - y + exp(z)),
+    -2 * y * log_probabilities(z, held$model)
+  )
+}
+
+pinball_losses <- function(z, held) {
+  level <- c(held$options[["quantile"]], 0.5)[1]
+  (held$y - z) * (level - (held$y < z))
+}
+
+huber_losses <- function(z, held) {
+  size <- abs(held$y - z)
+  clipped <- pmin(size, c(held$options[["delta"]], 1)[1])
+  clipped * (size - clipped / 2)
+}
+
+# The weighted share of pairs in which the second class scores higher, with a half for each tie.
+area_under_roc <- function(z, held) {
+  margin <- if (ncol(z) == 1) c(z) else z[, 2] - z[, 1]
+  by_score <- rowsum(held$y * held$weights, rank(margin, ties.method = "min"))
+  pairs <- prod(colSums(by_score))
+  if (pairs == 0) refuse("type.measure = \"auc\" needs both classes in every fold")
+  sum(by_score[, 2] * (cumsum(by_score[, 1]) - by_score[, 1] / 2)) / pairs
+}
+
+# The first that applies to a model is its default.
+measures <- list(
+  pinball = list(
+    name = "Pinball loss", applies = function(model) model$loss == "quantile",
+    value = mean_of(pinball_losses)
+  ),
+  huber = list(
+    name = "Huber loss", applies = function(model) model$loss == "huber",
+    value = mean_of(huber_losses)
+  ),
+  deviance = list(
+    name = "Deviance",
+    applies = function(model) model$loss %in% c("square", "poisson") || has_probabilities(model),
+    value = mean_of(deviances)
+  ),
+  class = list(
+    name = "Misclassification error", applies = function(model) !is.null(model$classes),
+    value = mean_of(function(z, held) chosen_class(z) != chosen_class(held$y))
+  ),
+  mae = list(
+    name = "Mean absolute error", applies = function(model) has_means(model),
+    value = mean_of(function(z, held) abs(residuals_of(z, held)))
+  ),
+  mse = list(
+    name = "Mean squared error", applies = function(model) has_means(model),
+    value = mean_of(function(z, held) residuals_of(z, held)^2)
+  ),
+  auc = list(
+    name = "AUC", applies = function(model) length(model$classes) == 2,
+    value = area_under_roc, is_gain = TRUE
+  )
+)
+
+find_measure <- function(type, model) {
+  valid <- names(Filter(function(measure) measure$applies(model), measures))
+  # The deviance of the square loss is better known by this name.
+  if (identical(type, "default")) type <- if (model$loss == "square") "mse" else valid[1]
+  if (!is.character(type) || length(type) != 1 || !type %in% valid) {
+    refuse(
+      "type.measure is ", deparse1(type), ", but this model takes ", toString(sQuote(valid, FALSE))
+    )
+  }
+  measures[[type]]
+}

@@ -1,0 +1,40 @@
+list(list(model = structure(list(lambd = 0x1.47ae147ae147bp-7, 
+    objective = 0x1.16f9585ca2d53p-1, gap = 0x1.1a70a023a990ep-34, 
+    relative_gap = 0x1.032e361588cf1p-33, epochs = 0x1.4p+2, 
+    solver = "quasi-newton", status = "converged", converged = TRUE, 
+    loss = "multiclass-logistic", is_path = FALSE, classes = structure(1:3, levels = c("setosa", 
+    "versicolor", "virginica"), class = "factor"), coefficients = structure(c(0x1.c97ba3be4070ep+2, 
+    -0x1.3241aa6db213ep+1, 0x1.0206589e6b27ap+1, 0x1.f98da62be5847p+0, 
+    0x1.fdf8db0802832p-2, -0x1.6c6e2c84111bcp+0, -0x1.23ef86a49ce9p+3, 
+    0x1.e5051e196386fp+0, -0x1.2f3d09718a673p-1), dim = c(3L, 
+    3L, 1L), dimnames = list(c("(Intercept)", "Sepal.Length", 
+    "Sepal.Width"), c("setosa", "versicolor", "virginica"), NULL))), class = "fenchel"), 
+    x = structure(c(0x1.4666666666666p+2, 0x1.4cccccccccccdp+2, 
+    0x1.799999999999ap+2, 0x1.cp+1, 0x1.599999999999ap+1, 0x1.8p+1
+    ), dim = 3:2, dimnames = list(NULL, c("Sepal.Length", "Sepal.Width"
+    ))), coef = structure(c(0x1.c97ba3be4070ep+2, -0x1.3241aa6db213ep+1, 
+    0x1.0206589e6b27ap+1, 0x1.f98da62be5847p+0, 0x1.fdf8db0802832p-2, 
+    -0x1.6c6e2c84111bcp+0, -0x1.23ef86a49ce9p+3, 0x1.e5051e196386fp+0, 
+    -0x1.2f3d09718a673p-1), dim = c(3L, 3L), dimnames = list(
+        c("(Intercept)", "Sepal.Length", "Sepal.Width"), c("setosa", 
+        "versicolor", "virginica"))), predicted = structure(c(1L, 
+    2L, 2L), levels = c("setosa", "versicolor", "virginica"), class = "factor")), 
+    list(model = structure(list(lambd = c(0x1.999999999999ap-3, 
+    0x1.999999999999ap-4), objective = c(0x1.bbdbbd24a32bap-3, 
+    0x1.4ec34bb37d802p-3), gap = c(0x1.410db2437e88bp-49, 0x1.fdbad1180f672p-50
+    ), relative_gap = c(0x1.72578d953982cp-47, 0x1.85ccfd74fe2a1p-47
+    ), epochs = c(0x1p+0, 0x1p+0), solver = c("cd", "cd"), status = c("converged", 
+    "converged"), converged = c(TRUE, TRUE), loss = "square", 
+        is_path = TRUE, coefficients = structure(c(-0x1.7c02e52cec3b1p+0, 
+        0x1.d64eadfecc87p-2, 0x0p+0, -0x1.2bd10be383cfbp+1, 0x1.3652e03656153p-1, 
+        0x0p+0), dim = c(3L, 1L, 2L), dimnames = list(c("(Intercept)", 
+        "V1", "V2"), NULL, NULL))), class = "fenchel"), x = structure(c(0x1.4666666666666p+2, 
+    0x1.4cccccccccccdp+2, 0x1.799999999999ap+2, 0x1.cp+1, 0x1.599999999999ap+1, 
+    0x1.8p+1), dim = 3:2, dimnames = list(NULL, c("Sepal.Length", 
+    "Sepal.Width"))), coef = structure(c(-0x1.7c02e52cec3b1p+0, 
+    0x1.d64eadfecc87p-2, 0x0p+0, -0x1.2bd10be383cfbp+1, 0x1.3652e03656153p-1, 
+    0x0p+0), dim = 3:2, dimnames = list(c("(Intercept)", "V1", 
+    "V2"), NULL)), predicted = structure(c(0x1.b742d7bcb1152p-1, 
+    0x1.cec6c6d63b4f6p-1, 0x1.39b1284481729p+0, 0x1.7f627b20a7c6cp-1, 
+    0x1.9e6ac4bfb062cp-1, 0x1.3bd2640c76526p+0), dim = 3:2, dimnames = list(
+        NULL, NULL))))
