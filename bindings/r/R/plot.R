@@ -1,10 +1,11 @@
 # Opens a plot against log(lambd), with the number of nonzero coefficients along the top. `settings`
-# are the caller's graphical parameters, which override ours.
-open_plot <- function(lambd, nonzero, values, ylab, settings) {
+# are the caller's graphical parameters, which override ours. `room` is a share of the width to add
+# on the left.
+open_plot <- function(lambd, nonzero, values, ylab, settings, room = 0) {
   at <- log(lambd[lambd > 0])
   if (length(at) < 2) refuse("a plot needs a path with at least two positive values of lambd")
-  ours <- list(x = range(at), y = range(values, finite = TRUE), type = "n", xlab = "log(lambd)",
-               ylab = ylab)
+  ours <- list(x = grDevices::extendrange(at, f = c(room, 0)), y = range(values, finite = TRUE),
+               type = "n", xlab = "log(lambd)", ylab = ylab)
   # A title goes above the counts.
   title <- names(settings) == "main"
   do.call(graphics::plot, c(settings[!title], ours[setdiff(names(ours), names(settings))]))
@@ -22,19 +23,22 @@ plot.fenchel <- function(x, label = FALSE, col = grDevices::hcl.colors(8, "Dark 
   }
   ascending <- order(x$lambd)
   lambd <- x$lambd[ascending]
+  features <- rownames(x$coefficients)[-1]
+  col <- rep_len(col, length(features))
+  room_for_names <- if (label) 0.2 else 0
   for (output in seq_len(outputs)) {
     w <- matrix(x$coefficients[-1, output, ascending], ncol = length(lambd))
     name <- c(colnames(x$coefficients)[output], output)[1]
     ylab <- if (outputs == 1) "Coefficients" else paste("Coefficients for", name)
-    open_plot(lambd, colSums(w != 0), c(0, w), ylab, list(...))
+    open_plot(lambd, colSums(w != 0), c(0, w), ylab, list(...), room_for_names)
     graphics::abline(h = 0, col = "grey")
     used <- which(rowSums(w != 0) > 0)
     if (length(used) == 0) next
-    graphics::matlines(log(lambd), t(w[used, , drop = FALSE]), lty = 1, col = col)
+    graphics::matlines(log(lambd), t(w[used, , drop = FALSE]), lty = 1, col = col[used])
     if (label) {
       weakest <- which(lambd > 0)[1]
-      graphics::text(log(lambd[weakest]), w[used, weakest], rownames(x$coefficients)[-1][used],
-                     adj = c(0, -0.3), cex = 0.75, col = col)
+      graphics::text(log(lambd[weakest]), w[used, weakest], features[used], pos = 2, offset = 0.2,
+                     cex = 0.75, col = col[used])
     }
   }
   invisible(x)

@@ -102,8 +102,9 @@ axes_of <- function(...) {
 pdf(NULL)
 check(
   near(axes_of(search), c(range(log(search$lambda)), min(search$cvlo), max(search$cvup))),
-  near(axes_of(search$fit, label = TRUE), c(range(log(search$lambda)), range(coef(search$fit)[-1, ]))),
+  near(axes_of(search$fit), c(range(log(search$lambda)), range(coef(search$fit)[-1, ]))),
   near(axes_of(search, ylim = c(0, 9), xlab = "strength", main = "A title")[3:4], c(0, 9)),
+  axes_of(search$fit, label = TRUE)[1] < log(min(search$lambda)),
   identical(plot(path), path), par("mfrow") == 1,
   says("needs a path", plot(fit))
 )
