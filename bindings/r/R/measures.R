@@ -1,6 +1,6 @@
 # How cross-validation scores the held-out rows of one fit. A measure's `value` gets their scores z,
-# and a list of their targets `y` and `weights`, with the `model` and its `options`. The targets of a
-# classifier have a column for each class, with 1 in that of the label.
+# and a list of their targets `y` and `weights`, with the `model` and its `options`. The targets
+# of a classifier have a column for each class, with 1 in that of the label.
 
 # From a function that gives each row's errors, which are added up over the outputs.
 mean_of <- function(errors) {

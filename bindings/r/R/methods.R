@@ -7,7 +7,7 @@ drop_unused_axes <- function(values, model) {
 
 count_nonzero <- function(model) apply(model$coefficients[-1, , , drop = FALSE] != 0, 3, sum)
 
-# Keeps the coefficients at the strengths `s`: those of a fit, or a linear mix of its two neighbours.
+# Keeps the coefficients at the strengths `s`: a fit's own, or a linear mix of two neighbours'.
 at_strengths <- function(model, s) {
   if (is.null(s)) return(model)
   if (!is.numeric(s) || length(s) == 0 || anyNA(s)) refuse("s must be values of lambd, without NA")

@@ -4,7 +4,8 @@ source("helpers/check.R")
 fit <- fenchel(dense, answer, "logistic", "none", tol = 1e-12)
 check(
   near(predict(fit, dense, type = "response"), fitted(glm(answer ~ dense, binomial))),
-  identical(predict(fit, dense), predict(fit, dense, type = "class")), is.factor(predict(fit, dense)),
+  identical(predict(fit, dense), predict(fit, dense, type = "class")),
+  is.factor(predict(fit, dense)),
   predict(fit, 1e6 * dense[signal != 0, ], type = "response") %in% 0:1
 )
 fit <- fenchel(dense, colour, "logistic")
@@ -12,7 +13,8 @@ each <- plogis(predict(fit, dense, type = "link"))
 check(
   near(predict(fit, dense, type = "response"), each / rowSums(each), 1e-12),
   near(rowSums(predict(fit, dense, "response", offset = rep(-1e4, n))), rep(1, n), 1e-12),
-  identical(dimnames(predict(fit, dense[1, , drop = FALSE], "response")), list(NULL, levels(colour))),
+  identical(dimnames(predict(fit, dense[1, , drop = FALSE], "response")),
+            list(NULL, levels(colour))),
   says("gives no probabilities", predict(fenchel(dense, answer, "hinge"), dense, "response")),
   says("needs a classifier", predict(fenchel(dense, y), dense, "class"))
 )
@@ -32,13 +34,16 @@ check(
 
 # Names must agree where both sides have them.
 frame <- mtcars[-1]
+numbered <- as.data.frame(dense)
 fit <- fenchel(frame, mtcars$mpg)
 unnamed <- fenchel(unname(as.matrix(frame)), mtcars$mpg)
 check(
-  says("column 1 of newx is 'disp', but the model was fitted with 'cyl'", predict(fit, frame[c(2, 1, 3:10)])),
+  says("column 1 of newx is 'disp', but the model was fitted with 'cyl'",
+       predict(fit, frame[c(2, 1, 3:10)])),
   says("column 1 of newx is 'mpg'", predict(fit, mtcars[-2])),
-  says("column 1 of newx is 'carb'", predict(fit, Matrix::Matrix(as.matrix(rev(frame)), sparse = TRUE))),
-  says("column 1 of newx is 'V12'", predict(fenchel(as.data.frame(dense), y), rev(as.data.frame(dense)))),
+  says("column 1 of newx is 'carb'",
+       predict(fit, Matrix::Matrix(as.matrix(rev(frame)), sparse = TRUE))),
+  says("column 1 of newx is 'V12'", predict(fenchel(numbered, y), rev(numbered))),
   predict(fit, unname(as.matrix(frame))) == predict(fit, frame),
   predict(unnamed, frame) == predict(fit, frame)
 )
@@ -55,7 +60,8 @@ for (saved in dget("helpers/saved-0.1.0.R")) {
 folds <- rep_len(c("a", "b", "c"), n)
 for (case in list(
   list(y, list(loss = "quantile", quantile = 0.8), \(y, z) pmax(0.8 * (y - z), 0.2 * (z - y))),
-  list(y, list(loss = "huber", delta = 0.5), \(y, z) ifelse(abs(y - z) < 0.5, (y - z)^2 / 2, abs(y - z) / 2 - 1 / 8)),
+  list(y, list(loss = "huber", delta = 0.5),
+       \(y, z) ifelse(abs(y - z) < 0.5, (y - z)^2 / 2, abs(y - z) / 2 - 1 / 8)),
   list(y, list(loss = "absolute"), \(y, z) abs(y - z)),
   list(answer, list(loss = "sqhinge"), \(y, z) as.character(y) != z)
 )) {
@@ -74,14 +80,18 @@ draw <- function(seed) {
   set.seed(seed)
   cv_fenchel(dense, rare, "logistic", n_lambdas = 3, lambda_min_ratio = 0.1)
 }
-check(table(draw(1)$foldid[rare]) == 1, identical(draw(1), draw(1)), !identical(draw(1)$foldid, draw(2)$foldid))
+check(
+  table(draw(1)$foldid[rare]) == 1, identical(draw(1), draw(1)),
+  !identical(draw(1)$foldid, draw(2)$foldid)
+)
 
 search <- cv_fenchel(dense, y, n_lambdas = 20)
 ball <- cv_fenchel(dense, y, penalty = "l1-ball", lambds = seq(2, 6, by = 0.1))
 check(
   search$lambda.1se > search$lambda.min, ball$lambda.1se < ball$lambda.min,
   identical(coef(search), coef(search$fit)[, search$index[["1se"]]]),
-  near(predict(search, dense, s = "lambda.min"), predict(search$fit, dense)[, search$index[["min"]]], 1e-12),
+  near(predict(search, dense, s = "lambda.min"),
+       predict(search$fit, dense)[, search$index[["min"]]], 1e-12),
   identical(coef(search, s = 0.1), coef(search$fit, s = 0.1)),
   any(grepl("lambda.1se", capture.output(search))),
   says("\"lambda.min\"", coef(search, s = "best")),
@@ -91,7 +101,8 @@ check(
   says("at least two folds", cv_fenchel(dense, y, foldid = rep(1, n))),
   says("throughout fold b", cv_fenchel(dense, y, foldid = folds, sample_weight = folds != "b")),
   says("takes 'deviance', 'mae', 'mse'", cv_fenchel(dense, y, type.measure = "auc")),
-  says("both classes in every fold", cv_fenchel(dense, rare, "logistic", lambds = 0.1, nfolds = 11, type.measure = "auc"))
+  says("both classes in every fold",
+       cv_fenchel(dense, rare, "logistic", lambds = 0.1, nfolds = 11, type.measure = "auc"))
 )
 
 # The axes span what is drawn, and the caller's settings win and are left as they were.

@@ -17,13 +17,18 @@ agree <- function(ours, theirs) {
   expected <- unlist(lapply(c(theirs$beta), as.vector))
   any(expected != 0) && near(slopes(ours), expected, 1e-5)
 }
-spread <- function(y, w = rep(1, n), centre = weighted.mean(y, w)) sqrt(weighted.mean((y - centre)^2, w))
+spread <- function(y, w = rep(1, n), centre = weighted.mean(y, w)) {
+  sqrt(weighted.mean((y - centre)^2, w))
+}
 
 # The elastic net and the ridge, with the divisor d of their ridge parts.
 check_family <- function(y, family, loss, d, ours = list(), theirs = list()) {
   cat(family, names(theirs), "\n")
   pair <- function(alpha, ...) {
-    agree(do.call(path, c(list(y, loss, ...), ours)), do.call(peer, c(list(y, family, alpha = alpha, lambda = lambda), theirs)))
+    agree(
+      do.call(path, c(list(y, loss, ...), ours)),
+      do.call(peer, c(list(y, family, alpha = alpha, lambda = lambda), theirs))
+    )
   }
   check(
     pair(1, "l1", lambds = lambda),
@@ -38,14 +43,17 @@ for (case in list(
   list(colour, "multinomial", "multiclass-logistic"), list(counts, "poisson", "poisson")
 )) {
   with_options <- function(ours, theirs, d = spread(y)) {
-    check_family(case[[1]], case[[2]], case[[3]], if (case[[2]] == "gaussian") d else 1, ours, theirs)
+    if (case[[2]] != "gaussian") d <- 1
+    check_family(case[[1]], case[[2]], case[[3]], d, ours, theirs)
   }
   with_options(list(), list())
   with_options(list(standardize = TRUE), list(standardize = TRUE))
   with_options(list(sample_weight = weights), list(weights = weights), spread(y, weights))
   with_options(list(fit_intercept = FALSE), list(intercept = FALSE), spread(y, centre = 0))
-  with_options(list(fit_intercept = FALSE, standardize = TRUE), list(intercept = FALSE, standardize = TRUE), spread(y, centre = 0))
-  if (case[[2]] == "multinomial") next # an unpenalised row, or a box, leaves a shift of it free
+  with_options(list(fit_intercept = FALSE, standardize = TRUE),
+               list(intercept = FALSE, standardize = TRUE), spread(y, centre = 0))
+  # The coefficients of a multinomial model without a penalty on some row are not unique.
+  if (case[[2]] == "multinomial") next
   with_options(list(offset = shift), list(offset = shift), spread(y - shift))
   with_options(list(penalty_factor = factors / mean(factors)), list(penalty.factor = factors))
   with_options(
@@ -56,9 +64,12 @@ for (case in list(
 
 # The penalties on rows, whose ridge is lambd3.
 for (standardize in c(FALSE, TRUE)) {
-  for (case in list(list(both, "mgaussian", "square"), list(colour, "multinomial", "multiclass-logistic"))) {
+  for (case in list(
+    list(both, "mgaussian", "square"), list(colour, "multinomial", "multiclass-logistic")
+  )) {
     grouped <- function(alpha, lambda) {
-      peer(case[[1]], case[[2]], alpha = alpha, lambda = lambda, type.multinomial = "grouped", standardize = standardize)
+      peer(case[[1]], case[[2]], alpha = alpha, lambda = lambda, type.multinomial = "grouped",
+           standardize = standardize)
     }
     ours <- function(...) path(case[[1]], case[[3]], ..., standardize = standardize)
     check(
@@ -72,7 +83,8 @@ for (standardize in c(FALSE, TRUE)) {
 # A grid that fenchel chooses is glmnet's.
 ours <- path(y, penalty = "elastic-net", lambd2_ratio = (1 - alpha) / (alpha * spread(y)),
              n_lambdas = 8, lambda_min_ratio = 0.05, standardize = TRUE)
-theirs <- peer(y, alpha = alpha, lambda = NULL, nlambda = 8, lambda.min.ratio = 0.05, standardize = TRUE)
+theirs <- peer(y, alpha = alpha, lambda = NULL, nlambda = 8, lambda.min.ratio = 0.05,
+               standardize = TRUE)
 check(near(ours$lambd / alpha, theirs$lambda, 1e-9), agree(ours, theirs))
 
 report()
