@@ -1,11 +1,7 @@
 """What happens around a fit: reports, limits, warm starts, threads, signals and forks."""
 
 import multiprocessing
-import os
 import pickle
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -103,31 +99,16 @@ def test_blas_is_held_to_one_thread_from_any_thread():
 SLOW_X = np.tile(X[:, :1] + 1e-4 * X, (10, 1))
 
 
-def seconds_to_stop(job):
-    """The signal comes from a Python thread, which also shows that the job has released the GIL."""
-    sent = []
-
-    def interrupt():
-        sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
-
-    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        threading.Timer(0.1, interrupt).start()
-        while True:  # a job that is over by then is run again
-            job()
-    return time.monotonic() - sent[0]
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("solver", ["auto", *CYANURE, *OTHERS])
-def test_ctrl_c_stops_a_fit(solver):
+def test_ctrl_c_stops_a_fit(solver, seconds_to_stop):
     loss = "hinge" if solver in ("multipliers", "dual-cd", "interior-point") else "logistic"
     keywords = {"loss": loss, "lambd": 1e-12, "tol": 0, "solver": solver, "check_every": 1e9}
     assert seconds_to_stop(lambda: fenchel.solve(SLOW_X, np.tile(y, 10), **keywords)) < 1
 
 
 @pytest.mark.parametrize("function", [fenchel.path, fenchel.cross_validate_path])
-def test_ctrl_c_stops_a_path(function):
+def test_ctrl_c_stops_a_path(function, seconds_to_stop):
     keywords = {"loss": "logistic", "n_lambdas": 10_000}
     assert seconds_to_stop(lambda: function(SLOW_X, np.tile(y, 10), **keywords)) < 1
 

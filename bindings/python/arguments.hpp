@@ -11,10 +11,10 @@
 
 #include "../shared/layout.hpp"
 #include "../shared/names.hpp"
+#include "copies.hpp"
+#include "gil.hpp"
 
 namespace fenchel::python {
-
-namespace py = pybind11;
 
 using Doubles = py::array_t<double, py::array::c_style>;
 
@@ -66,22 +66,6 @@ inline Values values(const py::handle& array) {
   return {std::span(doubles.data(), doubles.size()), doubles.ndim() == 2 ? doubles.shape(1) : 1};
 }
 
-// Copies, so that Python may keep or change them.
-inline Doubles to_array(ConstView matrix) {
-  return Doubles({matrix.rows(), matrix.cols()}, matrix.data());
-}
-template <class T>
-py::array_t<T> to_array(const std::vector<T>& items) {
-  return py::array_t<T>(std::ssize(items), items.data());
-}
-
-// Takes the GIL for a moment, to run Python's signal handlers. One that raises stops the fit.
-inline bool check_signals() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  return false;
-}
-
 // A keyword that is absent keeps its default.
 inline Options options(const py::dict& keywords) {
   Options options;
@@ -98,14 +82,15 @@ inline Options options(const py::dict& keywords) {
   if (const py::handle callback = PyDict_GetItemString(keywords.ptr(), "callback");
       callback && !callback.is_none()) {
     options.callback = [callback](const Progress& at) {
-      const py::gil_scoped_acquire gil;
-      return bool(py::bool_(callback(at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
+      const Gil gil;
+      return bool(
+          py::bool_(call(callback, at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
     };
   }
   if (const py::handle keep = PyDict_GetItemString(keywords.ptr(), "checkpoint")) {
     options.checkpoint = [keep](const Model& model, double epochs) {
-      const py::gil_scoped_acquire gil;
-      keep(to_array(model.coef()), Doubles(model.outputs(), model.intercept().data()), epochs);
+      const Gil gil;
+      call(keep, to_array(model.coef()), to_vector(model.intercept()), epochs);
     };
   }
   return options;

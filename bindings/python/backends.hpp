@@ -12,11 +12,6 @@
 
 namespace fenchel::python {
 
-template <class Array>
-Doubles to_vector(const Array& values) {
-  return Doubles(values.size(), values.data());
-}
-
 // Fills `out`, which is contiguous, with what Python returned.
 template <class Array>
 void copy_to(Array&& out, const py::object& returned) {
@@ -32,12 +27,12 @@ class PythonOperator : public Operator {
   explicit PythonOperator(py::handle X) : Operator(extent(X, 0), extent(X, 1)), X_(X) {}
 
   void apply(const Context& /*context*/, ConstView w, View z) const override {
-    const py::gil_scoped_acquire gil;
-    copy_to(z, X_.attr("apply")(to_array(w)));
+    const Gil gil;
+    copy_to(z, call(X_.attr("apply"), to_array(w)));
   }
   void apply_transposed(const Context& /*context*/, ConstView u, View g) const override {
-    const py::gil_scoped_acquire gil;
-    copy_to(g, X_.attr("apply_transposed")(to_array(u)));
+    const Gil gil;
+    copy_to(g, call(X_.attr("apply_transposed"), to_array(u)));
   }
 
  protected:
@@ -65,18 +60,18 @@ class DeviceMatrix : public PythonOperator {
     Symmetric sums(chosen.size() + 1, chosen.size() + 1);
     const Vector shares =
         Eigen::Map<const Vector>(some.weights.data(), some.size()) / scaling.total;
-    const py::gil_scoped_acquire gil;
-    copy_to(sums, X_.attr("row_products")(to_array(some.lines), to_vector(shares), to_array(chosen),
-                                          to_vector(scaling.mean), to_vector(scaling.inverse),
-                                          scaling.in_floats));
+    const Gil gil;
+    copy_to(sums,
+            call(X_.attr("row_products"), to_array(some.lines), to_vector(shares), to_array(chosen),
+                 to_vector(scaling.mean), to_vector(scaling.inverse), scaling.in_floats));
     return sums;
   }
 
   Vector row_norms(const Context& /*context*/, const Vector& metric,
                    const Vector& centre) const override {
     Vector norms(rows());
-    const py::gil_scoped_acquire gil;
-    copy_to(norms, X_.attr("row_norms")(to_vector(metric), to_vector(centre)));
+    const Gil gil;
+    copy_to(norms, call(X_.attr("row_norms"), to_vector(metric), to_vector(centre)));
     return norms;
   }
 
@@ -87,8 +82,8 @@ class DeviceMatrix : public PythonOperator {
   Moments measure(const Context& /*context*/, const PerItem& weights) const override {
     const Vector each = Vector::NullaryExpr(rows(), [&](Index i) { return weights[i]; });
     Matrix both(2, cols());
-    const py::gil_scoped_acquire gil;
-    copy_to(both, X_.attr("moments")(to_vector(each)));
+    const Gil gil;
+    copy_to(both, call(X_.attr("moments"), to_vector(each)));
     return {both.row(0), both.row(1)};
   }
 };
@@ -100,12 +95,12 @@ class PythonTeam : public Team {
       : Team(team.attr("rank").cast<Index>(), team.attr("size").cast<Index>()), team_(team) {}
 
   void add_up(std::span<double> numbers) const override {
-    const py::gil_scoped_acquire gil;
-    copy_to(numbers, team_.attr("add_up")(to_vector(numbers)));
+    const Gil gil;
+    copy_to(numbers, call(team_.attr("add_up"), to_vector(numbers)));
   }
   std::vector<double> join(std::span<const double> numbers) const override {
-    const py::gil_scoped_acquire gil;
-    const py::object all = team_.attr("join")(to_vector(numbers));
+    const Gil gil;
+    const py::object all = call(team_.attr("join"), to_vector(numbers));
     const auto joined = values(all).values;
     return {joined.begin(), joined.end()};
   }

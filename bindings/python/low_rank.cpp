@@ -6,7 +6,7 @@
 namespace fenchel::python {
 namespace {
 
-LowRankOptions options_from(const py::dict& keywords, bool (*interrupted)()) {
+LowRankOptions options_from(const py::dict& keywords) {
   LowRankOptions options;
   read_keyword(keywords, "rank", options.rank);
   read_keyword(keywords, "loss", options.loss);
@@ -22,13 +22,13 @@ LowRankOptions options_from(const py::dict& keywords, bool (*interrupted)()) {
   read_keyword(keywords, "init_y", options.init_y);
   read_keyword(keywords, "n_threads", options.n_threads);
   read_keyword(keywords, "random_state", options.random_state);
-  options.interrupted = interrupted;
+  options.interrupted = check_signals;
   py::object callback;
   read_keyword(keywords, "callback", callback);
   if (callback) {
     options.callback = [function = py::handle(callback)](double objective) {
-      const py::gil_scoped_acquire gil;
-      return bool(py::bool_(function(objective)));
+      const Gil gil;
+      return bool(py::bool_(call(function, objective)));
     };
   }
   return options;
@@ -36,9 +36,9 @@ LowRankOptions options_from(const py::dict& keywords, bool (*interrupted)()) {
 
 py::dict to_python(const LowRankResult& result) {
   py::dict fields;
-  fields["x"] = copy_of(view(result.x));
-  fields["y"] = copy_of(view(result.y));
-  fields["history"] = Table(std::ssize(result.history), result.history.data());
+  fields["x"] = to_array(view(result.x));
+  fields["y"] = to_array(view(result.y));
+  fields["history"] = to_array(result.history);
   fields["converged"] = result.converged;
   if (result.gap) {
     fields["gap"] = result.gap->proven;
@@ -49,24 +49,17 @@ py::dict to_python(const LowRankResult& result) {
 
 }  // namespace
 
-void bind_low_rank(py::module_& module, MakeDesign design, bool (*interrupted)()) {
+void bind_low_rank(py::module_& module, MakeDesign design) {
   module.def("fit_low_rank", [=](const py::object& X, const py::dict& keywords) {
     const auto matrix = design(X);
-    const LowRankOptions options = options_from(keywords, interrupted);
-    return to_python([&] {
-      const py::gil_scoped_release released;
-      return fit_low_rank(*matrix, options);
-    }());
+    const LowRankOptions options = options_from(keywords);
+    return to_python(without_gil([&] { return fit_low_rank(*matrix, options); }));
   });
   module.def("embed_rows", [=](const py::object& X, const Table& y, const py::dict& keywords) {
     const auto matrix = design(X);
-    const LowRankOptions options = options_from(keywords, interrupted);
-    Matrix factor = view_of(y);
-    {
-      const py::gil_scoped_release released;
-      factor = embed_rows(*matrix, factor, options);
-    }
-    return copy_of(read(factor));
+    const LowRankOptions options = options_from(keywords);
+    const Matrix factor = view_of(y);
+    return to_array(read(without_gil([&] { return embed_rows(*matrix, factor, options); })));
   });
 }
 

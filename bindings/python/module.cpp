@@ -8,12 +8,6 @@
 namespace fenchel::python {
 namespace {
 
-template <class Job>
-auto without_gil(Job job) {
-  const py::gil_scoped_release released;
-  return job();
-}
-
 py::dict path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
                         std::vector<double> lambds, Index n_lambdas,
                         std::optional<double> min_ratio, double lambd2_ratio,
@@ -24,8 +18,8 @@ py::dict path_in_python(const py::object& X, const py::object& y, const py::dict
   PathOptions grid{std::move(lambds), n_lambdas, min_ratio, lambd2_ratio, {}};
   if (!on_fit.is_none()) {
     grid.on_fit = [&](Index done, Index all) {
-      const py::gil_scoped_acquire gil;
-      on_fit(done, all);
+      const Gil gil;
+      call(on_fit, done, all);
     };
   }
   return to_python(without_gil([&] { return path(*matrix, targets, asked, grid); }));
@@ -78,15 +72,27 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   load_scipy_blas();
   py::register_local_exception<fenchel::DuplicateEntries>(module, "DuplicateEntries",
                                                           PyExc_ValueError);
+  // A daemon thread that is told to stop ends quietly on SystemExit.
+  py::register_local_exception_translator([](std::exception_ptr error) {
+    try {
+      std::rethrow_exception(std::move(error));
+    } catch (const fenchel::Interrupted&) {
+      PyErr_SetString(PyExc_SystemExit, "the fit was stopped, since Python is exiting");
+    }
+  });
+  module.def("stop_other_threads", [] { exiting_thread = std::this_thread::get_id(); });
+  module.def("require_shape", fenchel::require_shape);
+  module.def("require_size", fenchel::require_size);
   module.def("solve", solve_in_python);
   module.def("certify", certify_in_python);
   module.def("path", path_in_python);
   module.def("predict", predict_in_python);
-  bind_low_rank(module, local_design, check_signals);
+  bind_low_rank(module, local_design);
   bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
   module.attr("max_classes") = fenchel::Samples::max_classes;
+  module.attr("most_lambdas") = fenchel::most_lambdas;
   module.attr("level") = fenchel::simd::level;
 #ifdef _OPENMP
   module.attr("openmp") = true;

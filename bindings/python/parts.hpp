@@ -6,25 +6,21 @@
 
 #include <memory>
 
+#include "copies.hpp"
 #include "fenchel/data/design.hpp"
 #include "fenchel/penalties/penalty.hpp"
+#include "gil.hpp"
 
 namespace fenchel::python {
-
-namespace py = pybind11;
 
 // What module.cpp has compiled already, and lends to them.
 using MakeDesign = std::unique_ptr<Design> (*)(const py::object& X);
 using MakePenalty = std::unique_ptr<Penalty> (*)(const py::dict& keywords, Index rows, Index cols);
 
-void bind_low_rank(py::module_& module, MakeDesign design, bool (*interrupted)());
+void bind_low_rank(py::module_& module, MakeDesign design);
 void bind_optimize(py::module_& module, MakePenalty penalty);
 
 using Table = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
-inline Table copy_of(ConstView matrix) {
-  return Table({matrix.rows(), matrix.cols()}, matrix.data());
-}
 
 inline ConstView view_of(const Table& table) {
   require(table.ndim() == 2, "expected a matrix, but got ", table.ndim(), " dimensions");

@@ -1,23 +1,39 @@
 // Defines the BLAS symbols that the core calls, and forwards them to the library inside SciPy.
 #include "scipy_blas.hpp"
 
-#include <Python.h>
+#include <pybind11/pybind11.h>
 
-#include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace {
 
-void* find_routine(const char* module_name, const char* name) {
-  PyObject* module = PyImport_ImportModule(module_name);
-  PyObject* capsules = module ? PyObject_GetAttrString(module, "__pyx_capi__") : nullptr;
-  PyObject* capsule = capsules ? PyDict_GetItemString(capsules, name) : nullptr;
-  void* routine = capsule ? PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)) : nullptr;
-  Py_XDECREF(capsules);
-  Py_XDECREF(module);
-  if (!routine)
-    throw std::runtime_error(std::string("cannot load ") + name + " from " + module_name);
-  return routine;
+namespace py = pybind11;
+
+// The C type of a routine, as Cython spells it, from a letter for each argument: c for a character,
+// i for an int, s for a float and d for a double.
+std::string signature_of(const std::string& library, std::string_view arguments) {
+  const std::string real =
+      "__pyx_t_5scipy_6linalg_" + std::to_string(library.size()) + library + "_";
+  std::string list;
+  for (const char kind : arguments) {
+    list += list.empty() ? "" : ", ";
+    list += kind == 'c' ? "char" : kind == 'i' ? "int" : real + kind;
+    list += " *";
+  }
+  return "void (" + list + ")";
+}
+
+// A capsule's name is its routine's type. One of another type would read our arguments wrongly.
+void* find_routine(const std::string& library, const char* name, std::string_view arguments) {
+  const py::module_ module = py::module_::import(("scipy.linalg." + library).c_str());
+  const py::capsule routine = module.attr("__pyx_capi__")[name];
+  if (routine.name() != signature_of(library, arguments)) {
+    throw py::import_error(
+        std::string("fenchel needs a SciPy whose BLAS takes 32-bit integers, but its ") + name +
+        " has the type " + routine.name());
+  }
+  return routine.get_pointer();
 }
 
 // Every argument of a Fortran routine is a pointer.
@@ -37,15 +53,15 @@ Routine ssyrk, dsyrk, dgemm, dtrsm, dtrsv, dpotrf, dsyev;
 }  // namespace
 
 void load_scipy_blas() {
-  const char* blas = "scipy.linalg.cython_blas";
-  ssyrk = {find_routine(blas, "ssyrk")};
-  dsyrk = {find_routine(blas, "dsyrk")};
-  dgemm = {find_routine(blas, "dgemm")};
-  dtrsm = {find_routine(blas, "dtrsm")};
-  dtrsv = {find_routine(blas, "dtrsv")};
-  const char* lapack = "scipy.linalg.cython_lapack";
-  dpotrf = {find_routine(lapack, "dpotrf")};
-  dsyev = {find_routine(lapack, "dsyev")};
+  const char* blas = "cython_blas";
+  ssyrk = {find_routine(blas, "ssyrk", "cciississi")};
+  dsyrk = {find_routine(blas, "dsyrk", "cciiddiddi")};
+  dgemm = {find_routine(blas, "dgemm", "cciiiddididdi")};
+  dtrsm = {find_routine(blas, "dtrsm", "cccciiddidi")};
+  dtrsv = {find_routine(blas, "dtrsv", "cccididi")};
+  const char* lapack = "cython_lapack";
+  dpotrf = {find_routine(lapack, "dpotrf", "cidii")};
+  dsyev = {find_routine(lapack, "dsyev", "ccididdii")};
 }
 
 extern "C" {

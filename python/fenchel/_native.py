@@ -1,13 +1,15 @@
 """Loads the best build of the C++ core that this processor runs, and sets the scene for a call."""
 
+import atexit
 import functools
 import importlib
 import importlib.util
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import threadpoolctl
@@ -25,6 +27,9 @@ def _load_core() -> Any:
 
 core = _load_core()
 
+# A fit stops within a poll or one call of BLAS, unless it waits for a callback that never returns.
+_LONGEST_STOP_S = 3.0
+
 
 @functools.cache
 def blas_libraries() -> Any:
@@ -32,53 +37,104 @@ def blas_libraries() -> Any:
     return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _set_threads(library: Any, threads: int) -> None:
-    # From 3.8, threadpoolctl lets only one Python thread limit OpenBLAS, and ignores the others.
-    # The first fit to start and the last to end may be on any.
-    getattr(library, "_real_set_num_threads", library.set_num_threads)(threads)
+class _Limit(NamedTuple):
+    """A BLAS library's count of threads."""
+
+    exchange: Callable[[int], int]  # sets it, and returns what it was
+    is_for_each_thread: bool
+
+
+def _limit_of(library: Any) -> _Limit:
+    """Through the library's own routines where threadpoolctl's differ between its versions.
+
+    The newest lets only one Python thread limit OpenBLAS, and a fit may start on any.
+    """
+    routines, is_for_each_thread = library.dynlib, False
+    if library.internal_api == "mkl":
+        return _Limit(routines.MKL_Set_Num_Threads_Local, True)
+    if library.internal_api != "openblas":
+        get, put = library.get_num_threads, library.set_num_threads
+    elif is_for_each_thread := library.threading_layer == "openmp":
+        get, put = routines.omp_get_max_threads, routines.omp_set_num_threads
+    else:
+        getter = next(name for name in library.check_symbols if hasattr(routines, name))
+        get, put = routines[getter], routines[getter.replace("_get_", "_set_")]
+
+    def exchange(threads: int) -> int:
+        before: int = get()
+        put(threads)
+        return before
+
+    return _Limit(exchange, is_for_each_thread)
+
+
+@functools.cache
+def _limits(for_each_thread: bool) -> list[Callable[[int], int]]:
+    limits = map(_limit_of, blas_libraries())
+    return [limit.exchange for limit in limits if limit.is_for_each_thread == for_each_thread]
+
+
+_Held = list[tuple[Callable[[int], int], int]]
+
+
+def _hold(for_each_thread: bool) -> _Held:
+    return [(exchange, exchange(1)) for exchange in _limits(for_each_thread)]
+
+
+def _release(held: _Held) -> None:
+    for exchange, threads in reversed(held):  # two libraries may share one OpenMP
+        exchange(threads)
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread until the last running fit ends.
+    """Holds BLAS to one thread while a fit runs, and so also knows how many do.
 
-    A fit calls BLAS from its own threads, and two pools would spin against each other. The limit
-    is process-wide, so overlapping fits share it.
+    A fit calls BLAS from its own threads, and two pools would spin against each other. Overlapping
+    fits share the limits that are process-wide.
     """
 
     def __init__(self) -> None:
+        self._own: defaultdict[int, list[_Held]] = defaultdict(list)  # a stack for each thread
         self.reset()
 
     def reset(self) -> None:
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
         self._fits = 0
-        self._before: list[tuple[Any, int]] = []
+        self._shared: _Held = []
 
     def __enter__(self) -> None:
-        with self._lock:
+        with self._changed:
+            self._own[threading.get_ident()].append(_hold(for_each_thread=True))
             if self._fits == 0:
-                self._before = [(library, library.num_threads) for library in blas_libraries()]
-                for library, _ in self._before:
-                    _set_threads(library, 1)
+                self._shared = _hold(for_each_thread=False)
             self._fits += 1
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
+        with self._changed:
             self._fits -= 1
             if self._fits == 0:
-                for library, threads in self._before:
-                    _set_threads(library, threads)
+                _release(self._shared)
+                self._changed.notify_all()
+            _release(self._own[threading.get_ident()].pop())
+
+    def stop_fits(self) -> None:
+        """BLAS frees its memory as the process ends, under any daemon thread that still fits."""
+        core.stop_other_threads()
+        with self._changed:
+            self._changed.wait_for(lambda: self._fits == 0, _LONGEST_STOP_S)
 
 
 _serial_blas = _SerialBlas()
 os.register_at_fork(after_in_child=_serial_blas.reset)
+atexit.register(_serial_blas.stop_fits)
 
 _usable_cores = functools.cache(joblib.cpu_count)  # unlike OpenMP, it knows a container's quota
 
 
-def thread_count(n_threads: int | None) -> int:
+def thread_count(n_threads: int | None, name: str = "n_threads") -> int:
     """None is every usable core, and so is -1; -2 leaves one free, as in joblib."""
     if n_threads is not None and (not isinstance(n_threads, Integral) or n_threads == 0):
-        raise ValueError(f"n_threads must be a positive integer, -1 or None, not {n_threads!r}")
+        raise ValueError(f"{name} must be a positive integer, -1 or None, not {n_threads!r}")
     if n_threads is not None and n_threads > 0:
         return min(int(n_threads), 1024)
     return max(1, int(min(core.max_threads(), _usable_cores())) + 1 + int(n_threads or -1))

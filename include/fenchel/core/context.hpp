@@ -8,15 +8,18 @@
 #include <functional>
 #include <mutex>
 #include <stdexcept>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "fenchel/core/errors.hpp"
 #include "fenchel/core/types.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
-#if __has_include(<pthread.h>)
+#if __has_include(<dlfcn.h>)
+#include <dlfcn.h>
 #include <pthread.h>
 #endif
 #endif
@@ -29,11 +32,83 @@ struct Interrupted : std::runtime_error {
 
 using Clock = std::chrono::steady_clock;
 
+// What OpenMP's own pool of threads gets wrong. Each calling thread has a pool.
+class ThreadPool {
+ public:
+  // False in a forked child that has inherited a pool without its threads.
+  static bool is_usable() { return !is_lost; }
+
+  // OpenMP ends the process if it cannot start a thread, so this tries first, and throws.
+  static void require_room([[maybe_unused]] Index threads) {
+#ifdef _OPENMP
+    if (threads == 1 || omp_in_parallel()) return;
+    if (threads > size && !can_start(threads - size)) {
+      throw std::runtime_error("the system cannot start " + std::to_string(threads) +
+                               " threads: ask for fewer, with n_threads or n_jobs");
+    }
+    size = threads;
+#endif
+  }
+
+ private:
+#ifdef _OPENMP
+  static bool can_start(Index count) {
+    std::vector<std::thread> started;
+    started.reserve(count);
+    std::mutex gate;
+    std::unique_lock closed(gate);  // so that they all exist at once
+    bool has_room = true;
+    try {
+      while (std::ssize(started) < count)
+        started.emplace_back([&gate] { const std::scoped_lock passed(gate); });
+    } catch (const std::exception&) {
+      has_room = false;
+    }
+    closed.unlock();
+    for (std::thread& thread : started) thread.join();
+    return has_room;
+  }
+
+  static inline thread_local Index size = 1;
+#endif
+
+#if defined(_OPENMP) && __has_include(<dlfcn.h>)
+  // A routine of OpenMP 5, which the libgomp that an older torch brings lacks. It has to come from
+  // the library that runs our loops, and a process may hold several.
+  using Pause = int (*)(omp_pause_resource_t);
+  static Pause find_pause() noexcept {
+    void* pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+    Dl_info its;
+    Dl_info ours;
+    const bool is_ours = pause && dladdr(pause, &its) != 0 &&
+                         dladdr(dlsym(RTLD_DEFAULT, "omp_get_max_threads"), &ours) != 0 &&
+                         its.dli_fbase == ours.dli_fbase;
+    return is_ours ? reinterpret_cast<Pause>(pause) : nullptr;
+  }
+
+  // libgomp's pool does not survive a fork: a child would wait for threads that it does not have.
+  // Any library may have started the pool, so the watch begins as this one is loaded.
+  static bool watch_forks() noexcept {
+    static const Pause pause = find_pause();
+    static thread_local bool is_released = false;
+    const auto before = [] {
+      is_released = !is_lost && pause && pause(omp_pause_soft) == 0;
+      if (is_released) size = 1;
+    };
+    return pthread_atfork(before, nullptr, [] { is_lost = !is_released; }) == 0;
+  }
+  static inline const bool watches_forks = watch_forks();
+#endif
+
+  static inline thread_local bool is_lost = false;
+};
+
 class Context {
  public:
   // 0 threads means all that OpenMP allows. `interrupted` only ever runs on the calling thread.
-  explicit Context([[maybe_unused]] int threads = 0, std::function<bool()> interrupted = {})
+  explicit Context(int threads = 0, std::function<bool()> interrupted = {})
       : interrupted_(std::move(interrupted)) {
+    require(threads >= 0, "n_threads must not be negative, but it is ", threads);
 #ifdef _OPENMP
     threads_ = threads > 0 ? std::min(threads, max_threads) : omp_get_max_threads();
 #endif
@@ -79,11 +154,11 @@ class Context {
   void parallel(Index workers, const std::function<void(Index)>& job) const {
     thread_local Clock::time_point serial_until;
     const auto start = workers == 1 ? Clock::time_point::min() : Clock::now();
-    if (start <= serial_until) {
+    if (start <= serial_until || !ThreadPool::is_usable()) {
       for (Index worker = 0; worker < workers; ++worker) job(worker);
       return;
     }
-    release_threads_before_fork();
+    ThreadPool::require_room(threads_);
     std::vector<std::exception_ptr> errors(workers);
     std::atomic<Clock::rep> worked = 0;
 #ifdef _OPENMP
@@ -122,16 +197,6 @@ class Context {
   }
 
  private:
-  // libgomp's pool does not survive a fork: a child would wait for threads that it does not have.
-  static void release_threads_before_fork() {
-#if defined(_OPENMP) && __has_include(<pthread.h>)
-    static std::once_flag once;
-    std::call_once(once, [] {
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-    });
-#endif
-  }
-
   static constexpr int max_threads = 256;
   static constexpr std::chrono::milliseconds poll_interval{50};
 

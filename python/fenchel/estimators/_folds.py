@@ -75,7 +75,8 @@ def run_each(
     if isinstance(X, Backend) or bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
     # The seed is drawn once, since threads would draw from a generator in no fixed order.
-    first = settings | {"verbose": False, "random_state": _seed(settings.get("random_state"))}
+    seed = _seed(settings.get("random_state"))
+    first = settings | {"verbose": False, "random_state": seed, "n_threads": threads}
     keywords = first | {"n_threads": threads // workers}
     abandoned = threading.Event()  # only the main thread hears Ctrl-C, so it tells the others
     watchful = keywords | {"callback": lambda _: abandoned.is_set()}
@@ -90,13 +91,13 @@ def run_each(
 
     def assist(config: dict[str, Any]) -> None:
         try:
-            with config_context(**config):  # scikit-learn keeps one for each thread
+            with _serial_blas, config_context(**config):  # both may be for each thread
                 work(watchful, waiting)
         except BaseException:
             abandoned.set()
             raise
 
-    # threadpoolctl lets only one thread set the limit, so the helpers cannot do it themselves.
+    # The scorers' products are serial too, or their bits would depend on what runs beside them.
     with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
         start = time.perf_counter()
         work(first, [0])
@@ -119,13 +120,18 @@ def standard_error(scores: Floats) -> Floats:
     return errors
 
 
-def choose(scores: Floats, strengths: Floats, rule: str) -> int:
-    """From scores of shape (strengths, folds), the index of the best mean. Under "1se", that of
-    the strongest penalty within one standard error of it."""
+def best_of(scores: Floats) -> int:
+    """The first row of the highest mean."""
     means = scores.mean(axis=1)
     if np.isnan(means).all():
         raise ValueError("no strength of the penalty has a score in every fold: all means are NaN")
-    best = int(np.nanargmax(means))
+    return int(np.nanargmax(means))
+
+
+def choose(scores: Floats, strengths: Floats, rule: str) -> int:
+    """From scores of shape (strengths, folds), the index of the best mean. Under "1se", that of
+    the strongest penalty within one standard error of it."""
+    means, best = scores.mean(axis=1), best_of(scores)
     if rule == "best" or not np.isfinite(means[best]):
         return best
     near = np.flatnonzero(means >= means[best] - standard_error(scores[best]))
