@@ -1,7 +1,6 @@
 """Folds as weights give what scikit-learn gets from copies of the rows."""
 
 import _thread
-import signal
 import threading
 import time
 
@@ -184,6 +183,32 @@ def test_groups_are_routed_to_the_splitter():
     assert_array_equal(routed.mse_path_, listed.mse_path_)
 
 
+def test_score_routes_metadata_to_the_scorer():
+    def mean_cost(y, predicted, cost=None):
+        return np.mean((y != predicted) * cost)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = make_scorer(mean_cost).set_score_request(cost=True)
+        model = fenchel.LogisticRegressionCV(Cs=2, scoring=scorer)
+        model.fit(DATA.X, DATA.two, cost=DATA.weights)
+        expected = mean_cost(DATA.two, model.predict(DATA.X), DATA.weights)
+        assert model.score(DATA.X, DATA.two, cost=DATA.weights) == expected > 0
+    with pytest.raises(ValueError, match="score takes cost only with metadata routing"):
+        model.score(DATA.X, DATA.two, cost=DATA.weights)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_of_equal_scores_the_first_c_wins_before_the_first_ratio():
+    def has_features(model, X, y):  # all tie, but the lasso at the least C
+        return float(model.coef_.any())
+
+    settings = {"Cs": [1e-4, 1], "l1_ratios": [1.0, 0.0], "scoring": has_features}
+    settings |= {"solver": "saga", "use_legacy_attributes": False, "max_iter": 10_000}
+    for library in (linear_model, fenchel):
+        model = library.LogisticRegressionCV(**settings).fit(DATA.X, DATA.two)
+        assert (model.C_, model.l1_ratio_) == (1e-4, 0)
+
+
 def test_weights_reach_only_a_scorer_that_asks_for_them():
     def scores(scoring):
         model = fenchel.LogisticRegressionCV(scoring=scoring, Cs=3)
@@ -266,10 +291,7 @@ def test_there_is_one_progress_bar(capsys):
     assert "10/10" in shown
 
 
-def test_ctrl_c_abandons_the_folds(request):
-    # A job in the background starts with the signal ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+def test_ctrl_c_abandons_the_folds(ctrl_c):
     scored = []
 
     def interrupt_once(model, X, y):

@@ -6,6 +6,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from estimator_data import ESTIMATORS, assert_optimal, make, reached_and_best, target_for
@@ -216,3 +217,14 @@ def test_parallel_grid_search_routes_weights_through_a_pipeline():
     with sklearn.config_context(enable_metadata_routing=True):
         wanted = scores(linear_model.Lasso(tol=1e-12))
         assert_allclose(scores(fenchel.Lasso(tol=1e-12)), wanted, rtol=1e-5)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("fit", [fenchel.solve, fenchel.path, fenchel.Ridge().fit])
+def test_every_kind_of_frame_has_its_columns_checked(frame, fit):
+    data = make()
+    columns = dict(zip("abcde", data.X.T, strict=True))
+    model = fit(frame(columns), data.real)
+    assert len(np.atleast_2d(model.predict(frame(columns)))[0]) == len(data.X)
+    with pytest.raises(ValueError, match="order"):
+        model.predict(frame({name: columns[name] for name in "bacde"}))

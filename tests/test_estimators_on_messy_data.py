@@ -222,3 +222,14 @@ def test_any_labels_that_fit_can_be_scored(names):
     expected = np.average(plain.predict(DATA.X) == codes, weights=DATA.weights)
     model = LogisticRegression().fit(DATA.X, names[codes])
     assert model.score(DATA.X, names[codes], DATA.weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [(0, 0.5), (-0.5, 0.5), ("1", "2"), (False, True)])
+@pytest.mark.parametrize("cls", [LogisticRegression, LinearSVC])
+def test_class_weight_goes_by_the_label_itself(cls, labels):
+    data = make()
+    weighted = cls(class_weight=dict(zip(labels, (1, 7), strict=True)))
+    weighted.fit(data.X, np.array(labels)[data.two])
+    assert_allclose(weighted.coef_, cls().fit(data.X, data.two, 1 + 6 * data.two).coef_)
+    with pytest.raises(ValueError, match="are not in class_weight"):
+        cls(class_weight={9: 2}).fit(data.X, np.array(labels)[data.two])

@@ -3,6 +3,7 @@
 import gc
 import sys
 import tracemalloc
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -72,10 +73,60 @@ def test_offsets_past_two_to_the_31(order, tmp_path):
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_a_hundred_thousand_classes_are_refused_before_any_large_array(fit):
     X, y = np.ones((200_000, 2)), np.arange(200_000) // 2
+    with no_large_array(), pytest.raises(ValueError, match="classes"):
+        fit(X, y)
+
+
+MANY = 20_000
+TOO_LONG = {
+    "broadcast": np.broadcast_to(np.int8(1), (2**31, 2)),
+    "coo": sp.coo_array((2**31, 2)),
+}
+
+
+@contextmanager
+def no_large_array():
     tracemalloc.start()
     try:
-        with pytest.raises(ValueError, match="classes"):
-            fit(X, y)
+        yield
         assert tracemalloc.get_traced_memory()[1] < 1e8
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: fenchel.solve(X, y, loss="hinge"),
+        lambda X, y: fenchel.cross_validate_path(X, y, loss="logistic"),
+        fenchel.LinearSVC(class_weight="balanced").fit,
+        fenchel.LogisticRegressionCV(class_weight="balanced").fit,
+        fenchel.MultiClassifier("square").fit,
+    ],
+)
+def test_too_many_classes_for_the_rows_are_refused_before_any_large_array(fit):
+    X, y = np.ones((10 * MANY, 2)), np.arange(10 * MANY) % MANY
+    with no_large_array(), pytest.raises(ValueError, match="20000 classes or outputs, too many"):
+        fit(X, y)
+
+
+@pytest.mark.parametrize("fit", [fenchel.solve, fenchel.path, fenchel.Lasso().fit])
+def test_too_many_outputs_are_refused_before_y_is_converted(fit):
+    X, y = np.ones((10 * MANY, 2)), sp.csr_array((10 * MANY, MANY))
+    with no_large_array(), pytest.raises(ValueError, match="20000 classes or outputs, too many"):
+        fit(X, y)
+
+
+@pytest.mark.parametrize("fit", [fenchel.solve, fenchel.Ridge().fit, fenchel.LowRankModel().fit])
+@pytest.mark.parametrize("form", TOO_LONG)
+def test_too_many_rows_are_refused_before_x_is_converted(fit, form):
+    with no_large_array(), pytest.raises(ValueError, match="the limit is 2147483646"):
+        fit(TOO_LONG[form], [0, 1])
+
+
+@pytest.mark.parametrize(
+    "model", [fenchel.LassoCV(alphas=10**9), fenchel.LogisticRegressionCV(Cs=10**9)]
+)
+def test_too_long_a_grid_is_refused_before_it_is_made(model):
+    with no_large_array(), pytest.raises(ValueError, match="from 1 to 100000"):
+        model.fit(np.eye(10), np.arange(10) % 2)

@@ -1,10 +1,7 @@
 """LowRankModel against closed forms, cvxpy, scikit-learn and planted factors."""
 
 import copy
-import os
 import pickle
-import signal
-import threading
 import time
 
 import cvxpy as cp
@@ -272,6 +269,9 @@ def test_a_warm_start_goes_on_and_revives_the_components_that_it_needs():
     ("settings", "entries", "cause"),
     [
         ({"rank": 0}, [[1.0]], "rank"),
+        ({"rank": 1001}, [[1.0]], "rank must be from 1 to 1000"),
+        ({"rank": 1000}, sp.csr_array((3, 10**9)), r"\(rows \+ columns\) x rank is limited"),
+        ({"certify": True}, sp.eye_array(10**5), "square matrix of 100000 rows"),
         ({"loss": "hinge"}, [[1.0]], "unknown loss 'hinge'"),
         ({"lambda_y": -1}, [[1.0]], "lambda_y"),
         ({"alpha_x": 2}, [[1.0]], "alpha_x"),
@@ -299,19 +299,16 @@ def test_stopping_short_warns_and_verbose_shows_the_sweeps(capsys):
     assert "objective" in capsys.readouterr().err
 
 
-def test_ctrl_c_stops_a_fit():
-    A, sent = np.random.default_rng(0).normal(size=(1000, 1000)), []
+def test_ctrl_c_stops_a_fit(seconds_to_stop):
+    A = np.random.default_rng(0).normal(size=(1000, 1000))
+    assert seconds_to_stop(lambda: LowRankModel(40, "absolute", max_iters=50).fit(A)) < 1
 
-    def interrupt():
-        sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    timer = threading.Timer(0.1, interrupt)
-    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        timer.start()
-        LowRankModel(40, "absolute", max_iters=50).fit(A)
-    assert time.monotonic() - sent[0] < 1
+def test_ctrl_c_stops_a_long_line_at_the_highest_rank(seconds_to_stop):
+    model = LowRankModel(1, "absolute", n_jobs=1).fit(np.ones((2, 5000)))
+    rng = np.random.default_rng(0)
+    model.Y_, row = rng.normal(size=(1000, 5000)), rng.normal(size=(1, 5000))
+    assert seconds_to_stop(lambda: model.transform(row), time.process_time) < 1
 
 
 def test_a_pickle_holds_only_parameters_and_plain_arrays():

@@ -1,5 +1,6 @@
 """On an X of 200 MB, peak memory grows by at most a quarter of X plus 100 bytes x (n + p)."""
 
+import itertools
 import multiprocessing
 import re
 import sys
@@ -55,6 +56,9 @@ JOBS = {
 }
 
 
+COMMON_DIRECTIONS = fit_and_predict(loss="logistic", solver="common-directions", tol=1e-12)
+
+
 def resident(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
@@ -66,15 +70,22 @@ def growth_over_allowance(matrix, job):
     y = 1.0 * (scores - scores.mean() + scores.std() * rng.logistic(size=len(scores)) > 0)
     size = X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes
     assert size >= 2e8
-    JOBS[job](rng.normal(size=(300, 100)), y[:300])  # loads code and BLAS buffers
+    run = JOBS.get(job, COMMON_DIRECTIONS)
+    run(rng.normal(size=(300, 100)), y[:300])  # loads code and BLAS buffers
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident("VmRSS")
-    JOBS[job](X, y)
+    run(X, y)
     return (resident("VmHWM") - before) / (size / 4 + 100 * sum(X.shape))
 
 
-@pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("matrix", MATRICES)
+@pytest.mark.parametrize(
+    ("matrix", "job"),
+    [
+        *itertools.product(MATRICES, JOBS),
+        ("tall", "common-directions"),
+        ("csr", "common-directions"),
+    ],
+)
 def test_x_is_not_copied(matrix, job):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(growth_over_allowance, (matrix, job)) <= 1

@@ -365,3 +365,35 @@ def test_a_function_without_a_minimum_is_no_success(method):
     result = minimize(np.sum, [0.0, 1.0], jac=np.ones_like, method=method)
     assert not result.success
     assert result.fun == result.x.sum()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "jac",
+    [
+        lambda x: squares_jac(x) if not x.any() else np.full_like(x, np.nan),
+        lambda x: -squares_jac(x),
+        lambda x: -1e3 * squares_jac(x),
+    ],
+    ids=["nan-beyond-the-start", "wrong-sign", "wrong-sign-and-size"],
+)
+def test_a_broken_gradient_is_no_success(method, jac):
+    result = minimize(squares, ZERO, jac=jac, method=method)
+    assert not result.success
+    assert result.status == 2 or method != "subgradient"
+
+
+def test_subgradient_knows_a_start_at_a_kink_for_the_minimum():
+    result = minimize(
+        lambda x: abs(x).sum(), ZERO, jac=lambda x: np.where(x < 0, -1.0, 1.0), method="subgradient"
+    )
+    assert (result.success, result.fun) == (True, 0)
+
+
+@pytest.mark.parametrize("method", SMOOTH)
+@pytest.mark.parametrize("start", [ZERO, ZERO + 3], ids=["zero", "three"])
+@pytest.mark.parametrize("guess", [1e-300, 1e-20, 1e-5, 1e9, 1e20, 1e300])
+def test_any_guess_at_the_lipschitz_constant_is_corrected(method, start, guess):
+    result = minimize(squares, start, jac=squares_jac, method=method, lipschitz=guess)
+    assert result.success
+    assert_allclose(result.x, CLOSED_FORM, atol=1e-6)

@@ -1,8 +1,10 @@
 // Generalised low-rank models: A is approximated by X Y on its observed entries.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
+#include "fenchel/core/limits.hpp"
 #include "fenchel/low_rank/embed.hpp"
 #include "fenchel/low_rank/fit.hpp"
 
@@ -14,14 +16,23 @@ inline void require_factor(const char* name, const Matrix& factor, Index rows, I
   require_finite(name, std::span(factor.data(), factor.size()));
 }
 
+inline void require_room_for_factors(const Design& A, Index rank) {
+  require(double(A.rows() + A.cols()) * double(rank) <= most_cells, "a rank of ", rank,
+          " is too high for this X: (rows + columns) x rank is limited to ", most_cells);
+}
+
 // NaN marks a missing entry of A, and so does a cell that a sparse A does not store.
 inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options = {}) {
   const low_rank::Objective objective(options);
-  require(options.tol >= 0 && options.tol < infinity,
-          "tol must be finite and not negative, but it is ", options.tol);
+  require_room_for_factors(A, options.rank);
+  require_tolerance(options.tol);
   require(options.max_iters > 0, "max_iters must be positive, but it is ", options.max_iters);
   require(options.certify != true || objective.nuclear_weight() > 0,
           "certify is set, but only a model with a ridge on both factors has a duality gap");
+  const auto side = double(std::min(A.rows(), A.cols()));
+  require(options.certify != true || side * side <= most_cells,
+          "certify is set, but the proof needs a square matrix of ", side,
+          " rows, and its cells are limited to ", most_cells);
   if (options.init_x.size() > 0 || options.init_y.size() > 0) {
     require_factor("init_x", options.init_x, A.rows(), options.rank);
     require_factor("init_y", options.init_y, options.rank, A.cols());
@@ -39,6 +50,7 @@ inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options
 // observed gets zeros.
 inline Matrix embed_rows(const Design& A, const Matrix& y, const LowRankOptions& options = {}) {
   const low_rank::Objective objective(options);
+  require_room_for_factors(A, options.rank);
   require_factor("Y", y, options.rank, A.cols());
   const Context context(options.n_threads, options.interrupted);
   const low_rank::Observed observed(context, A, objective.is_binary(), false);

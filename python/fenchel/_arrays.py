@@ -1,5 +1,6 @@
 """Turns the containers that people hold data in into arrays that the core can view."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,27 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fenchel._backends import Backend, adapt, is_foreign, is_tensor
+from fenchel._native import core
 
 Floats = NDArray[np.float64]
 
 _VIEWED = (np.dtype(np.float32), np.dtype(np.float64))
 
 
+def on_host(values: Any) -> Any:
+    """A tensor as a NumPy array, whatever its device, type and gradient; anything else as it is."""
+    if not is_tensor(values):
+        return values
+    from fenchel._backends.tensor import to_numpy
+
+    return to_numpy(values)
+
+
 def _plain(name: str, values: Any) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries, which are missing values like NaN")
-    if is_tensor(values):
-        from fenchel._backends.tensor import to_numpy
-
-        return to_numpy(values)
     try:
-        return np.asarray(values)
+        return np.asarray(on_host(values))
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
@@ -33,11 +40,32 @@ def _real(name: str, array: NDArray[Any], dtype: Any) -> NDArray[Any]:
         return array.astype(dtype, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers, with no NaN or NA: {error}") from None
+    except OverflowError:
+        raise ValueError(f"{name} has a number that is too large for a float") from None
 
 
 def _exact_float(dtype: np.dtype[Any]) -> Any:
     """The smaller of the two float types that loses nothing."""
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def copied_itemsize(dtype: np.dtype[Any]) -> int:
+    """The bytes for each entry of the copy that a fit makes of such an X; 0 if it makes none."""
+    return 0 if dtype in _VIEWED else int(np.dtype(_exact_float(dtype)).itemsize)
+
+
+def require_shape(X: Any) -> None:
+    """Before any conversion, which may itself be too large. Unknown lengths wait for the core."""
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) == 2 and all(isinstance(length, Integral) for length in shape):
+        core.require_shape(*shape)
+
+
+def require_outputs(X: Any, y: Any) -> None:
+    """Before y is converted. X is from `as_matrix`."""
+    shape: Any = getattr(y, "shape", ())
+    if len(shape) == 2 and isinstance(shape[1], Integral):
+        core.require_size(*X.shape, shape[1])
 
 
 def unwrap_sparse_frame(X: Any) -> Any:
@@ -50,12 +78,14 @@ def unwrap_sparse_frame(X: Any) -> Any:
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """Those of a data frame, if they are strings and so more than positions."""
-    names = tuple(getattr(X, "columns", ()))
+    # A pyarrow table's `columns` are its arrays.
+    names = tuple(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def as_matrix(X: Any) -> Any:
     """X itself if the core can view it, a back end if X is not here, or else a converted copy."""
+    require_shape(X)
     if is_foreign(X):
         X = adapt(X)
         if isinstance(X, Backend):

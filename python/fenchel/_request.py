@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, as_matrix, column_names
+from fenchel._arrays import Labels, as_floats, as_matrix, column_names, require_outputs
 from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
 
@@ -18,9 +18,33 @@ _FLAGS = ("fit_intercept", "standardize")
 def _number(name: str, value: Any) -> float:
     if isinstance(value, float):
         return value
-    if isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0):
-        return float(value)
-    raise TypeError(f"{name} must be a number, not {value!r}")
+    number = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+    if not isinstance(number, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    try:
+        return float(number)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def _name(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a name, as a string, not {value!r}")
+    return value
+
+
+def _flag(name: str, value: Any) -> bool:
+    if getattr(value, "ndim", 0) > 0 or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _solver_options(given: Any) -> dict[str, float]:
+    try:
+        options = dict(given)
+    except (TypeError, ValueError):
+        raise TypeError(f"solver_options must be a dictionary, not {given!r}") from None
+    return {str(k): _number(f"solver_options[{k!r}]", v) for k, v in options.items()}
 
 
 def _seed(random_state: Any) -> int:
@@ -53,13 +77,9 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
     keywords: dict[str, Any] = {"n_threads": thread_count(given.get("n_threads"))}
     for name, value in given.items():
         if name in _NAMES:
-            if not isinstance(value, str):
-                raise TypeError(f"{name} must be a name, as a string, not {value!r}")
-            keywords[name] = value
+            keywords[name] = _name(name, value)
         elif name in _FLAGS:
-            if value not in (True, False):
-                raise TypeError(f"{name} must be True or False, not {value!r}")
-            keywords[name] = bool(value)
+            keywords[name] = _flag(name, value)
         elif value is None:
             continue
         elif name in _NUMBERS:
@@ -75,7 +95,7 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
         elif name == "random_state":
             keywords[name] = _seed(value)
         elif name == "solver_options":
-            keywords[name] = {str(k): _number(f"{name}[{k!r}]", v) for k, v in dict(value).items()}
+            keywords[name] = _solver_options(value)
     return keywords
 
 
@@ -96,6 +116,7 @@ class Request:
         self.loss: str = self.keywords["loss"]
         if y is None:
             raise ValueError("y is None: a fit needs a target for each row of X")
+        require_outputs(self.X, y)
         classifies = core.classifies(self.loss)
         if backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
             self.labels, self.y = Labels("y", np.zeros(1, y.dtype)) if classifies else None, y

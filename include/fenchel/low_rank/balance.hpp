@@ -12,6 +12,9 @@
 
 namespace fenchel::low_rank {
 
+// Of a factor, for one call of BLAS: enough to hide the call, and soon done at any rank.
+inline constexpr Index block_rows = 512;
+
 // Eigenvalues, ascending, and their vectors.
 struct Spectrum {
   explicit Spectrum(Symmetric a) : values(a.rows()), vectors(std::move(a)) {
@@ -33,9 +36,11 @@ inline Symmetric product(const char* ops, const Symmetric& a, const Symmetric& b
 }
 
 // F' F, for the first `rank` columns of F.
-inline Symmetric column_products(const Matrix& factor, Index rank) {
+inline Symmetric column_products(const Context& context, const Matrix& factor, Index rank) {
   Symmetric products = Symmetric::Zero(factor.cols(), factor.cols());
-  blas::syrk(factor.cols(), factor.rows(), factor.data(), products.data());
+  context.for_blocks({0, factor.rows()}, block_rows, 1, [&](Range rows, Index) {
+    blas::syrk(factor.cols(), rows.size(), &factor(rows.begin, 0), products.data());
+  });
   mirror(products);
   return products.topLeftCorner(rank, rank);
 }
@@ -44,7 +49,7 @@ inline Symmetric column_products(const Matrix& factor, Index rank) {
 inline void mix_columns(const Context& context, Matrix& factor, const Symmetric& mix) {
   const Index k = mix.rows();
   const Index workers = context.workers_for(double(factor.size() * k) / 16);
-  context.for_blocks({0, factor.rows()}, 512, workers, [&](Range rows, Index) {
+  context.for_blocks({0, factor.rows()}, block_rows, workers, [&](Range rows, Index) {
     const Matrix old = rows_of(factor, rows);
     blas::gemm("TN", k, rows.size(), k, 1, mix.data(), k, old.data(), old.cols(), 0,
                &factor(rows.begin, 0), old.cols());
@@ -55,8 +60,8 @@ inline void mix_columns(const Context& context, Matrix& factor, const Symmetric&
 // its singular value. The largest come first.
 inline void balance_ridges(const Context& context, Factors& factors, Index k, double weight_ratio) {
   constexpr double faint = 1e-7;  // keeps G invertible when a component has vanished
-  Symmetric left = column_products(factors.rows, k);
-  Symmetric right = column_products(factors.columns, k);
+  Symmetric left = column_products(context, factors.rows, k);
+  Symmetric right = column_products(context, factors.columns, k);
   const double left_size = left.trace();
   const double right_size = right.trace();
   if (!(left_size > 1e-290 && right_size > 1e-290)) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fenchel/core/context.hpp"
 #include "fenchel/data/dense_kernels.hpp"
 #include "fenchel/low_rank/objective.hpp"
 
@@ -14,7 +15,8 @@ class LineDesign {
  public:
   static constexpr Index spare = 3;  // `multiply` goes in fours, and may write this far beyond z
 
-  explicit LineDesign(Index rank) : width_(padded(rank)), weighted_(chunk, width_) {}
+  LineDesign(const Context& context, Index rank)
+      : context_(context), width_(padded(rank)), weighted_(chunk, width_) {}
 
   Index size() const { return size_; }
 
@@ -59,6 +61,7 @@ class LineDesign {
   void gram(const double* weights, Matrix& sum) {
     flat(sum) = 0;
     for_chunks([&](Range part) {
+      if (width_ >= least_polling_width) context_.poll();
       const double* left = &rows_(part.begin, 0);
       if (weights) {
         for (Index e = 0; e < part.size(); ++e) {
@@ -77,6 +80,8 @@ class LineDesign {
 
  private:
   static constexpr Index chunk = 64;  // rows that stay in the first-level cache between tiles
+  // From here on one line may take long, and a look at the clock costs nothing beside a chunk.
+  static constexpr Index least_polling_width = 64;
 
   dense::Lines<double> lines(Range part) const {
     return {rows_.data() + part.begin * width_, part.size(), width_, width_, chunk * width_};
@@ -131,6 +136,7 @@ class LineDesign {
     if (j + simd::width == width_) dense::combine_tile<1, Outputs>(x, j, weights, stride, out);
   }
 
+  const Context& context_;
   Index width_;
   Index size_ = 0;
   Matrix rows_;

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cmath>
 #include <functional>
-#include <vector>
 
 #include "fenchel/low_rank/newton_step.hpp"
 
@@ -20,8 +19,12 @@ struct StepRule {
 
 class LineSolver {
  public:
-  explicit LineSolver(Index rank)
-      : rank_(rank), design_(rank), newton_(rank), gradient_(padded(rank)), trial_(padded(rank)) {}
+  LineSolver(const Context& context, Index rank)
+      : rank_(rank),
+        design_(context, rank),
+        newton_(rank),
+        gradient_(padded(rank)),
+        trial_(padded(rank)) {}
 
   // The targets start as the line's entries.
   void load(const Design& lines, Index i, const Matrix& fixed) {
@@ -172,10 +175,10 @@ inline double sum_over_lines(const Context& context, const Design& lines, const 
   const Index count = lines.shape().lines();
   const double cost = double(lines.shape().entries + 20 * count) * double(20 + 4 * rank);
   const auto pieces = static_cast<Index>(std::clamp(cost / 2e5, 1.0, double(count) + 1));
-  std::vector<double> sums(pieces);
+  Vector sums(pieces);  // aligned, since the order of a vectorised sum depends on its address
   std::atomic<Index> next = 0;
   context.parallel(std::min(context.threads(), pieces), [&](Index) {
-    LineSolver solver(rank);
+    LineSolver solver(context, rank);
     for (Index piece = next++; piece < pieces; piece = next++) {
       context.poll();
       const Range share = lines.share(piece, pieces);
@@ -188,7 +191,7 @@ inline double sum_over_lines(const Context& context, const Design& lines, const 
       sums[piece] = sum;
     }
   });
-  return Eigen::Map<const Vector>(sums.data(), pieces).sum();
+  return sums.sum();
 }
 
 }  // namespace fenchel::low_rank

@@ -53,8 +53,13 @@ class Objective {
         scale(loss->traits.quadratic ? 2 : 1),
         terms{elastic_net("x", options.lambda_x, options.alpha_x, options.nonnegative),
               elastic_net("y", options.lambda_y, options.alpha_y, options.nonnegative)} {
-    require(rank >= 1 && rank <= 10000, "rank must be from 1 to 10000, but it is ", rank);
+    require(rank >= 1 && rank <= max_rank, "rank must be from 1 to ", max_rank, ", but it is ",
+            rank);
   }
+
+  // Each sweep takes the eigenvectors of a square matrix of this size, and nothing can interrupt
+  // LAPACK. That takes a second or two here, and eight times as long at twice the rank.
+  static constexpr Index max_rank = 1000;
 
   bool is_binary() const { return loss->traits.target == Target::class_or_rest; }
   static bool is_ridge(const Term& term) { return term.l1 == 0 && term.lower == -infinity; }

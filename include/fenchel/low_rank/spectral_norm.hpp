@@ -50,7 +50,10 @@ class SpectralNorm {
       }
     });
     Basis basis;
-    for (Index c = 0; c < images.cols(); ++c) basis.extend(images.col(c));
+    for (Index c = 0; c < images.cols(); ++c) {
+      context.poll();
+      basis.extend(images.col(c));
+    }
     within = largest_within(basis);
     lanczos(std::move(basis), target, seed);
   }
@@ -131,7 +134,7 @@ class SpectralNorm {
         for (Index i = first; i < std::min(first + images.rows(), lines.end); ++i) {
           add_products(U_.stored_line(i, buffer), vectors.data(), k, &images(i - first, 0));
         }
-        part += column_products(images, k);
+        part += column_products(context_, images, k);
       }
     });
     return std::sqrt(std::max(Spectrum(products).values[k - 1], 0.0));

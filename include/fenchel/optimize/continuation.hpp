@@ -32,6 +32,11 @@ inline SmoothedMinimum continuation(const std::function<Function(double mu)>& sm
           schedule.mu);
   require(schedule.shrink > 0 && schedule.shrink < 1,
           "shrink must lie strictly between 0 and 1, but it is ", schedule.shrink);
+  constexpr double most_stages = 1e6;  // far beyond any use, and short of a run that never ends
+  const double stages =
+      (std::log(schedule.mu_min) - std::log(schedule.mu)) / std::log(schedule.shrink);
+  require(stages <= most_stages, "shrink is so near 1 that it would take ", stages,
+          " stages to reach mu_min, and the limit is ", most_stages);
   Settings stage = settings;
   Summary totals;
   Matrix x = x0;

@@ -66,12 +66,20 @@ class Oracle {
 
   // The caller's guess, or the curvature over a short step down the gradient.
   double first_lipschitz(const Point& from) {
-    return settings.lipschitz ? *settings.lipschitz : measured_lipschitz(from);
+    if (!settings.lipschitz) return measured_lipschitz(from);
+    // The line search can mend a guess whose step is within this factor of the size of x. A shorter
+    // step may be lost in rounding, and a longer one overflow.
+    constexpr double plausible = 1e8;
+    const double excess = *settings.lipschitz / plain_lipschitz(from);
+    if (excess < plausible && excess > 1 / plausible) return *settings.lipschitz;
+    constexpr double leeway = 1e3;  // the measurement is along one direction alone
+    const double measured = measured_lipschitz(from);
+    return std::clamp(*settings.lipschitz, measured / leeway, measured * leeway);
   }
   double measured_lipschitz(const Point& from) {
     const double slope = max_norm(from.gradient);
     if (slope == 0) return 1;
-    const double plain = slope / std::max(max_norm(from.x), 1.0);
+    const double plain = plain_lipschitz(from);
     const Point near = at(along(from.x, -1e-3 / plain, from.gradient));
     const double found = max_norm(near.gradient - from.gradient) / slope * 1e3 * plain;
     return std::isfinite(near.value) && found > 1e-9 * plain ? found : plain;
@@ -82,6 +90,11 @@ class Oracle {
   Summary calls;
 
  private:
+  // The curvature at which a step has the size of x.
+  static double plain_lipschitz(const Point& from) {
+    return max_norm(from.gradient) / std::max(max_norm(from.x), 1.0);
+  }
+
   static const Penalty& nothing() {
     static const Penalty zero({});
     return zero;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "fenchel/core/limits.hpp"
 #include "fenchel/optimize/conjugate_gradient.hpp"
 #include "fenchel/optimize/descent.hpp"
 #include "fenchel/optimize/subgradient.hpp"
@@ -40,7 +41,9 @@ inline const MethodEntry& check(const Settings& settings) {
     require(*guess > 0 && *guess < infinity, "lipschitz must be positive and finite, but it is ",
             *guess);
   }
-  require(settings.tol >= 0, "tol must not be negative, but it is ", settings.tol);
+  require_tolerance(settings.tol);
+  require(settings.precision > 0 && settings.precision < 1,
+          "precision must lie strictly between 0 and 1, but it is ", settings.precision);
   require(settings.max_iter > 0, "max_iter must be positive, but it is ", settings.max_iter);
   return entry;
 }

@@ -40,6 +40,10 @@ class Subgradient : public Method {
     if (best_total_ <= record_ - drop_ / 2) {
       aim(1.5 * drop_);
     } else if (!(total_ - record_ < 1e3 * drop_) || steps_ - aimed_at_ > 30 + steps_ / 10) {
+      // A level that is missed shows that the minimum is near only if the steps were sound.
+      const bool is_decisive =
+          share_of(drop_ / 2) <= oracle_.settings.tol || drop_ <= 4 * oracle_.noise(best_.value);
+      if (is_decisive && !fits_a_convex_function()) return false;
       aim(drop_ / 2);
       return_to_best();
     }
@@ -48,14 +52,22 @@ class Subgradient : public Method {
 
   const Point& point() const override { return best_; }
   bool descends() const override { return false; }
-  // The decrease that the steps aim at, relative to the value. A constant in the value must not
-  // make that look small, so the function's change over a step of the size of x0 may take its
-  // place.
-  double residual(bool /*exact*/) override {
-    return drop_ * inverse_or_zero(std::min(std::max(std::abs(best_total_), 1.0), first_scale_));
-  }
+  double residual(bool /*exact*/) override { return share_of(drop_); }
 
  private:
+  // A decrease, relative to the value. A constant in the value must not make that look small, so
+  // the function's change over a step of the size of x0 may take its place.
+  double share_of(double drop) const {
+    return drop * inverse_or_zero(std::min(std::max(std::abs(best_total_), 1.0), first_scale_));
+  }
+
+  // Whether the tangent at the last point passes under the best point, as a subgradient's does.
+  bool fits_a_convex_function() const {
+    if (!std::isfinite(point_.value)) return false;
+    const double tangent = point_.value + point_.gradient.dot(best_.x - point_.x);
+    return tangent <= best_.value + drop_ / 2 + oracle_.noise(best_.value);
+  }
+
   void aim(double drop) {
     drop_ = drop;
     record_ = best_total_;

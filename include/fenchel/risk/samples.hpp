@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "fenchel/core/errors.hpp"
@@ -166,11 +167,13 @@ class Samples {
     require(weights.columns == 1, "sample_weight must be a vector");
     require_rows("sample_weight", weights);
     require_non_negative("sample_weight", weights.values);
-    const auto given = flat(weights.block({0, n_}));
+    // A copy, since the order of a vectorised sum depends on where the caller's array begins.
+    Vector given = flat(weights.block({0, n_}));
     total_weight_ = total(team_, given.sum());
     require(total_weight_ > 0, "sample_weight is zero for every row");
     has_zero_weights_ = total(team_, given.minCoeff() == 0 ? 1 : 0) > 0;
-    weights_ = PerItem(Vector(given / total_weight_));
+    given /= total_weight_;
+    weights_ = PerItem(std::move(given));
   }
 
   void read_classes() {

@@ -13,7 +13,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fenchel._arrays import Floats, Labels
+from fenchel._arrays import Floats, Labels, on_host
+from fenchel._native import thread_count
+from fenchel._request import _flag, _name
 from fenchel._solve import solve
 from fenchel.estimators._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel.estimators._parameters import flag, non_negative, parameters
@@ -56,6 +58,7 @@ def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
 def common_settings(model: Any, limit: str) -> dict[str, Any]:
     """solve's keywords from scikit-learn's names. `limit` is the model's name for max_epochs."""
     max_epochs = getattr(model, limit)
+    thread_count(model.n_jobs, "n_jobs")  # so that an error has the estimator's name for it
     return {
         "fit_intercept": model.fit_intercept,
         "tol": non_negative("tol", model.tol),
@@ -93,6 +96,9 @@ class LinearModel(BaseEstimator):
         return self._fit(data, self._problems(data))
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        _flag("fit_intercept", getattr(self, "fit_intercept", True))
+        for name in ("loss", "solver"):
+            _name(name, getattr(self, name, ""))
         classify = isinstance(self, Classifier)
         return read_data(X, y, sample_weight, classify=classify, multi_output=self._multi_output)
 
@@ -161,6 +167,10 @@ class Regressor(RegressorMixin, LinearModel):
     def predict(self, X: Any) -> Floats:
         """The fitted mean or quantile."""
         return self._scores(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, R²."""
+        return float(super().score(X, on_host(y), on_host(sample_weight)))
 
 
 def if_probabilistic(method: Method) -> Method:

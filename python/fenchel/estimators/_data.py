@@ -9,10 +9,17 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
-from fenchel._arrays import Floats, Labels, as_floats, as_matrix, unwrap_sparse_frame
+from fenchel._arrays import (
+    Floats,
+    Labels,
+    as_floats,
+    as_matrix,
+    require_outputs,
+    require_shape,
+    unwrap_sparse_frame,
+)
 from fenchel._backends import is_dask_frame, is_foreign
 from fenchel._native import core
 from fenchel._progress import warn
@@ -40,6 +47,7 @@ def read_matrix(X: Any) -> Any:
     """Leaves NaN and infinity to the core, which finds them in a pass that it makes anyway."""
     if is_foreign(X):
         return as_matrix(X)
+    require_shape(X)
     X = unwrap_sparse_frame(X)
     is_array = isinstance(X, np.ndarray) or sp.issparse(X)
     if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
@@ -95,6 +103,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_outpu
     matrix = read_matrix(X)
     if y is None:
         raise ValueError("the fit requires y to be passed, but the target y is None")
+    require_outputs(matrix, y)
     if not classify:
         y = as_floats("y", y, 2)
     elif sp.issparse(y):
@@ -109,6 +118,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_outpu
     classes = None
     if classify:
         classes, y = _read_classes(y)
+        core.require_size(*matrix.shape, 1 if len(classes) == 2 else len(classes))
     elif not multi_output:
         y = as_floats("y", y)
     if len(y) != matrix.shape[0]:
@@ -122,7 +132,14 @@ def class_weights(class_weight: Any, data: Data) -> Floats:
         totals = np.bincount(data.y, data.weights)
         balanced: Floats = totals.mean() / np.where(totals > 0, totals, np.inf)
         return balanced
-    weights: Floats = compute_class_weight(class_weight, classes=data.classes, y=data.classes)
+    if not isinstance(class_weight, dict):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}")
+    assert data.classes is not None
+    # Not by scikit-learn's compute_class_weight, which looks a label up by its integer part.
+    absent = [label for label in data.classes if label not in class_weight]
+    if absent and len(data.classes) - len(absent) != len(class_weight):  # so a key is misspelt
+        raise ValueError(f"The classes, {np.array(absent).tolist()}, are not in class_weight")
+    weights = as_floats("class_weight", [class_weight.get(label, 1.0) for label in data.classes])
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError(f"class_weight must be finite and not negative, but it is {class_weight}")
     return weights

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeVar, dataclass_transform
+
+from fenchel._native import core
+from fenchel._request import _number
 
 Class = TypeVar("Class", bound=type)
 
@@ -16,22 +19,22 @@ def parameters(cls: Class) -> Class:
     return cls
 
 
-def _real(name: str, value: Any) -> float:
-    if not isinstance(value, float | Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(value)
-
-
 def non_negative(name: str, value: Any) -> float:
-    if not 0 <= _real(name, value) < math.inf:
+    if not 0 <= _number(name, value) < math.inf:
         raise ValueError(f"{name} must be finite and not negative, but it is {value}")
     return float(value)
 
 
 def positive(name: str, value: Any) -> float:
-    if not _real(name, value) > 0:
+    if not _number(name, value) > 0:
         raise ValueError(f"{name} must be positive, but it is {value}")
     return float(value)
+
+
+def grid_size(name: str, value: Any) -> int:
+    if count(name, value) > core.most_lambdas:
+        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {value}")
+    return int(value)
 
 
 def count(name: str, value: Any) -> int:
@@ -41,13 +44,13 @@ def count(name: str, value: Any) -> int:
 
 
 def fraction(name: str, value: Any) -> float:
-    if not 0 <= _real(name, value) <= 1:
+    if not 0 <= _number(name, value) <= 1:
         raise ValueError(f"{name} must be from 0 to 1, but it is {value}")
     return float(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
-    if value not in choices:
+    if getattr(value, "ndim", 0) > 0 or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
-from fenchel._arrays import Floats, as_floats
+from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._backends import Backend
 from fenchel.estimators._base import LOSSES_WITH_PROBABILITIES, probabilities
 from fenchel.estimators._data import Data
@@ -86,7 +86,9 @@ class HeldOutScorer:
         if not (isinstance(scoring, str) or callable(scoring)):
             raise TypeError(f"scoring must be a scorer or the name of one, not {scoring!r}")
         self._scoring, self._scorer, self._data = scoring, get_scorer(scoring), data
-        self._metadata = {name: value for name, value in metadata.items() if value is not None}
+        self._metadata = {
+            name: on_host(value) for name, value in metadata.items() if value is not None
+        }
         self._offset = None if offset is None else as_floats("offset", offset, 2)
         # A scorer made from a metric looks only at predictions, so it needs no rows of X.
         self._needs_rows = not hasattr(self._scorer, "_score_func")

@@ -15,7 +15,7 @@ from fenchel.results import Result
 
 
 def _refuse_intercept_scaling(model: Any) -> None:
-    if model.fit_intercept and model.intercept_scaling != 1:
+    if model.fit_intercept and positive("intercept_scaling", model.intercept_scaling) != 1:
         raise ValueError(
             "intercept_scaling sets how much the intercept is penalised, and here it never is: "
             "leave it at 1"

@@ -4,23 +4,24 @@ import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from fenchel._arrays import Floats, as_floats
+from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._certify import certify
 from fenchel._path import path
 from fenchel.estimators._base import DropIn, iterations
 from fenchel.estimators._data import Data, with_class_weight
-from fenchel.estimators._folds import Fold, choose, run_each, split
+from fenchel.estimators._folds import Fold, best_of, choose, run_each, split
 from fenchel.estimators._moments import FoldMoments, fold_moments
 from fenchel.estimators._parameters import (
     flag,
     fraction,
+    grid_size,
     non_negative,
     one_of,
     parameters,
@@ -49,12 +50,27 @@ def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
     return checked
 
 
-def _fit_calls(method: str) -> Any:
-    return MethodMapping().add(caller="fit", callee=method)
+def _calls(method: str, *callers: str) -> Any:
+    mapping = MethodMapping()
+    for caller in callers:
+        mapping.add(caller=caller, callee=method)
+    return mapping
+
+
+def _is_routing(method: str, params: dict[str, Any]) -> bool:
+    is_on: bool = get_config()["enable_metadata_routing"]
+    if params and not is_on:
+        raise ValueError(
+            f"{method} takes {', '.join(params)} only with metadata routing: see "
+            "sklearn.set_config(enable_metadata_routing=True)"
+        )
+    return is_on
 
 
 @parameters
 class _CrossValidated(DropIn):
+    _scoring_methods: ClassVar[tuple[str, ...]] = ("fit",)
+
     _: KW_ONLY
     cv: Any = None
     scoring: Any = None
@@ -66,21 +82,16 @@ class _CrossValidated(DropIn):
     def get_metadata_routing(self) -> Any:
         """Metadata, such as groups, goes to the splitter and to a scorer that asks for it."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        router.add(splitter=self.cv, method_mapping=_fit_calls("split"))
+        router.add(splitter=self.cv, method_mapping=_calls("split", "fit"))
         if callable(self.scoring):
-            router.add(scorer=self.scoring, method_mapping=_fit_calls("score"))
+            router.add(scorer=self.scoring, method_mapping=_calls("score", *self._scoring_methods))
         return router
 
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:
         """The folds, and the scorer's metadata."""
         one_of("rule", self.rule, ("best", "1se"))
         weights = {"sample_weight": data.weights}
-        if not get_config()["enable_metadata_routing"]:
-            if params:
-                raise ValueError(
-                    f"fit takes {', '.join(params)} only with metadata routing: see "
-                    "sklearn.set_config(enable_metadata_routing=True)"
-                )
+        if not _is_routing("fit", params):
             return split(self.cv, data), weights
         routed = process_routing(self, "fit", **weights, **params)
         folds = split(self.cv, data, **routed.splitter.split)
@@ -103,8 +114,12 @@ class _CrossValidated(DropIn):
     def _choose(self, search: _Search, strengths: Floats) -> tuple[int, int]:
         """The indices of the l1 ratio and of the strength that win."""
         scores = search.scores[0]
-        r = choose(np.vstack(list(scores)), strengths.ravel(), "best") // strengths.shape[1]
+        r = self._best_ratio(scores)
         return r, choose(scores[r], strengths[r], self.rule)
+
+    def _best_ratio(self, scores: Floats) -> int:
+        """From scores of shape (l1 ratios, strengths, folds). Of equals, the first ratio wins."""
+        return best_of(np.vstack(list(scores))) // int(scores.shape[1])
 
     def _refit(self, data: Data, strength: float, l1_ratio: float, init: Floats) -> None:
         self._fit(data, [self._problem(data, strength, l1_ratio)], init=init, verbose=False)
@@ -127,7 +142,8 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
             return np.tile(descending, (len(l1_ratios), 1))
         if not l1_ratios.all():
             raise ValueError("no alpha zeroes the model at l1_ratio=0: give a list of alphas")
-        steps = np.geomspace(1, positive("eps", self.eps), int(positive("alphas", self.alphas)))
+        eps = positive("eps", non_negative("eps", self.eps))
+        steps = np.geomspace(1, eps, grid_size("alphas", self.alphas))
         keywords = self._settings() | self._problem(data, 1.0, 1.0).keywords | {"verbose": False}
         del keywords["lambd"]
         fit = moments.whole.path if moments else functools.partial(path, data.X, data.y)
@@ -140,7 +156,6 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         folds, metadata = self._route(data, params)
         by_error = HeldOutScorer("neg_mean_squared_error", data, {"sample_weight": data.weights})
         others = [] if self.scoring is None else [HeldOutScorer(self.scoring, data, metadata)]
-        flag("fit_intercept", self.fit_intercept)
         moments = None if self.precompute is False else fold_moments(data, folds)
         alphas = self._grid(data, l1_ratios, moments)
         has_l1 = (l1_ratios > 0) & alphas.all(axis=1)  # which bounds the moments' rounding
@@ -200,6 +215,8 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     standard error of the best score.
     """
 
+    _scoring_methods = ("fit", "score")
+
     _: KW_ONLY
     Cs: Any = 10
     l1_ratios: Any = (0.0,)
@@ -211,13 +228,20 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         C = 1 / strength if strength else np.inf
         return summed_loss(data, self._loss(data.classes), C, l1_ratio)
 
+    def _best_ratio(self, scores: Floats) -> int:
+        """Here scikit-learn lets the first C win."""
+        return best_of(np.vstack(list(scores.swapaxes(0, 1)))) % len(scores)
+
+    def _scoring(self) -> Any:
+        return "accuracy" if self.scoring is None else self.scoring
+
     def _grid(self) -> tuple[Floats, Floats]:
         if self.penalty is None:
             raise ValueError("penalty=None leaves no C to choose: use LogisticRegression")
         ratios = [None] if self.l1_ratios is None else _each("l1_ratios", self.l1_ratios, fraction)
         l1_ratios = np.array([self._l1_share(ratio) for ratio in ratios])
         if isinstance(self.Cs, Integral):
-            return l1_ratios, np.logspace(-4, 4, int(positive("Cs", self.Cs)))
+            return l1_ratios, np.logspace(-4, 4, grid_size("Cs", self.Cs))
         return l1_ratios, _each("Cs", self.Cs, positive)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
@@ -228,7 +252,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         if not flag("refit", self.refit) and self.rule == "1se":
             raise ValueError("rule='1se' needs refit=True: without, each fold makes its own choice")
         folds, metadata = self._route(data, params)
-        scorer = HeldOutScorer(self.scoring or "accuracy", data, metadata)
+        scorer = HeldOutScorer(self._scoring(), data, metadata)
         data = with_class_weight(self.class_weight, data)
         strengths = np.tile(1 / Cs, (len(l1_ratios), 1))
 
@@ -297,7 +321,10 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         self.n_iter_ = by_C(self.n_iter_)[None]
         self.C_, self.l1_ratio_ = np.full(k, self.C_), np.full(k, self.l1_ratio_)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The value of `scoring` on these data."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(get_scorer(self.scoring or "accuracy")(self, X, y, **weights))
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
+        """The value of `scoring` on these data. With routing, it gets the metadata it asks for."""
+        metadata = {} if sample_weight is None else {"sample_weight": on_host(sample_weight)}
+        if _is_routing("score", params):
+            routed = process_routing(self, "score", **metadata, **params)
+            metadata = routed.scorer.score if callable(self.scoring) else metadata
+        return float(get_scorer(self._scoring())(self, X, on_host(y), **metadata))

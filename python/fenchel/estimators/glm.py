@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
-from fenchel._arrays import Floats
+from fenchel._arrays import Floats, on_host
 from fenchel.estimators._base import LinearModel, Method, accuracy, common_settings, probabilities
 from fenchel.estimators._data import Data, read_data
 from fenchel.estimators._parameters import fraction, non_negative, one_of, parameters
@@ -115,7 +115,7 @@ class GLM(LinearModel):
         predicted = self.predict(X, offset)
         if _classifies(self):
             return accuracy(predicted, y, sample_weight)
-        return float(r2_score(y, predicted, sample_weight=sample_weight))
+        return float(r2_score(on_host(y), predicted, sample_weight=on_host(sample_weight)))
 
     def __sklearn_is_fitted__(self) -> bool:  # scikit-learn would take lambda_ for a fitted value
         return hasattr(self, "coef_")

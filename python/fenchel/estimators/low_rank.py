@@ -102,7 +102,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "lambda_y": non_negative("lambda_y", self.lambda_y),
             "alpha_y": fraction("alpha_y", self.alpha_y),
             "nonnegative": flag("nonnegative", self.nonnegative),
-            "n_threads": thread_count(self.n_jobs),
+            "n_threads": thread_count(self.n_jobs, "n_jobs"),
         }
 
     def _start(self, shape: tuple[int, int]) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenchel._arrays import Floats
 from fenchel._native import core
-from fenchel._request import _translate
+from fenchel._request import _number, _translate
 from fenchel.optimize._variables import Variable, scalar
 
 
@@ -29,7 +29,7 @@ class Penalty:
     bounds: tuple[Any, Any] | None = None
 
     def __call__(self, v: Any, step: float = 1.0) -> Any:
-        if not 0 < step < np.inf:
+        if not 0 < _number("step", step) < np.inf:
             raise ValueError(f"step must be positive and finite, but it is {step}")
         variable = Variable(v, "v")
         return variable.to_user(core.prox(_translate(vars(self)), variable.start, step))

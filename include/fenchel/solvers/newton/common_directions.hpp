@@ -24,8 +24,7 @@ class CommonDirections : public Solver {
         has_ridge_(problem.penalty.terms.l2.max() > 0),
         metric_(has_ridge_ ? problem.penalty.terms.l2 : PerItem(1)),
         inner_iterations_(Index(settings.option("inner_iterations", 1))),
-        capacity_(std::min(
-            risk_.p(), std::max<Index>(3, Index(settings.option("directions", 50))) * risk_.k())),
+        capacity_(capacity_for(risk_, Index(settings.option("directions", 50)))),
         directions_(capacity_, risk_.p()),
         products_(risk_.held_rows(), capacity_),
         coordinates_(Matrix::Zero(capacity_, risk_.k())),
@@ -63,6 +62,14 @@ class CommonDirections : public Solver {
   }
 
  private:
+  // Up to `wanted` directions for each output, as memory allows. A restart needs three.
+  static Index capacity_for(const Risk& risk, Index wanted) {
+    // A restart holds a third of the directions twice.
+    const double bytes_each = 8 * (double(risk.n()) + 4.0 / 3 * double(risk.p()));
+    const auto affordable = Index(risk.X.shape().spare_bytes() / bytes_each) / risk.k();
+    return std::min(risk.p(), std::max<Index>(3, std::min(wanted, affordable)) * risk.k());
+  }
+
   // Gram-Schmidt, twice over, against the first `count` rows of `basis`. False if nothing is left.
   static bool orthonormalise(Matrix& basis, Index count, const PerItem& metric) {
     const auto scaled = [&] {
@@ -132,10 +139,12 @@ class CommonDirections : public Solver {
     blas::gemm("NN", risk_.p(), kept, count_, 1, directions_.data(), risk_.p(), basis.data(),
                count_, 0, directions.data(), risk_.p());
     directions_.topRows(kept) = directions;
-    Matrix products(products_.rows(), std::max<Index>(kept, 1));
-    blas::gemm("TN", kept, products_.rows(), count_, 1, basis.data(), count_, products_.data(),
-               capacity_, 0, products.data(), products.cols());
-    products_.leftCols(kept) = products.leftCols(kept);
+    constexpr Index block_rows = 1024;  // so that there is no second copy of the products
+    risk_.context.for_blocks({0, products_.rows()}, block_rows, 1, [&](Range rows, Index) {
+      const Matrix old = rows_of(products_, rows);
+      blas::gemm("TN", kept, rows.size(), count_, 1, basis.data(), count_, old.data(), capacity_, 0,
+                 &products_(rows.begin, 0), capacity_);
+    });
     for (Matrix& iterate : recent_) {
       const Matrix old = iterate.topRows(count_);
       iterate.setZero();
