@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 from cases import problem
+from estimator_data import ESTIMATORS, make, target_for
 
 import fenchel
 from fenchel._arrays import as_matrix
@@ -32,6 +33,10 @@ def on_device(matrix, dtype=torch.float64):
     if sp.issparse(matrix) and dtype == torch.float32:  # with narrow indices too
         parts = (values.crow_indices().int(), values.col_indices().int(), values.values())
         values = torch.sparse_csr_tensor(*parts, values.shape, check_invariants=True)
+    return to_device(values)
+
+
+def to_device(values):
     return values.cuda() if torch.cuda.is_available() else tensor.DeviceMatrix(values)
 
 
@@ -56,7 +61,7 @@ def test_layouts_on_the_cpu(form):
     q.assert_solved(fenchel.solve(values, targets, **q.keywords | vectors))
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.int32])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float8_e4m3fn, torch.int32])
 def test_other_types_are_exact_data(dtype):
     values = torch.tensor(3 * X).to(dtype)
     local = fenchel.solve(values.double().numpy(), y, loss="logistic")
@@ -115,6 +120,59 @@ def test_other_entry_points(wrap):
     shared.check_other_entry_points(wrap)
 
 
+@pytest.mark.parametrize("copies", [1, 2], ids=["unsorted", "stored-twice"])
+def test_the_device_takes_any_csr_that_scipy_does(copies):
+    n, p = X.shape
+    columns = np.tile(np.arange(p)[::-1], copies)
+    parts = np.arange(n + 1) * len(columns), np.tile(columns, n), X[:, columns].ravel() / copies
+    values = torch.sparse_csr_tensor(*parts, X.shape, check_invariants=False)
+    keywords = {"loss": "logistic", "penalty": "l1", "standardize": True}
+    result = fenchel.solve(to_device(values), y, **keywords)
+    shared.assert_same_optimum(result, fenchel.solve(X, y, **keywords))
+
+
+def test_the_transposed_sparse_product_sorts_nothing():
+    matrix, u = as_matrix(on_device(sp.csr_array(X))), np.c_[y, 1.0 - y]
+    with torch.profiler.profile() as profile:
+        product = matrix.apply_transposed(u)
+    np.testing.assert_allclose(product, X.T @ u)
+    called = {event.key for event in profile.key_averages()}
+    assert "aten::index_add_" in called
+    assert not [name for name in called if "sort" in name or "to_sparse" in name]
+
+
+def test_autocast_changes_nothing():
+    q = shared.larger("tall-ridge")
+    matrix = on_device(q.X, torch.float32)
+    plain = fenchel.solve(matrix, q.y, loss="logistic", penalty="l1")
+    with torch.autocast("cuda" if torch.cuda.is_available() else "cpu", torch.bfloat16):
+        cast = fenchel.solve(matrix, q.y, loss="logistic", penalty="l1")
+    np.testing.assert_array_equal(cast.coef, plain.coef)
+
+
+@pytest.mark.parametrize("fits_in_it", [False, True])
+@pytest.mark.parametrize("is_made_in_it", [False, True])
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "bsc", "device"])
+def test_sparse_layouts_in_and_out_of_inference_mode(layout, is_made_in_it, fits_in_it):
+    with torch.inference_mode(is_made_in_it):
+        kind = getattr(torch, "sparse_" + layout.replace("device", "csr"))
+        blocks = (2, 2) if layout in ("bsr", "bsc") else None
+        values = torch.tensor(X).to_sparse(layout=kind, blocksize=blocks)
+    with torch.inference_mode(fits_in_it):
+        result = fenchel.solve(to_device(values) if layout == "device" else values, y, penalty="l1")
+    shared.assert_same_optimum(result, fenchel.solve(X, y, penalty="l1"))
+
+
+@pytest.mark.parametrize("cls", [c for c in ESTIMATORS if c is not fenchel.PoissonRegressor])
+def test_score_takes_any_tensor(cls):
+    data = make()
+    targets = torch.tensor(target_for(cls(), data)).bfloat16().requires_grad_()
+    weights = torch.tensor(data.weights, requires_grad=True)
+    model = cls().fit(data.X, targets)
+    expected = model.score(data.X, targets.detach().double().numpy(), data.weights)
+    assert model.score(torch.tensor(data.X), targets, weights) == pytest.approx(expected)
+
+
 def test_refusals():
     with pytest.raises(ValueError, match=r"X contains NaN.*column 2"):
         fenchel.solve(on_device(np.where(np.eye(90, 8, 2) * np.eye(8)[2], np.nan, X)), y)
@@ -128,6 +186,10 @@ def test_refusals():
         fenchel.solve(torch.tensor(1j * X), y)
     with pytest.raises(ValueError, match="2 dimensions"):
         fenchel.solve(torch.tensor(y), y)
+    for offsets, columns in [([0, 2, 1], [0]), ([1, 1, 1], [0]), ([0, 1], [0]), ([0, 1, 1], [-1])]:
+        broken = torch.sparse_csr_tensor(offsets, columns, [1.0], (2, 2), check_invariants=False)
+        with pytest.raises(ValueError, match="malformed"):
+            tensor.DeviceMatrix(broken)
     beyond = torch.sparse_csr_tensor([0, 1, 2], [0, 5], [1.0, 1.0], (2, 2), check_invariants=False)
     with pytest.raises(ValueError, match="malformed"):
         tensor.DeviceMatrix(beyond)

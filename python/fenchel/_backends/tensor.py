@@ -1,8 +1,10 @@
 """A torch tensor: viewed in place on the CPU, and otherwise used on its device."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,15 +17,19 @@ from fenchel._backends import Backend
 # Of a block that is widened to float64: large enough to hide the launches of its kernels.
 BLOCK_ENTRIES = 2**24
 
+_NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 
 def from_tensor(X: torch.Tensor) -> Any:
     if X.is_complex():
         raise TypeError(f"X must hold real numbers, but its dtype is {X.dtype}")
-    X = X.detach()
     if X.layout != torch.strided and X.dense_dim() > 0:
         raise ValueError("X is a hybrid sparse tensor: pass X.to_dense().to_sparse_csr()")
     if X.device.type == "cpu":
-        return _view(X)
+        with _own_modes(X):
+            return _view(X.detach())
     if X.device.type != "cuda":
         raise ValueError(
             f"X is on the device '{X.device}', but a certificate needs the float64 of the CPU or "
@@ -32,10 +38,29 @@ def from_tensor(X: torch.Tensor) -> Any:
     return DeviceMatrix(X)
 
 
+@contextmanager
+def _own_modes(X: torch.Tensor) -> Iterator[None]:
+    """Sets the caller's modes aside. A sparse tensor opens only in the mode that it was made in,
+    and autocast would leave a curvature matrix three digits."""
+    with torch.inference_mode(X.is_inference()), torch.autocast(X.device.type, enabled=False):
+        yield
+
+
+def _in_own_modes(method: Method) -> Method:
+    @functools.wraps(method)
+    def wrapped(self: "DeviceMatrix", *arguments: Any) -> Any:
+        with _own_modes(self._X):
+            return method(self, *arguments)
+
+    return cast(Method, wrapped)
+
+
 def to_numpy(values: torch.Tensor) -> NDArray[Any]:
     """The same memory where NumPy can share it."""
     values = values.detach().cpu()
-    return (values.float() if values.dtype == torch.bfloat16 else values).resolve_neg().numpy()
+    if values.is_floating_point() and values.dtype not in _NUMPY_FLOATS:
+        values = values.float()  # which holds every bfloat16 and float8 exactly
+    return values.resolve_neg().numpy()
 
 
 def _view(X: torch.Tensor) -> Any:
@@ -44,7 +69,7 @@ def _view(X: torch.Tensor) -> Any:
     if X.layout == torch.sparse_csc:
         matrix, parts = sp.csc_array(X.shape), (X.values(), X.row_indices(), X.ccol_indices())
     else:
-        X = X.to_sparse_csr()
+        X = (X if X.layout == torch.sparse_csr else X.to_sparse_coo()).to_sparse_csr()
         matrix, parts = sp.csr_array(X.shape), (X.values(), X.col_indices(), X.crow_indices())
     # SciPy's constructor would narrow the indices, which is a copy.
     matrix.data, matrix.indices, matrix.indptr = map(to_numpy, parts)
@@ -62,29 +87,51 @@ class DeviceMatrix(Backend):
                 f"X has the layout {X.layout}, but on a device it has to be dense or CSR: pass "
                 "X.to_sparse_csr()"
             )
-        self._X = X
         self._is_sparse = X.layout == torch.sparse_csr
         n, p = self.shape = (X.shape[0], X.shape[1])
-        self.entries = len(X.values()) if self._is_sparse else n * p
-        self.entry_bytes = X.element_size()
-        if self._is_sparse:
-            self.entry_bytes += X.col_indices().element_size()
-            self._offsets = to_numpy(X.crow_indices())
-            _check_structure(X)
-        height = max(1, BLOCK_ENTRIES * n // max(self.entries, 1))
-        self._cuts = [*range(0, n, height), n]
+        self.entries, self.entry_bytes = n * p, X.element_size()
+        with _own_modes(X):
+            self._X = X.detach()
+            if self._is_sparse:
+                self._read_structure()
 
+    def _read_structure(self) -> None:
+        """torch's kernels trust a CSR tensor. Its own check refuses unsorted columns, and on CUDA
+        by an assertion after which the device is of no more use."""
+        X, (n, p) = self._X, self.shape
+        offsets, columns = to_numpy(X.crow_indices()), X.col_indices()
+        self._offsets, self.entries = offsets, len(X.values())
+        self.entry_bytes = X.element_size() + columns.element_size()
+        has_ends = len(offsets) == n + 1 and offsets[0] == 0 and offsets[-1] == len(columns)
+        if not has_ends or len(columns) != self.entries or (offsets[1:] < offsets[:-1]).any():
+            raise ValueError(
+                "sparse X is malformed: its crow_indices must rise from 0 to its number of values"
+            )
+        if len(columns) and not (int(columns.min()) >= 0 and int(columns.max()) < p):
+            raise ValueError("sparse X is malformed: it has a column index out of range")
+        if any(_stores_a_cell_twice(block) for _, block in self._blocks()):
+            self._X = _added_up(X)
+            self._read_structure()
+
+    @_in_own_modes
     def apply(self, w: Floats) -> Floats:
         coef = self._send(w)
         return _fetch(torch.cat([block @ coef for _, block in self._blocks()]))
 
+    @_in_own_modes
     def apply_transposed(self, u: Floats) -> Floats:
         duals = self._send(u)
-        total = duals.new_zeros(self.shape[1], u.shape[1])
+        total = duals.new_zeros(u.shape[1], self.shape[1])
         for rows, block in self._blocks():
-            total += block.mT @ duals[rows]
-        return _fetch(total)
+            if self._is_sparse:  # torch's own product would sort the block by its columns
+                owners, columns, values = _row_indices(block), block.col_indices(), block.values()
+                for sums, dual in zip(total, duals[rows].mT, strict=True):
+                    sums.index_add_(0, columns, dual.index_select(0, owners).mul_(values))
+            else:
+                total += duals[rows].mT @ block
+        return _fetch(total.mT)
 
+    @_in_own_modes
     def moments(self, weights: Floats) -> Floats:
         """The columns' means over their variances, which are summed about the means."""
         s = self._send(weights)
@@ -103,6 +150,7 @@ class DeviceMatrix(Backend):
         variance = torch.where(variance <= 1e-26 * mean**2, 0, variance)  # a constant's rounding
         return _fetch(torch.stack([mean, variance]))
 
+    @_in_own_modes
     def row_norms(self, metric: Floats, centre: Floats) -> Floats:
         """For each row, the sum of metric (x - centre)²."""
         m, c = self._send(metric), self._send(centre)
@@ -116,6 +164,7 @@ class DeviceMatrix(Backend):
                 norms[rows] = (block - c).square_() @ m
         return _fetch(norms.clamp_(min=0))
 
+    @_in_own_modes
     def row_products(
         self,
         rows: NDArray[np.int32],
@@ -144,8 +193,9 @@ class DeviceMatrix(Backend):
 
     def _blocks(self) -> Iterator[tuple[slice, torch.Tensor]]:
         """Runs of rows in float64. They may be views of X."""
-        X = self._X
-        for first, end in pairwise(self._cuts):
+        X, n = self._X, self.shape[0]
+        height = max(1, BLOCK_ENTRIES * n // max(self.entries, 1))
+        for first, end in pairwise([*range(0, n, height), n]):
             if self._is_sparse:
                 entries = slice(int(self._offsets[first]), int(self._offsets[end]))
                 block = torch.sparse_csr_tensor(
@@ -186,10 +236,12 @@ def _row_indices(block: torch.Tensor) -> torch.Tensor:
     return torch.repeat_interleave(block.crow_indices().diff())
 
 
-def _check_structure(X: torch.Tensor) -> None:
-    """torch checks a CSR tensor only when asked, and its kernels trust it."""
-    try:
-        parts = (X.crow_indices(), X.col_indices(), X.values())
-        torch.sparse_csr_tensor(*parts, X.shape, device=X.device, check_invariants=True)
-    except RuntimeError as error:
-        raise ValueError(f"sparse X is malformed: {error}") from None
+def _stores_a_cell_twice(block: torch.Tensor) -> bool:
+    cells = _row_indices(block).long() * block.shape[1] + block.col_indices()
+    return not bool((cells.diff() > 0).all()) and len(cells.unique()) < len(cells)
+
+
+def _added_up(X: torch.Tensor) -> torch.Tensor:
+    cells = torch.stack([_row_indices(X), X.col_indices()]).long()
+    listed = torch.sparse_coo_tensor(cells, X.values().double(), X.shape, check_invariants=False)
+    return listed.coalesce().to_sparse_csr()
