@@ -1,7 +1,11 @@
 """X as a Dask array, on worker processes of this machine that talk over loopback."""
 
+import asyncio
 import os
 import signal
+import subprocess
+import sys
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, pairwise
@@ -16,9 +20,11 @@ import pytest
 import scipy.sparse as sp
 from cases import problem
 from distributed import Client, LocalCluster, default_client, wait
+from distributed.comm.core import connect
 
 import fenchel
-from fenchel._backends import member
+from fenchel._backends import member, placement
+from fenchel._backends.team import Team
 
 RIDGE = problem("logistic", "l2")
 X, y = RIDGE.X, RIDGE.y
@@ -31,7 +37,9 @@ def _cluster():
     quiet = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 50}
     with (
         dask.config.set({"distributed.scheduler.work-stealing": False}),
-        LocalCluster(n_workers=WORKERS, threads_per_worker=1, **quiet) as cluster,
+        LocalCluster(
+            n_workers=WORKERS, threads_per_worker=1, memory_limit="2GiB", **quiet
+        ) as cluster,
     ):
         yield cluster
 
@@ -183,14 +191,10 @@ def test_cells_stored_twice_are_added_up(client):
 
 
 def test_a_block_from_the_network_is_not_copied_for_each_fit(client):
-    future = client.scatter(X, hash=False)
-    shared.check(RIDGE, da.from_delayed(future, X.shape, X.dtype))
-    aligned = client.run(
-        lambda dask_worker: [
-            v.flags.aligned for v in dask_worker.data.values() if v.shape == X.shape
-        ]
-    )
-    assert any(map(any, aligned.values()))
+    rows = da.from_delayed(client.scatter(X, hash=False), X.shape, X.dtype).persist()
+    shared.check(RIDGE, rows)
+    [future] = client.futures_of(rows)
+    assert client.submit(lambda block: block.flags.aligned, future).result()
 
 
 @pytest.mark.parametrize("wrap", [split, by_columns])
@@ -203,6 +207,125 @@ def test_fits_side_by_side_repeat_bit_for_bit(client):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: fenchel.solve(rows, y, loss="logistic"), range(2))
     np.testing.assert_array_equal(first.coef, second.coef)
+
+
+def test_small_messages_do_not_overtake_large_ones(client):
+    """The first member sends them all at once, as it may when its sum goes down the tree."""
+    sizes, addresses = [2_000_000, 1, 1_500_000, 2, 3], sorted(client.nthreads())[:2]
+
+    async def join(dask_worker):
+        dask_worker.team = Team(dask_worker, "ordering", addresses)
+
+    async def link(dask_worker):
+        await dask_worker.team.connect()
+
+    async def exchange(dask_worker):
+        team = dask_worker.team
+        if team.rank == 1:
+            return await asyncio.to_thread(lambda: [len(team._receive(0)) for _ in sizes])
+        return [team._send(1, np.zeros(size)) for size in sizes]
+
+    client.run(join, workers=addresses)
+    client.run(link, workers=addresses)
+    received = client.run(exchange, workers=addresses)[addresses[1]]
+    client.run(lambda dask_worker: dask_worker.team.close(), workers=addresses)
+    assert received == sizes
+
+
+def test_a_model_of_more_than_ten_mebibytes(client):
+    wide = sp.hstack([sp.csr_array(X), sp.csr_array((len(X), 1_400_000))], format="csr")
+    result = fenchel.solve(split(wide), y, loss="logistic", tol=1e-3)
+    assert result.objective == pytest.approx(fenchel.solve(X, y, loss="logistic").objective, 2e-3)
+    assert result.traffic.bytes_sent > 4 * 10 * 2**20
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return True
+
+
+def test_the_scheduler_sees_a_fit_as_work_that_takes_no_slot(client):
+    scheduler, rows, seen = client.cluster.scheduler, split(X), []
+
+    def look(_):
+        eventually(lambda: all(worker.long_running for worker in scheduler.workers.values()))
+        idle_since = client.run_on_scheduler(
+            lambda dask_scheduler: [dask_scheduler.check_idle() for _ in range(3)]
+        )
+        spare = client.sync(client.scheduler.workers_to_close, target=1)
+        seen.append((idle_since, list(spare), client.submit(abs, -1).result(60)))
+        return True
+
+    fenchel.solve(rows, y, loss="logistic", callback=look)
+    assert seen == [([None] * 3, [], 1)]
+    assert eventually(lambda: not any(client.processing().values()))
+
+
+def test_the_workers_end_a_fit_whose_client_is_killed(client):
+    program = f"""if True:
+        import dask.array as da, distributed, fenchel, time
+        distributed.Client({client.scheduler.address!r})
+        X = da.random.random((90, 4), chunks=(10, -1))
+        fenchel.solve(X, X[:, 0], callback=lambda _: print(flush=True) or time.sleep(600))
+    """
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as other:
+        try:
+            assert other.stdout.readline()
+            eventually(
+                lambda: any(w.long_running for w in client.cluster.scheduler.workers.values())
+            )
+            assert any(client.run(lambda: len(member._members)).values())
+        finally:
+            other.kill()
+    assert eventually(lambda: not any(client.run(lambda: len(member._members)).values()))
+
+
+def test_an_x_beyond_the_workers_memory_is_refused_before_it_is_computed(client):
+    def never(block):
+        raise AssertionError
+
+    for shape, chunks, message in [
+        ((2**27, 1024), (2**12, -1), r"needs 1.00 TiB on the workers.*limit is 6.00 GiB"),
+        ((2**18, 1024), -1, r"needs 2.00 GiB on one worker.*limit is 2.00 GiB"),
+    ]:
+        lazy = da.ones(shape, chunks=chunks).map_blocks(never, meta=X[:0])
+        with pytest.raises(ValueError, match=message):
+            fenchel.solve(lazy, da.ones(shape[0], chunks=-1))
+
+
+def test_a_worker_with_more_than_its_share_is_named(client, monkeypatch):
+    monkeypatch.setattr(placement, "_SHARE_FOR_X", 1e-7)
+    rows = split(X, 0, [sp.csr_array])
+    wait(rows)
+    with pytest.raises(ValueError, match=r"X needs .*B on the worker tcp.*limit is 2.00 GiB"):
+        fenchel.solve(rows, y)
+
+
+def test_workers_that_cannot_reach_each_other_are_named(client):
+    async def refuse(*_, **__):
+        raise OSError
+
+    def set_connect(function):
+        sys.modules[Team.__module__].connect = function
+
+    client.run(set_connect, refuse)
+    try:
+        with pytest.raises(ConnectionError, match=r"the worker tcp\S+ cannot reach tcp"):
+            fenchel.solve(split(X), y)
+    finally:
+        client.run(set_connect, connect)
+
+
+def test_the_wait_for_chunks_that_nobody_computes_has_an_end(client, monkeypatch):
+    monkeypatch.setattr(placement, "_PATIENCE_S", 0.5)
+    stranded = client.submit(np.array, X, resources={"absent": 1})
+    with pytest.raises(TimeoutError, match="computed nothing"):
+        fenchel.solve(da.from_delayed(stranded, X.shape, X.dtype), y)
+    slow = da.from_array(X, -1).map_blocks(lambda block: time.sleep(2.5) or block, meta=X[:0])
+    assert fenchel.solve(slow, y).converged
 
 
 def test_the_callback_runs_here_and_can_stop_the_fit(client):

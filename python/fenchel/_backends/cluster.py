@@ -3,20 +3,25 @@
 import itertools
 import math
 import time
-from concurrent.futures import CancelledError
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.core import flatten
-from distributed import get_client, wait
+from distributed import get_client
 
 from fenchel._arrays import Floats, as_block
 from fenchel._backends import Backend, is_dask
 from fenchel._backends.member import Piece, Share, Stored
+from fenchel._backends.placement import (
+    keys_of,
+    locate,
+    persisted,
+    require_room_to_compute,
+    require_room_to_fit,
+)
 from fenchel._backends.session import Session
-from fenchel._backends.team import TeamBroken
-from fenchel._native import core
+from fenchel._backends.team import TeamBroken, Unreachable
+from fenchel._native import core, thread_count
 from fenchel.results import Traffic
 
 _MOST_RESTARTS = 10
@@ -32,7 +37,7 @@ class Cluster(Backend):
 
     def threads(self, n_threads: int | None) -> int | None:
         """On each worker. None leaves it to them."""
-        return n_threads if n_threads is not None and n_threads > 0 else None
+        return thread_count(n_threads) if n_threads is not None and n_threads > 0 else None
 
     def predict(self, coef: Floats, intercepts: Floats, n_threads: int) -> Floats:
         X = self._X
@@ -46,7 +51,8 @@ class Cluster(Backend):
 
     def run(self, function: Any, y: Any, keywords: dict[str, Any], *arguments: Any) -> Any:
         split, client = self._split(), _client()
-        self._X = _persisted(client, self._X)
+        require_room_to_compute(client, self._X)
+        self._X = persisted(client, self._X)
         keywords = keywords | {"y": y}
         per_sample: dict[str, Any] = {
             name: self._lined_up(client, name, keywords.pop(name))
@@ -55,6 +61,7 @@ class Cluster(Backend):
         }
         has_labels, has_duplicates = core.classifies(keywords["loss"]), False
         restarts, epochs = 0, 0.0
+        cut_off: set[str] = set()  # the last team that could not connect
         while True:
             shares = {
                 address: Share(split, blocks, own, has_labels, has_duplicates)
@@ -67,10 +74,13 @@ class Cluster(Backend):
             except core.DuplicateEntries:
                 has_duplicates = True
             except TeamBroken as error:
+                if isinstance(error, Unreachable):
+                    if cut_off == set(shares):
+                        raise ConnectionError(f"{error}, and a fit needs it to") from None
+                    cut_off = set(shares)
                 if (restarts := restarts + 1) > _MOST_RESTARTS:
                     raise ConnectionError(
-                        f"the fit lost a worker {restarts} times: are they short of memory, or "
-                        "unable to reach each other?"
+                        f"the fit lost a worker {restarts} times: are they short of memory?"
                     ) from error
                 if session.checkpoint and function is core.solve:
                     keywords["init_coef"], keywords["init_intercept"], done = session.checkpoint
@@ -103,22 +113,24 @@ class Cluster(Backend):
         if not is_dask(values):
             return values
         chunks = (self._X.chunks[0], *((size,) for size in values.shape[1:]))
-        return _persisted(client, values if values.chunks == chunks else values.rechunk(chunks))
+        return persisted(client, values if values.chunks == chunks else values.rechunk(chunks))
 
     def _deal(self, client: Any, split: str, per_sample: dict[str, Any]) -> Any:
         """For each worker that has blocks: its address, those blocks, and their samples."""
-        holders = _locate(client, [self._X, *filter(is_dask, per_sample.values())])
+        holders = locate(client, [self._X, *filter(is_dask, per_sample.values())])
         sizes = self._X.chunks[0 if split == "rows" else 1]
         starts = [0, *itertools.accumulate(sizes)]
-        keys, shapes = _keys(self._X), list(itertools.product(*self._X.chunks))
+        keys, shapes = keys_of(self._X), list(itertools.product(*self._X.chunks))
         hands: dict[str, list[int]] = {}
         for block in np.flatnonzero(sizes).tolist():
             address = min(holders[keys[block]], key=lambda at: (len(hands.get(at, ())), at))
             hands.setdefault(address, []).append(block)
+        held = {address: [keys[block] for block in blocks] for address, blocks in hands.items()}
+        require_room_to_fit(client, self._X, held)
 
         def part(values: Any, blocks: list[int]) -> Any:
             if is_dask(values):
-                chunks = _keys(values)
+                chunks = keys_of(values)
                 chunks = [chunks[block] for block in blocks] if split == "rows" else chunks
                 return Stored({key: list(holders[key]) for key in chunks})
             if split == "columns":
@@ -150,45 +162,8 @@ def _client() -> Any:
     return client
 
 
-def _keys(array: Any) -> list[Any]:
-    return list(flatten(array.__dask_keys__()))
-
-
-def _persisted(client: Any, array: Any) -> Any:
-    graph = array.__dask_graph__()
-    is_there = all(getattr(graph[key], "key", None) == key for key in _keys(array)) and all(
-        getattr(value, "client", None) is client for value in graph.values()
-    )
-    return array if is_there else client.persist(array)
-
-
 def _with_known_chunks(array: Any) -> Any:
     """As after a filter, or from a data frame."""
     if not any(map(math.isnan, array.shape)):
         return array
     return array.persist().compute_chunk_sizes()
-
-
-def _wait(future: Any) -> None:
-    try:
-        wait(future)
-    except CancelledError as error:
-        raise ConnectionError(
-            f"the chunk {future.key} is gone, and Dask cannot compute it again: scattered data "
-            "survive the loss of a worker only if they are replicated"
-        ) from error
-
-
-def _locate(client: Any, arrays: list[Any]) -> dict[Any, Any]:
-    """The workers that have each chunk, once any that were lost have been computed again."""
-    futures = [future for array in arrays for future in array.__dask_graph__().values()]
-    while True:
-        for future in futures:
-            if future.status != "finished":
-                _wait(future)
-            if future.status == "error":
-                future.result()
-        holders: dict[Any, Any] = client.who_has(futures)
-        if all(holders.values()):
-            return holders
-        time.sleep(0.05)

@@ -1,7 +1,7 @@
 """One worker's side of a fit on a cluster. The client calls the functions here with `Client.run`.
 
 They run outside the scheduler's queue: the members wait for each other, so a fit whose tasks got
-threads on only some workers would never end.
+threads on only some workers would never end. Only `attend` is a task, and nothing waits for it.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from distributed import get_worker, secede
 from distributed.utils_comm import gather_from_workers
 
 from fenchel._arrays import Floats, as_block, as_floats
@@ -27,6 +28,7 @@ from fenchel._native import _serial_blas, blas_libraries, core, without_duplicat
 
 # A client that has not answered a callback by then is taken to be gone.
 _PATIENCE_S = 3600
+_WATCH_EVERY_S = 1.0
 
 
 class Stored(NamedTuple):
@@ -77,6 +79,7 @@ class _Member:
         self.checkpoint: tuple[Floats, Floats, float] | None = None
         self.events: asyncio.Queue[Event] = asyncio.Queue()
         self.answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.is_dismissed = threading.Event()
         self._loop = asyncio.get_running_loop()
 
     def load(self, share: Share, blocks: list[Any], chunks: dict[str, list[Any]]) -> None:
@@ -121,7 +124,10 @@ class _Member:
     def _relay(self, index: int) -> Callable[..., Any]:
         def ask(*arguments: Any) -> Any:
             self._tell(Event("call", (index, arguments)))
-            answer = self.answers.get(timeout=_PATIENCE_S)
+            try:
+                answer = self.answers.get(timeout=_PATIENCE_S)
+            except queue.Empty:
+                raise TimeoutError(f"the callback gave no answer in {_PATIENCE_S} s") from None
             if self.team.is_closed:
                 raise TeamBroken
             return answer
@@ -203,15 +209,39 @@ async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any
     return Event("done", (dask_worker.state.nthreads, _build()))
 
 
+def attend(name: str) -> None:
+    """A task that lasts as long as the fit and gives its slot back.
+
+    The scheduler sees only tasks: without one it would retire the worker, or close an idle cluster.
+    If the client goes away the scheduler cancels the task, and that ends the fit.
+    """
+    worker = get_worker()
+    member = _members.get((name, worker.address))
+    if member is None:
+        return
+    secede()
+    task = worker.state.tasks[worker.get_current_task()]
+    while not member.is_dismissed.wait(_WATCH_EVERY_S):
+        if task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+            worker.loop.add_callback(dismiss, name, False, worker)
+            return
+
+
+def _member(name: str, worker: Any) -> _Member:
+    if (name, worker.address) not in _members:
+        raise TeamBroken
+    return _members[name, worker.address]
+
+
 async def start(name: str, job: tuple[Any, ...], dask_worker: Any) -> Event:
-    member = _members[name, dask_worker.address]
+    member = _member(name, dask_worker)
     await member.team.connect()
     threading.Thread(target=member.fit, args=job, name=name, daemon=True).start()
     return await member.events.get()
 
 
 async def resume(name: str, answer: Any, dask_worker: Any) -> Event:
-    member = _members[name, dask_worker.address]
+    member = _member(name, dask_worker)
     member.answers.put(answer)
     return await member.events.get()
 
@@ -224,4 +254,5 @@ def dismiss(name: str, wants_checkpoint: bool, dask_worker: Any) -> Event:
         return Event("done", None)
     member.team.close()
     member.answers.put(None)
+    member.is_dismissed.set()
     return Event("done", member.checkpoint if wants_checkpoint else None)

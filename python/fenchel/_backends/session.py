@@ -11,6 +11,7 @@ from fenchel._backends.member import Event, Relay, Share
 from fenchel._backends.team import TeamBroken
 
 _WATCH_EVERY_S = 0.5
+_FIRST = 10**9  # a priority: the task gives its slot back at once, so it holds nobody up
 
 
 class Session:
@@ -22,15 +23,31 @@ class Session:
 
     def run(self, function: str, keywords: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
         """Raises TeamBroken if a worker is lost, and leaves the last model in `checkpoint`."""
+        tasks = []
         try:
-            result = self._fit(function, keywords | self._enlist(keywords), arguments)
+            keywords = keywords | self._enlist(keywords)
+            tasks = self._show_as_work()
+            result = self._fit(function, keywords, arguments)
         except BaseException as error:
             with contextlib.suppress(OSError):
                 self._client.sync(self._dismiss_survivors, isinstance(error, TeamBroken))
             raise
-        with contextlib.suppress(TeamBroken):
-            self._ask_all(member.dismiss, False)
-        return result
+        else:
+            with contextlib.suppress(TeamBroken):
+                self._ask_all(member.dismiss, False)
+            return result
+        finally:
+            for (
+                task
+            ) in tasks:  # a traceback would keep them, and the scheduler wait for their workers
+                task.release()
+
+    def _show_as_work(self) -> list[Any]:
+        keys = {address: f"{self._name}-{rank}" for rank, address in enumerate(self._shares)}
+        return [
+            self._client.submit(member.attend, self._name, key=key, workers=[at], priority=_FIRST)
+            for at, key in keys.items()
+        ]
 
     def _enlist(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """The members stay in step only if they do the same arithmetic on as many threads."""
@@ -89,6 +106,8 @@ class Session:
     async def _ask_one(self, function: Any, address: str, arguments: tuple[Any, ...]) -> Event:
         try:
             replies = await self._client.run(function, self._name, *arguments, workers=[address])
+        except TeamBroken:
+            raise
         except OSError as error:
             raise TeamBroken from error
         event: Event = Event(*replies[address])

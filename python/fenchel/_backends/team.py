@@ -1,6 +1,7 @@
 """Sums over the workers of one fit, along a tree of Dask's own connections."""
 
 import asyncio
+import contextlib
 import queue
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,10 @@ from fenchel._arrays import Floats
 
 class TeamBroken(ConnectionError):
     """Another member has gone, or the fit has been called off."""
+
+
+class Unreachable(TeamBroken):
+    """A member could not connect to another, though both had answered the scheduler."""
 
 
 class Team:
@@ -42,15 +47,24 @@ class Team:
         self._inboxes: dict[int, queue.SimpleQueue[bytes | None]] = {
             rank: queue.SimpleQueue() for rank in neighbours
         }
+        self._outboxes: dict[int, asyncio.Queue[bytes | None]] = {
+            rank: asyncio.Queue() for rank in neighbours
+        }
         self._tasks: set[asyncio.Task[None]] = set()
         self.is_closed = False
         worker.handlers[name] = self._listen
+        for rank in neighbours:
+            self._start(self._write(rank))
 
     async def connect(self) -> None:
         """Once every member exists. The first only listens."""
         if self._above is None or self.rank == 0:
             return
-        comm = await connect(self._addresses[self._above], **self._worker.connection_args)
+        own, other = self._addresses[self.rank], self._addresses[self._above]
+        try:
+            comm = await connect(other, **self._worker.connection_args)
+        except OSError:
+            raise Unreachable(f"the worker {own} cannot reach {other}") from None
         await comm.write({"op": self._name, "rank": self.rank, "reply": False})
         self._start(self._listen(comm, self._above))
 
@@ -62,6 +76,8 @@ class Team:
                 comm.result().abort()
         for inbox in self._inboxes.values():
             inbox.put(None)
+        for outbox in self._outboxes.values():
+            outbox.put_nowait(None)
 
     def add_up(self, values: Floats) -> Floats:
         return self._combine(values, _add)
@@ -88,7 +104,7 @@ class Team:
 
     def _send(self, rank: int, values: Floats) -> None:
         self.bytes_sent += values.nbytes
-        self._loop.call_soon_threadsafe(self._start, self._write(rank, values.tobytes()))
+        self._loop.call_soon_threadsafe(self._outboxes[rank].put_nowait, values.tobytes())
 
     def _receive(self, rank: int) -> Floats:
         message = self._inboxes[rank].get()
@@ -101,10 +117,14 @@ class Team:
         self._tasks.add(task)  # the loop holds it only weakly
         task.add_done_callback(self._tasks.discard)
 
-    async def _write(self, rank: int, message: bytes) -> None:
+    async def _write(self, rank: int) -> None:
+        """One message at a time: Dask packs a large one on a thread, and others would overtake."""
         try:
-            await (await self._comms[rank]).write(message)
-        except OSError:
+            with contextlib.suppress(OSError):
+                comm = await self._comms[rank]
+                while (message := await self._outboxes[rank].get()) is not None:
+                    await comm.write(message)
+        finally:
             self.close()
 
     async def _listen(self, comm: Any, rank: int) -> None:
