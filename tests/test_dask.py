@@ -20,11 +20,9 @@ import pytest
 import scipy.sparse as sp
 from cases import problem
 from distributed import Client, LocalCluster, default_client, wait
-from distributed.comm.core import connect
 
 import fenchel
-from fenchel._backends import member, placement
-from fenchel._backends.team import Team
+from fenchel._backends import member, placement, team
 
 RIDGE = problem("logistic", "l2")
 X, y = RIDGE.X, RIDGE.y
@@ -214,16 +212,16 @@ def test_small_messages_do_not_overtake_large_ones(client):
     sizes, addresses = [2_000_000, 1, 1_500_000, 2, 3], sorted(client.nthreads())[:2]
 
     async def join(dask_worker):
-        dask_worker.team = Team(dask_worker, "ordering", addresses)
+        dask_worker.team = team.Team(dask_worker, "ordering", addresses)
 
     async def link(dask_worker):
         await dask_worker.team.connect()
 
     async def exchange(dask_worker):
-        team = dask_worker.team
-        if team.rank == 1:
-            return await asyncio.to_thread(lambda: [len(team._receive(0)) for _ in sizes])
-        return [team._send(1, np.zeros(size)) for size in sizes]
+        own = dask_worker.team
+        if own.rank == 1:
+            return await asyncio.to_thread(lambda: [len(own._receive(0)) for _ in sizes])
+        return [own._send(1, np.zeros(size)) for size in sizes]
 
     client.run(join, workers=addresses)
     client.run(link, workers=addresses)
@@ -296,12 +294,17 @@ def test_an_x_beyond_the_workers_memory_is_refused_before_it_is_computed(client)
             fenchel.solve(lazy, da.ones(shape[0], chunks=-1))
 
 
-def test_a_worker_with_more_than_its_share_is_named(client, monkeypatch):
-    monkeypatch.setattr(placement, "_SHARE_FOR_X", 1e-7)
-    rows = split(X, 0, [sp.csr_array])
-    wait(rows)
-    with pytest.raises(ValueError, match=r"X needs .*B on the worker tcp.*limit is 2.00 GiB"):
-        fenchel.solve(rows, y)
+def test_a_worker_with_more_than_it_can_hold_is_named(client):
+    def set_share(share):
+        placement._SHARE_FOR_X = share
+
+    rows = da.from_array(np.ones((128, 8)), -1).map_blocks(sp.csr_array)
+    client.run(set_share, 1e-6)
+    try:
+        with pytest.raises(ValueError, match=r"needs 12.00 kiB on the worker tcp.*is 2.00 GiB"):
+            fenchel.solve(rows, np.arange(128))
+    finally:
+        client.run(set_share, placement._SHARE_FOR_X)
 
 
 def test_workers_that_cannot_reach_each_other_are_named(client):
@@ -309,14 +312,14 @@ def test_workers_that_cannot_reach_each_other_are_named(client):
         raise OSError
 
     def set_connect(function):
-        sys.modules[Team.__module__].connect = function
+        team.connect = function
 
     client.run(set_connect, refuse)
     try:
         with pytest.raises(ConnectionError, match=r"the worker tcp\S+ cannot reach tcp"):
             fenchel.solve(split(X), y)
     finally:
-        client.run(set_connect, connect)
+        client.run(set_connect, team.connect)
 
 
 def test_the_wait_for_chunks_that_nobody_computes_has_an_end(client, monkeypatch):

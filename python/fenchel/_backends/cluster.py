@@ -17,7 +17,6 @@ from fenchel._backends.placement import (
     locate,
     persisted,
     require_room_to_compute,
-    require_room_to_fit,
 )
 from fenchel._backends.session import Session
 from fenchel._backends.team import TeamBroken, Unreachable
@@ -125,8 +124,6 @@ class Cluster(Backend):
         for block in np.flatnonzero(sizes).tolist():
             address = min(holders[keys[block]], key=lambda at: (len(hands.get(at, ())), at))
             hands.setdefault(address, []).append(block)
-        held = {address: [keys[block] for block in blocks] for address, blocks in hands.items()}
-        require_room_to_fit(client, self._X, held)
 
         def part(values: Any, blocks: list[int]) -> Any:
             if is_dask(values):

@@ -23,6 +23,7 @@ from distributed import get_worker, secede
 from distributed.utils_comm import gather_from_workers
 
 from fenchel._arrays import Floats, as_block, as_floats
+from fenchel._backends.placement import require_room_to_fit
 from fenchel._backends.team import Team, TeamBroken
 from fenchel._native import _serial_blas, blas_libraries, core, without_duplicates
 
@@ -198,12 +199,12 @@ async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any
         return Event("failed", TeamBroken())
     member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
     try:
+        await require_room_to_fit(dask_worker, [piece.key for piece in share.blocks])
         blocks = [await _block(piece.key, dask_worker) for piece in share.blocks]
         chunks = {key: await _chunks(part, dask_worker) for key, part in share.per_sample.items()}
+        await asyncio.to_thread(member.load, share, blocks, chunks)
     except KeyError:  # moved or lost since the client asked
         return Event("failed", TeamBroken())
-    try:
-        await asyncio.to_thread(member.load, share, blocks, chunks)
     except (TypeError, ValueError) as error:
         return Event("failed", error)
     return Event("done", (dask_worker.state.nthreads, _build()))

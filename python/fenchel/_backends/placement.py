@@ -1,18 +1,24 @@
 """Where the chunks of a Dask array are, and whether the workers have room for a fit on them."""
 
+import asyncio
 import time
 from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from dask.core import flatten
 from dask.utils import format_bytes
 from distributed import wait
 
 from fenchel._arrays import copied_itemsize
 
-# Of a worker's memory limit. A fit takes a quarter of X more, and Dask kills a worker at 95%.
+# Shares of a worker's memory limit. Dask kills it at the first, and a fit adds a quarter of X.
+_FATAL_SHARE = 0.95
 _SHARE_FOR_X = 0.75
+_LEAST_SHARE_FOR_X = 0.25  # workers whose limit is that small are threads, which nothing kills
+_PROCESS_BYTES = 200e6  # of a worker that has imported this package and holds no data
+_INDEX_BYTES = 4  # the least that a sparse block stores beside each value
 # How long a cluster may compute nothing while chunks are missing: time for workers to start.
 _PATIENCE_S = 300.0
 _WATCH_EVERY_S = 1.0
@@ -38,13 +44,23 @@ def _workers(client: Any) -> dict[str, dict[str, Any]]:
     return workers
 
 
-def _require_room(X: Any, stored: float, limit: float, holder: str, remedy: str) -> None:
-    needed = stored * (1 + copied_itemsize(X.dtype) / X.dtype.itemsize)
-    if needed > _SHARE_FOR_X * limit:
+def _copies(X: Any) -> float:
+    """What a fit holds of X over what is stored, which is more where it has to convert it."""
+    dtype = np.dtype(getattr(X, "dtype", float))
+    return 1 + copied_itemsize(dtype) / dtype.itemsize
+
+
+def _room(limit: float) -> float:
+    share = max(_FATAL_SHARE - _PROCESS_BYTES / limit, _LEAST_SHARE_FOR_X)
+    return min(share, _SHARE_FOR_X) * limit
+
+
+def _require_room(needed: float, limits: list[float], holder: str, remedy: str) -> None:
+    if needed > (room := sum(map(_room, limits))):
         raise ValueError(
             f"X needs {format_bytes(int(needed))} on {holder}, where the memory limit is "
-            f"{format_bytes(int(limit))}. A fit keeps X in memory, and X may take "
-            f"{_SHARE_FOR_X:.0%} of that: {remedy}"
+            f"{format_bytes(int(sum(limits)))}. A fit keeps X in memory, and has "
+            f"{format_bytes(int(room))} of that for it: {remedy}"
         )
 
 
@@ -58,19 +74,29 @@ def require_room_to_compute(client: Any, X: Any) -> None:
     if not limits:
         return
     if_sparse = "If its blocks are sparse, say so in the array's meta"
-    _require_room(X, X.nbytes, sum(limits), "the workers", f"add workers or memory. {if_sparse}")
-    largest = X.itemsize * float(np.prod(X.chunksize, dtype=float))
-    _require_room(X, largest, max(limits), "one worker", f"use smaller chunks. {if_sparse}")
+    _require_room(
+        X.nbytes * _copies(X), limits, "the workers", f"add workers or memory. {if_sparse}"
+    )
+    largest = _copies(X) * X.itemsize * float(np.prod(X.chunksize, dtype=float))
+    _require_room(largest, [max(limits)], "one worker", f"use smaller chunks. {if_sparse}")
 
 
-def require_room_to_fit(client: Any, X: Any, hands: dict[str, list[Any]]) -> None:
-    """`hands` has the keys of each worker's blocks. A fit reads back those that were spilled."""
-    sizes, workers = client.nbytes(summary=False), _workers(client)
-    for address, keys in hands.items():
-        stored = sum(sizes.get(key, 0) for key in keys)
-        limit = workers.get(address, {}).get("memory_limit") or np.inf
-        remedy = "add workers or memory, or spread X with client.rebalance()"
-        _require_room(X, stored, limit, f"the worker {address}", remedy)
+def _bytes_in_a_fit(block: Any) -> float:
+    """Not Dask's own measure, which in many versions misses SciPy's sparse arrays."""
+    if not sp.issparse(block):
+        return float(getattr(block, "nbytes", 0)) * _copies(block)
+    return float(block.nnz * (block.dtype.itemsize + _INDEX_BYTES)) * _copies(block)
+
+
+async def require_room_to_fit(worker: Any, keys: list[Any]) -> None:
+    """On a worker, before it takes hold of its blocks and so keeps Dask from spilling them."""
+    needed = 0.0
+    for key in keys:
+        needed += _bytes_in_a_fit(worker.data[key])
+        await asyncio.sleep(0)  # it may have come from disk, and the worker has other duties
+    limit = worker.memory_manager.memory_limit or np.inf
+    remedy = "add workers or memory, or spread X with client.rebalance()"
+    _require_room(needed, [limit], f"the worker {worker.address}", remedy)
 
 
 def _is_computing(client: Any) -> bool:
@@ -85,8 +111,8 @@ def _wait_a_while(future: Any) -> None:
         pass
     except CancelledError as error:
         raise ConnectionError(
-            f"the chunk {future.key} is gone, and Dask cannot compute it again: scattered data "
-            "survive the loss of a worker only if they are replicated"
+            f"the chunk {future.key} is gone, and Dask cannot compute it again: has the scheduler "
+            "gone? Scattered data survive the loss of a worker only if they are replicated"
         ) from error
 
 
