@@ -2,6 +2,8 @@
 OLDEST := build/oldest
 # These sweep the compiled core alone, which is the same whatever the versions around it.
 CORE_SWEEPS := every_combination hard_data hard_problems memory
+# The newest cvxpy states wrong problems on this SciPy, and the newest pandas refuses it.
+CONTEMPORARIES := 'cvxpy<1.7' 'pandas<3'
 
 .PHONY: test-oldest
 
@@ -21,8 +23,9 @@ for line in sum(project["optional-dependencies"].values(), project["dependencies
 endef
 export PINS
 
-$(OLDEST)/stamp: pyproject.toml | $(BIN)/pip
+$(OLDEST)/stamp: pyproject.toml make/oldest.mk | $(BIN)/pip
 	$(PYTHON) -m venv --clear --without-pip $(OLDEST)
 	$(BIN)/python -c "$$PINS" > $(OLDEST)/pins.txt
-	$(BIN)/pip --python $(OLDEST) install --quiet --no-compile -r $(OLDEST)/pins.txt --group test
+	$(BIN)/pip --python $(OLDEST) install --quiet --no-compile -r $(OLDEST)/pins.txt --group test \
+	  $(CONTEMPORARIES)
 	touch $@

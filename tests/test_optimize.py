@@ -305,7 +305,8 @@ def torch():
 @pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-7), ("float32", 1e-4)])
 @pytest.mark.parametrize("method", SMOOTH)
 def test_autograd_solves_least_squares(torch, method, dtype, error, device):
-    if not getattr(torch, device).is_available() or (device, dtype) == ("mps", "float64"):
+    kind = torch.backends.mps if device == "mps" else getattr(torch, device)
+    if not kind.is_available() or (device, dtype) == ("mps", "float64"):
         pytest.skip(f"no {dtype} on {device}")
     place = {"dtype": getattr(torch, dtype), "device": device}
     a, b, x0 = (torch.tensor(array, requires_grad=True, **place) for array in (A, B, ZERO))

@@ -91,7 +91,8 @@ class DeviceMatrix(Backend):
         n, p = self.shape = (X.shape[0], X.shape[1])
         self.entries, self.entry_bytes = n * p, X.element_size()
         with _own_modes(X):
-            self._X = X.detach()
+            is_float8 = X.is_floating_point() and X.element_size() == 1  # which few kernels take
+            self._X = X.detach().bfloat16() if is_float8 else X.detach()
             if self._is_sparse:
                 self._read_structure()
 
