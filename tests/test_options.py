@@ -28,6 +28,18 @@ def test_solve():
     assert_refused(lambda **given: fenchel.solve(DATA.X, DATA.real, **given), names)
 
 
+def test_path():
+    names = ["lambds", "n_lambdas", "lambda_min_ratio", "lambd2_ratio"]
+    assert_refused(lambda **given: fenchel.path(DATA.X, DATA.real, **given), names)
+
+
+def test_certify():
+    def call(**given):
+        fenchel.certify(DATA.X, DATA.real, np.zeros(5), 0.0, **given)
+
+    assert_refused(call, ["method", "fit_intercept"])
+
+
 @pytest.mark.parametrize("function", [optimize.minimize, optimize.continuation])
 def test_optimisers(function):
     def call(**given):

@@ -163,7 +163,7 @@ def test_sparse_layouts_in_and_out_of_inference_mode(layout, is_made_in_it, fits
     shared.assert_same_optimum(result, fenchel.solve(X, y, penalty="l1"))
 
 
-@pytest.mark.parametrize("cls", [c for c in ESTIMATORS if c is not fenchel.PoissonRegressor])
+@pytest.mark.parametrize("cls", ESTIMATORS)
 def test_score_takes_any_tensor(cls):
     data = make()
     targets = torch.tensor(target_for(cls(), data)).bfloat16().requires_grad_()

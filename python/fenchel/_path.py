@@ -1,6 +1,5 @@
 """Fits a model at each of many strengths of its penalty."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy.sparse as sp
 from fenchel._arrays import as_floats
 from fenchel._native import core
 from fenchel._progress import count_fits, warn_of_ending, watch
-from fenchel._request import Request, with_defaults
+from fenchel._request import Request, grid_settings, with_defaults
 from fenchel._solve import solve
 from fenchel.results import PathResult, as_history
 
@@ -41,6 +40,7 @@ def path(
         max_epochs applies to each lambd. A callback that stops one fit ends the path.
     """
     keywords = with_defaults("path", keywords, _KEYWORDS)
+    grid = grid_settings(n_lambdas, lambda_min_ratio, lambd2_ratio)
     request = Request(X, y, keywords)
     given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
     if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):
@@ -56,8 +56,7 @@ def path(
         count_fits(keywords["verbose"]) as on_fit,
     ):
         request.keywords["callback"] = on_check
-        grid = (given[order], operator.index(n_lambdas), lambda_min_ratio, lambd2_ratio)
-        fits = request.run(core.path, *grid, on_fit)
+        fits = request.run(core.path, given[order], *grid, on_fit)
 
     count, outputs = fits["intercept"].shape
     status = np.array(fits["status"])

@@ -27,6 +27,16 @@ def _number(name: str, value: Any) -> float:
         raise ValueError(f"{name} is too large for a float") from None
 
 
+def grid_size(name: str, value: Any) -> int:
+    try:
+        size = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not 1 <= size <= core.most_lambdas:
+        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {size}")
+    return size
+
+
 def _name(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a name, as a string, not {value!r}")
@@ -134,6 +144,14 @@ class Request:
 
     def classes(self, fields: dict[str, Any]) -> Any:
         return self.labels.decode(fields["classes"]) if self.labels else None
+
+
+def grid_settings(n_lambdas: Any, min_ratio: Any, lambd2_ratio: Any) -> tuple[Any, ...]:
+    """The arguments of `path` that `solve` does not have."""
+    ratio = None if min_ratio is None else _number("lambda_min_ratio", min_ratio)
+    if not 0 <= _number("lambd2_ratio", lambd2_ratio) < np.inf:
+        raise ValueError(f"lambd2_ratio must be finite and not negative, but it is {lambd2_ratio}")
+    return grid_size("n_lambdas", n_lambdas), ratio, float(lambd2_ratio)
 
 
 def with_defaults(function: str, given: dict[str, Any], allowed: dict[str, Any]) -> dict[str, Any]:

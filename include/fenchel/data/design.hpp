@@ -10,6 +10,7 @@
 
 #include "fenchel/core/context.hpp"
 #include "fenchel/core/errors.hpp"
+#include "fenchel/core/limits.hpp"
 #include "fenchel/core/team.hpp"
 #include "fenchel/core/types.hpp"
 #include "fenchel/data/line.hpp"
@@ -65,12 +66,7 @@ struct Tile {
 // then it is k vectors, each as long as a row.
 class Design {
  public:
-  explicit Design(const Shape& shape) : shape_(shape) {
-    constexpr Index most = std::numeric_limits<std::int32_t>::max();
-    require(shape.rows >= 0 && shape.cols >= 0 && shape.rows < most && shape.cols < most,
-            "X has shape (", shape.rows, ", ", shape.cols, "), and the limit is ", most - 1,
-            " in each direction");
-  }
+  explicit Design(const Shape& shape) : shape_(shape) { require_shape(shape.rows, shape.cols); }
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
   virtual ~Design() = default;

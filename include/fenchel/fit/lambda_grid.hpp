@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "fenchel/core/limits.hpp"
 #include "fenchel/fit/task.hpp"
 
 namespace fenchel {
@@ -17,7 +18,8 @@ class LambdaGrid {
 
   // Also finds `first_model`.
   std::vector<double> lambds(Index count, std::optional<double> min_ratio) {
-    require(count > 0 && count <= 100'000, "n_lambdas must be from 1 to 100000, but it is ", count);
+    require(count > 0 && count <= most_lambdas, "n_lambdas must be from 1 to ", most_lambdas,
+            ", but it is ", count);
     require(min_ratio.value_or(1) > 0 && min_ratio.value_or(1) <= 1,
             "lambda_min_ratio must be above 0 and at most 1, but it is ", min_ratio.value_or(1));
     const bool is_ridge = unit_->terms.l2.max() > 0;

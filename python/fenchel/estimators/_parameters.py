@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeVar, dataclass_transform
 
-from fenchel._native import core
 from fenchel._request import _number
 
 Class = TypeVar("Class", bound=type)
@@ -29,12 +28,6 @@ def positive(name: str, value: Any) -> float:
     if not _number(name, value) > 0:
         raise ValueError(f"{name} must be positive, but it is {value}")
     return float(value)
-
-
-def grid_size(name: str, value: Any) -> int:
-    if count(name, value) > core.most_lambdas:
-        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {value}")
-    return int(value)
 
 
 def count(name: str, value: Any) -> int:

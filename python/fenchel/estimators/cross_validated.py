@@ -14,6 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._certify import certify
 from fenchel._path import path
+from fenchel._request import grid_size
 from fenchel.estimators._base import DropIn, iterations
 from fenchel.estimators._data import Data, with_class_weight
 from fenchel.estimators._folds import Fold, best_of, choose, run_each, split
@@ -21,7 +22,6 @@ from fenchel.estimators._moments import FoldMoments, fold_moments
 from fenchel.estimators._parameters import (
     flag,
     fraction,
-    grid_size,
     non_negative,
     one_of,
     parameters,

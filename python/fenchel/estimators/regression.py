@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.metadata_routing import UNUSED
 
-from fenchel._arrays import Floats, as_floats
+from fenchel._arrays import Floats, as_floats, on_host
 from fenchel.estimators._base import DropIn, Regressor, iterations
 from fenchel.estimators._data import Data
 from fenchel.estimators._parameters import fraction, non_negative, one_of, parameters
@@ -190,7 +190,8 @@ class PoissonRegressor(Regressor, DropIn):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """D², the share of the deviance of the mean count that the model explains."""
         means = self.predict(X, offset)
-        return float(d2_tweedie_score(y, means, sample_weight=sample_weight, power=1))
+        weights = on_host(sample_weight)
+        return float(d2_tweedie_score(on_host(y), means, sample_weight=weights, power=1))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
