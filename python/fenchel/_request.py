@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, as_matrix, column_names
+from fenchel._arrays import Labels, as_floats, as_matrix, column_names, require_outputs
 from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
 
@@ -18,9 +18,43 @@ _FLAGS = ("fit_intercept", "standardize")
 def _number(name: str, value: Any) -> float:
     if isinstance(value, float):
         return value
-    if isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0):
-        return float(value)
-    raise TypeError(f"{name} must be a number, not {value!r}")
+    number = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+    if not isinstance(number, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    try:
+        return float(number)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def grid_size(name: str, value: Any) -> int:
+    try:
+        size = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not 1 <= size <= core.most_lambdas:
+        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {size}")
+    return size
+
+
+def _name(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a name, as a string, not {value!r}")
+    return value
+
+
+def _flag(name: str, value: Any) -> bool:
+    if getattr(value, "ndim", 0) > 0 or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _solver_options(given: Any) -> dict[str, float]:
+    try:
+        options = dict(given)
+    except (TypeError, ValueError):
+        raise TypeError(f"solver_options must be a dictionary, not {given!r}") from None
+    return {str(k): _number(f"solver_options[{k!r}]", v) for k, v in options.items()}
 
 
 def _seed(random_state: Any) -> int:
@@ -53,13 +87,9 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
     keywords: dict[str, Any] = {"n_threads": thread_count(given.get("n_threads"))}
     for name, value in given.items():
         if name in _NAMES:
-            if not isinstance(value, str):
-                raise TypeError(f"{name} must be a name, as a string, not {value!r}")
-            keywords[name] = value
+            keywords[name] = _name(name, value)
         elif name in _FLAGS:
-            if value not in (True, False):
-                raise TypeError(f"{name} must be True or False, not {value!r}")
-            keywords[name] = bool(value)
+            keywords[name] = _flag(name, value)
         elif value is None:
             continue
         elif name in _NUMBERS:
@@ -75,7 +105,7 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
         elif name == "random_state":
             keywords[name] = _seed(value)
         elif name == "solver_options":
-            keywords[name] = {str(k): _number(f"{name}[{k!r}]", v) for k, v in dict(value).items()}
+            keywords[name] = _solver_options(value)
     return keywords
 
 
@@ -96,6 +126,7 @@ class Request:
         self.loss: str = self.keywords["loss"]
         if y is None:
             raise ValueError("y is None: a fit needs a target for each row of X")
+        require_outputs(self.X, y)
         classifies = core.classifies(self.loss)
         if backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
             self.labels, self.y = Labels("y", np.zeros(1, y.dtype)) if classifies else None, y
@@ -113,6 +144,14 @@ class Request:
 
     def classes(self, fields: dict[str, Any]) -> Any:
         return self.labels.decode(fields["classes"]) if self.labels else None
+
+
+def grid_settings(n_lambdas: Any, min_ratio: Any, lambd2_ratio: Any) -> tuple[Any, ...]:
+    """The arguments of `path` that `solve` does not have."""
+    ratio = None if min_ratio is None else _number("lambda_min_ratio", min_ratio)
+    if not 0 <= _number("lambd2_ratio", lambd2_ratio) < np.inf:
+        raise ValueError(f"lambd2_ratio must be finite and not negative, but it is {lambd2_ratio}")
+    return grid_size("n_lambdas", n_lambdas), ratio, float(lambd2_ratio)
 
 
 def with_defaults(function: str, given: dict[str, Any], allowed: dict[str, Any]) -> dict[str, Any]:
