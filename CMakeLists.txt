@@ -45,7 +45,7 @@ if(MINGW)
 endif()
 target_link_libraries(fenchel_headers INTERFACE Eigen3::Eigen)
 if(OpenMP_CXX_FOUND)
-  target_link_libraries(fenchel_headers INTERFACE OpenMP::OpenMP_CXX)
+  target_link_libraries(fenchel_headers INTERFACE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 endif()
 
 if(FENCHEL_PYTHON OR FENCHEL_C)

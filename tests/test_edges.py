@@ -96,6 +96,11 @@ def edge_case(seed):
     return X, LAYOUTS[rng.integers(len(LAYOUTS))](X), y, keywords
 
 
+def is_extreme(X):
+    sizes = abs(X).max(0)
+    return ((sizes > 1e8) | ((sizes < 1e-8) & (sizes > 0))).any()
+
+
 @pytest.mark.parametrize("seed", range(400))
 def test_a_true_certificate_or_a_clear_error(seed):
     X, given, y, keywords = edge_case(seed)
@@ -118,3 +123,5 @@ def test_a_true_certificate_or_a_clear_error(seed):
     rounding = 1e-14 * (terms + abs(objective))
     assert abs(result.objective - objective) <= result.gap + rounding
     assert result.gap >= objective - optimum - rounding
+    # Only where double precision runs out may a fit end without its proof.
+    assert result.converged or is_extreme(X)

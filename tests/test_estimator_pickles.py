@@ -51,6 +51,18 @@ def test_the_pickle_of_a_release_predicts_and_refits(file):
         assert_allclose(model.fit(X, y).coef_, before, atol=1e-2)
 
 
+def test_every_class_of_format_1_opens_whole():
+    stored = pickle.loads((FOLDER / "format-1.pkl").read_bytes())
+    objects = [model for model, _ in stored["predictors"]] + stored["others"]
+    assert len({type(item) for item in objects}) == 23  # all that the release had
+    for model, predicted in stored["predictors"]:
+        assert_allclose(model.predict(stored["X"]), predicted, rtol=1e-12)
+    assert all(repr(item) for item in objects)
+    result, _, path = (model for model, _ in stored["predictors"][-3:])
+    assert (result.converged, result.status, result.separated) == (True, None, ())
+    assert (path[0].converged, path[0].status) == (True, None)
+
+
 if __name__ == "__main__":
     with (FOLDER / f"{fenchel.__version__}.pickle").open("xb") as stream:
         pickle.dump(fit_all(), stream, protocol=4)

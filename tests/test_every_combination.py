@@ -5,7 +5,8 @@ import warnings
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from cases import CYANURE, OTHERS, PENALTIES, VARIANTS, combinations, problem
+from cases import CYANURE, OTHERS, PENALTIES, TARGETS, VARIANTS, combinations, draw, problem
+from reference import Problem
 from sklearn.exceptions import ConvergenceWarning
 
 import fenchel
@@ -17,6 +18,7 @@ def check(q, X, solver):
     result = fenchel.solve(X, q.y, solver=solver, **q.keywords)
     q.assert_solved(result)
     assert solver in ("auto", result.solver)
+    assert result.objective <= result.history.objective.min() + 1e-13 * abs(result.objective)
     errors = result.history.objective - q.optimum
     assert (result.history.gap >= errors - 1e-12 * (result.history.objective - q.floor)).all()
     with warnings.catch_warnings():
@@ -30,6 +32,23 @@ def test_auto(target, penalty, intercept):
     q = problem(target, penalty, intercept)
     for X in (q.X, np.asfortranarray(q.X), sp.csr_array(q.X), sp.csc_array(q.X)):
         check(q, X, "auto")
+
+
+@pytest.mark.parametrize("target", ["square", "logistic", "poisson", "quantile", "multiclass"])
+@pytest.mark.parametrize(
+    ("n", "p", "penalty"),
+    [(2500, 24, "l2"), (2500, 24, "elastic-net"), (100, 400, "l1"), (100, 400, "group-lasso")],
+)
+def test_auto_at_sizes_with_sampled_hessians_and_working_sets(target, n, p, penalty):
+    X, y = draw(target, np.random.default_rng(p), n, p, density=0.15)
+    keywords = {"loss": TARGETS[target][0]} | PENALTIES[penalty] | {"lambd": 0.01}
+    q = Problem(X, y, keywords | ({"groups": np.arange(p) // 4} if "groups" in keywords else {}))
+    right = X.std(0)[:, None] * q.solution[0]
+    for layout in (np.array, np.asfortranarray, sp.csr_array, sp.csc_array):
+        result = fenchel.solve(layout(X), y, **q.keywords)
+        q.assert_solved(result)
+        coef = X.std(0)[:, None] * result.coef.reshape(p, -1)
+        assert abs(coef - right).max() <= 1e-3 * abs(right).max() + 1e-9
 
 
 def solvers_of(q):

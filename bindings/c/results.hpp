@@ -36,8 +36,10 @@ class NamedResults {
 
   const char* text(Index fit, std::string_view name) const {
     const Result& result = fitted(fit);
-    const std::array<Named<const char*>, 2> all{
-        {{"solver", result.solver.c_str()}, {"status", bindings::name_of(result.status)}}};
+    const std::array<Named<const char*>, 4> all{{{"solver", result.solver.c_str()},
+                                                 {"status", bindings::name_of(result.status)},
+                                                 {"warning", result.warning.c_str()},
+                                                 {"notice", result.notice.c_str()}}};
     return find_by_name(all, "text", name).value;
   }
 

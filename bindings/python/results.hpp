@@ -17,6 +17,9 @@ inline py::dict to_python(const Result& result) {
   bindings::for_each_number(result, [&](const char* name, auto value) { fields[name] = value; });
   fields["status"] = bindings::name_of(result.status);
   fields["solver"] = result.solver;
+  fields["warning"] = result.warning;
+  fields["notice"] = result.notice;
+  fields["separated"] = result.separated;
   fields["classes"] = result.classes;
   fields["history"] = to_array(bindings::history_of(result));
   return fields;
@@ -29,6 +32,8 @@ inline py::dict to_python(const Path& path) {
   Matrix intercepts(path.fits.size(), path.fits[0].model.outputs());
   py::list statuses;
   py::list solvers;
+  py::list warnings;
+  py::list notices;
   py::list histories;
   for (Index row = 0; const Result& fit : path.fits) {
     bindings::for_each_number(
@@ -36,6 +41,8 @@ inline py::dict to_python(const Path& path) {
     intercepts.row(row++) = fit.model.intercept();
     statuses.append(bindings::name_of(fit.status));
     solvers.append(fit.solver);
+    warnings.append(fit.warning);
+    notices.append(fit.notice);
     histories.append(to_array(bindings::history_of(fit)));
   }
   py::dict fields;
@@ -45,6 +52,8 @@ inline py::dict to_python(const Path& path) {
   fields["intercept"] = to_array(read(intercepts));
   fields["status"] = statuses;
   fields["solver"] = solvers;
+  fields["warning"] = warnings;
+  fields["notice"] = notices;
   fields["classes"] = path.fits[0].classes;
   fields["history"] = histories;
   return fields;

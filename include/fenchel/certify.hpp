@@ -40,11 +40,23 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
   penalty->make_feasible(feasible.coef());
   if ((feasible.all() != model.all()).any()) return {};
 
-  Certifier proofs = task.certifier(*penalty);
+  Certifier proofs({task.risk, *penalty}, task.baseline());
   if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();
   const Certificate own = proofs.check(model, {}, Effort::normal);
   if (method == CertifyMethod::lipschitz || own.is_rounding || own.gap == infinity) return own;
-  task.quietly().tighten(*penalty, proofs, model, own.excess, 60);
+  if (task.risk.loss.traits.smooth &&
+      tighten_by_newton(proofs, model, own.excess, 60, options.random_state))
+    return proofs.improved(own);
+
+  // Otherwise the dual point comes from the fit that `solve` makes, so it proves as much.
+  Options quiet;
+  quiet.tol = 5e-8;
+  quiet.callback = [&](const Progress& at) {
+    return at.gap <= 0.01 * (own.objective - at.objective);
+  };
+  Log log{quiet};
+  Fitter(task.risk, quiet, task.baseline(), false, log.started)
+      .run(proofs, log, task.baseline().model, false);
   return proofs.improved(own);
 }
 

@@ -63,7 +63,7 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
           "' needs its radii: set lambds");
   options.lambd = grid.lambds.empty() ? 1 : grid.lambds[0];
   Task task(X, y, options);
-  Relay relay = task.relay(true);
+  Fitter fitter = task.fitter(true);
 
   std::vector<double> lambds = grid.lambds;
   Model model;
@@ -78,7 +78,7 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
         task.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
     if (model.empty()) model = task.start(*penalty);
     penalty->make_feasible(model.coef());
-    Result fit = relay.fit(*penalty, std::move(model), result.fits.empty());
+    Result fit = fitter.fit(*penalty, std::move(model), result.fits.empty());
     fit.lambd = lambd;
     model = result.add(std::move(fit));
     if (grid.on_fit) grid.on_fit(std::ssize(result.fits), std::ssize(lambds));

@@ -14,6 +14,13 @@ struct Problem {
   double excess(const Model& model, const Evaluation& at) const {
     return at.excess + penalty.value(model.coef());
   }
+
+  // Whether it is several problems, one for each output, that share nothing but X. A penalty
+  // without a structure is a caller's own, and may join the outputs without saying so.
+  bool has_separate_outputs() const {
+    return risk.k() > 1 && !risk.loss.traits.couples_outputs && penalty.acts_by_output() &&
+           penalty.structure(0, 0);
+  }
 };
 
 }  // namespace fenchel

@@ -28,6 +28,10 @@ struct Result : Progress {
   std::vector<double> classes;  // sorted; empty for regression
   std::vector<Progress> history;
   bool is_at_floor = false;  // the data are fitted perfectly, or all but
+  Indices separated;         // features with no finite optimum
+  Indices collinear;         // features whose near dependence kept the fit from converging
+  std::string warning;       // why the fit did not converge, and what to do; or empty
+  std::string notice;        // the same of separation
 
   bool converged() const { return status == Status::converged; }
 };

@@ -9,7 +9,7 @@ namespace fenchel {
 inline Result solve(const Design& X, const Values& y, const Options& options = {}) {
   const Task task(X, y, options);
   const auto penalty = task.penalties.make(task.penalties.given);
-  Result result = task.relay(false).fit(*penalty, task.start(*penalty), options.init_coef.given());
+  Result result = task.fitter(false).fit(*penalty, task.start(*penalty), options.init_coef.given());
   result.lambd = task.penalties.given.lambd;
   return result;
 }

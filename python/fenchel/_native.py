@@ -5,6 +5,7 @@ import functools
 import importlib
 import importlib.util
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -125,7 +126,8 @@ class _SerialBlas:
 
 
 _serial_blas = _SerialBlas()
-os.register_at_fork(after_in_child=_serial_blas.reset)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_serial_blas.reset)
 atexit.register(_serial_blas.stop_fits)
 
 _usable_cores = functools.cache(joblib.cpu_count)  # unlike OpenMP, it knows a container's quota

@@ -7,9 +7,10 @@ import scipy.sparse as sp
 
 from fenchel._arrays import as_floats
 from fenchel._native import core
-from fenchel._progress import count_fits, warn_of_ending, watch
+from fenchel._progress import count_fits, watch
 from fenchel._request import Request, grid_settings, with_defaults
 from fenchel._solve import solve
+from fenchel._warnings import warn_of_ending
 from fenchel.results import PathResult, as_history
 
 _KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {
@@ -60,11 +61,10 @@ def path(
 
     count, outputs = fits["intercept"].shape
     status = np.array(fits["status"])
-    index = np.lexsort((fits["relative_gap"], status != "callback"))[-1]
-    worst = {
-        name: values[index] for name, values in fits.items() if name not in ("coef", "classes")
-    }
-    warn_of_ending(worst, request.keywords, f"The path's worst fit, at lambd={worst['lambd']:.3g},")
+    worst = max(range(count), key=lambda i: (bool(fits["warning"][i]), fits["relative_gap"][i]))
+    subject = f"The path's worst fit, at lambd={fits['lambd'][worst]:.3g},"
+    warning = fits["warning"][worst].replace("The fit", subject, 1)
+    warn_of_ending(warning, max(fits["notice"]), request.feature_names)
     coef = sp.csr_array(fits["coef"], shape=(count, request.X.shape[1] * outputs))
     places = np.argsort(order[:count]) if len(order) else np.arange(count)
     return PathResult(
@@ -81,4 +81,5 @@ def path(
         classes=request.classes(fits),
         loss=request.loss,
         feature_names=request.feature_names,
+        status=status[places],
     )

@@ -1,14 +1,10 @@
-"""What a user sees of a fit: the callback, the progress bar and the warnings."""
+"""What a user sees of a fit: the callback and the progress bar."""
 
 import math
-import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from fenchel.results import Progress
@@ -16,14 +12,6 @@ from fenchel.results import Progress
 Callback = Callable[[Progress], bool | None]
 
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-
-_NEVER_ZERO = ("logistic", "multiclass-logistic")
-
-_REASONS = {
-    "max_epochs": "it reached max_epochs",
-    "rounding": "rounding allows no more on this data",
-    "stalled": "the gap stopped shrinking",
-}
 
 
 def _share_done(relative_gap: float, tol: float) -> float:
@@ -85,29 +73,3 @@ def count_steps(verbose: bool, unit: str) -> Iterator[Any]:
             bar.update()
 
         yield show
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warns at the first line outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(Path(__file__).parent):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
-
-
-def warn_of_ending(
-    fields: dict[str, Any], keywords: dict[str, Any], subject: str = "The fit"
-) -> None:
-    if fields["status"] in _REASONS:
-        warn(
-            f"{subject} stopped at a relative gap of {fields['relative_gap']:.2e}, short of "
-            f"tol={keywords['tol']:g}, after {fields['epochs']:.0f} epochs of "
-            f"'{fields['solver']}': {_REASONS[fields['status']]}.",
-            ConvergenceWarning,
-        )
-    unpenalised = fields["lambd"] == 0 and not any(map(keywords.get, ("lambd2", "lambd3")))
-    if fields["is_at_floor"] and unpenalised and keywords["loss"] in _NEVER_ZERO:
-        warn(
-            "The classes are separable, so without a penalty the loss has no minimiser: the gap "
-            "bounds the objective, but the size of the coefficients is arbitrary."
-        )

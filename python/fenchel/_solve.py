@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from fenchel._native import core
-from fenchel._progress import Callback, warn_of_ending, watch
+from fenchel._progress import Callback, watch
 from fenchel._request import Request
+from fenchel._warnings import warn_of_ending
 from fenchel.results import Result, as_history
 
 
@@ -57,7 +58,8 @@ def solve(
     standardize : penalise as if the columns had unit variance
     quantile, delta : the parameters of the losses "quantile" and "huber"
     solver, solver_options : a solver by name, and the options that only it has
-    tol : the relative gap at which to stop
+    tol : the largest relative gap at which to stop
+        It also sets how far the coefficients have to settle: see docs/certificates.md.
     max_epochs : a limit on the solver's passes over X
     check_every : the epochs between checks of the gap
     init : an earlier result, or coefficients, to start from
@@ -70,7 +72,7 @@ def solve(
     with watch(callback, verbose, request.keywords.setdefault("tol", 1e-6)) as on_check:
         request.keywords["callback"] = on_check
         fields = request.run(core.solve)
-    warn_of_ending(fields, request.keywords)
+    warn_of_ending(fields["warning"], fields["notice"], request.feature_names)
     univariate = request.is_univariate(len(fields["intercept"]))
     return Result(
         coef=fields["coef"][:, 0] if univariate else fields["coef"],
@@ -87,4 +89,6 @@ def solve(
         lambd=fields["lambd"],
         traffic=fields.get("traffic"),
         feature_names=request.feature_names,
+        status=fields["status"],
+        separated=tuple(fields["separated"]),
     )

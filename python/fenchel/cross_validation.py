@@ -10,6 +10,7 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from fenchel._arrays import Floats, column_names
 from fenchel._native import core
 from fenchel._path import path
+from fenchel._warnings import in_terms_of
 from fenchel.estimators._data import read_data
 from fenchel.estimators._folds import Fold, choose, run_each, split, standard_error
 from fenchel.estimators._scoring import HeldOutScorer
@@ -112,11 +113,14 @@ def cross_validate_path(
         name, scoring = _default_scoring(loss, keywords)
     score = HeldOutScorer(scoring, data, {"sample_weight": data.weights}, keywords.get("offset"))
     folds = split(cv, data)
-    whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})
+    with in_terms_of((), X):
+        whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})
     whole = replace(whole, feature_names=column_names(X))
 
     def run(fold: Fold, settings: dict[str, Any]) -> Floats:
-        fits = path(data.X, data.y, sample_weight=data.weighted_by(fold.counts).weights, **settings)
+        weights = data.weighted_by(fold.counts).weights
+        with in_terms_of((), X):
+            fits = path(data.X, data.y, sample_weight=weights, **settings)
         reached = dict(
             zip(fits.lambds, score(fits, fold.test, settings.get("n_threads")), strict=True)
         )

@@ -84,8 +84,11 @@ class Result:
     ----------
     coef, intercept : (p,) and a float, or (p, k) and (k,)
     objective, gap : the objective, and a proven bound on its distance to the optimum
-    relative_gap : the gap over the objective less the loss's floor
-    converged : whether relative_gap <= tol
+    relative_gap : the gap over the objective less the loss's floor; of separate outputs, the largest
+    converged : whether relative_gap <= tol and the coefficients have settled
+    status : why the fit ended: "converged", "max_epochs", "rounding", "stalled" or "callback"
+        None in a result that was stored before there was such a field.
+    separated : the positions of the columns whose coefficients have no finite optimum
     solver, epochs : the solver that ran, and its passes over X
     history : a record array with the fields of `Progress`, one row for each check
     classes : the sorted labels, or None for a regression
@@ -108,6 +111,8 @@ class Result:
     lambd: float
     traffic: Traffic | None = field(default=None, repr=False)
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    status: str | None = None
+    separated: tuple[int, ...] = field(default=(), repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
@@ -149,6 +154,7 @@ class PathResult:
     classes: NDArray[Any] | None
     loss: str
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    status: NDArray[np.str_] | None = field(default=None, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -176,6 +182,7 @@ class PathResult:
             loss=self.loss,
             lambd=float(self.lambds[index]),
             feature_names=self.feature_names,
+            status=None if self.status is None else str(self.status[index]),
         )
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:

@@ -9,13 +9,21 @@ fenchel_path <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NU
 
 default_names <- function(count) paste0("V", seq_len(count))
 
-warn_about <- function(model) {
-  if (all(model$converged)) return()
-  worst <- which.max(model$relative_gap)
-  warning(sprintf(
-    "the fit at lambd = %.3g stopped short of tol (%s), at a relative gap of %.1e",
-    model$lambd[worst], model$status[worst], model$relative_gap[worst]
-  ), call. = FALSE)
+# The core writes column j, counted from 0, as X[:, j].
+with_names <- function(text, features) {
+  places <- gregexpr("X\\[:, [0-9]+\\]", text)
+  columns <- as.integer(gsub("[^0-9]", "", regmatches(text, places)[[1]]))
+  regmatches(text, places) <- list(sQuote(features[columns + 1], FALSE))
+  text
+}
+
+# Of a path, only the worst fit is reported.
+warn_about <- function(model, warnings, notices, features) {
+  worst <- order(nzchar(warnings), model$relative_gap, decreasing = TRUE)[1]
+  subject <- sprintf("the fit at lambd = %.3g", model$lambd[worst])
+  for (text in c(sub("The fit", subject, warnings[worst], fixed = TRUE), max(notices))) {
+    if (nzchar(text)) warning(with_names(text, features), call. = FALSE)
+  }
 }
 
 fit_models <- function(x, y, options, is_path) {
@@ -35,13 +43,12 @@ fit_models <- function(x, y, options, is_path) {
     simplify = FALSE
   )
   model$converged <- model$status == "converged"
-  warn_about(model)
-
   model$loss <- options[["loss"]]
   model$is_path <- is_path
   model$classes <- labels[fits[[1]]$classes]
   outputs <- length(fits[[1]]$intercept)
   features <- if (is.null(colnames(x))) default_names(ncol(x)) else colnames(x)
+  warn_about(model, field("warning"), field("notice"), features)
   model$coefficients <- array(
     unlist(lapply(fits, function(fit) t(cbind(fit$intercept, fit$coef)))),
     dim = c(ncol(x) + 1, outputs, length(fits)),

@@ -81,9 +81,10 @@ static SEXP get_field(const fenchel_result* result, int64_t fit, const char* nam
 }
 
 static SEXP get_fit(const fenchel_result* result, int64_t fit) {
-  const char* names[] = {"lambd",  "objective", "gap",       "relative_gap", "epochs", "solver",
-                         "status", "coef",      "intercept", "classes",      ""};
-  const char* kinds = "nnnnnttaaa"; /* number, text or array */
+  const char* names[] = {"lambd",   "objective", "gap",  "relative_gap", "epochs",
+                         "solver",  "status",    "coef", "intercept",    "classes",
+                         "warning", "notice",    ""};
+  const char* kinds = "nnnnnttaaatt"; /* number, text or array */
   SEXP fields = PROTECT(Rf_mkNamed(VECSXP, names));
   for (int i = 0; kinds[i]; ++i)
     SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));

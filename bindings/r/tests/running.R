@@ -27,7 +27,11 @@ check(
   says("takes lambds", fenchel_path(dense, y, lambd = 1)),
   says("'colour'", fenchel(dense, y, solver_options = list(colour = 1))),
   says("12 features", predict(fenchel(dense, y), dense[, -1])),
-  says("stopped short", fenchel(dense, y, solver = "ista", max_epochs = 1))
+  says("Raise max_epochs", fenchel(dense, y, solver = "ista", max_epochs = 1)),
+  says("separated by 'treated'", fenchel(
+    cbind(age = 1:8, treated = c(0, 0, 0, 0, 0, 0, 1, 1)), c(0, 1, 1, 0, 0, 1, 1, 1),
+    loss = "logistic", penalty = "none"
+  ))
 )
 
 # R's time limit is noticed by the same poll as Ctrl-C.

@@ -6,23 +6,16 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
+#include "fenchel/certificate/baseline.hpp"
+#include "fenchel/certificate/certificate.hpp"
 #include "fenchel/certificate/constraints.hpp"
+#include "fenchel/certificate/dual_gap.hpp"
+#include "fenchel/certificate/loose_columns.hpp"
 #include "fenchel/certificate/rounding.hpp"
-#include "fenchel/problem.hpp"
 
 namespace fenchel {
-
-struct Certificate {
-  double objective = infinity;
-  double gap = infinity;
-  double relative_gap = infinity;
-  double excess = infinity;  // the objective less the loss's floor
-  double allowance = 0;      // the part of the gap that is for rounding
-  bool is_rounding = false;  // no more work can make the gap much smaller
-  bool is_at_floor = false;  // the objective is next to the least that the loss can be
-  bool is_fresh = false;     // the model's own dual point was tried, and not only earlier ones
-};
 
 enum class Effort : std::uint8_t {
   quick,     // no pass over X
@@ -34,97 +27,184 @@ enum class Effort : std::uint8_t {
 struct Evidence {
   const Evaluation* evaluation = nullptr;
   const Matrix* dual = nullptr;  // in the loss's domain; by default, the slopes
-  bool wants_pins =
-      false;  // the dual point is rough, and worth moving to where the support calls for
+  bool wants_pins = false;  // the dual point is rough, and worth moving to the support's slopes
 };
+
+// Where the data can be fitted exactly, gap / objective stays at 1 however good the model is. So
+// the denominator is at least this share of the baseline's.
+inline constexpr double least_scale_share = 1e-6;
 
 class Certifier {
  public:
-  // `null_excess` is the best objective without features, less the floor.
-  Certifier(const Problem& problem, double null_excess)
-      : problem_(problem),
+  Certifier(const Problem& problem, const Baseline& baseline)
+      : problem(problem),
+        baseline(baseline),
         risk_(problem.risk),
+        parts_(problem),
         rounding_(risk_),
         free_(problem.penalty.free_directions(risk_.p())),
-        least_scale_(1e-6 * null_excess) {
+        null_excess_(parts_.gather(baseline.excess)),
+        least_penalty_(parts_.zeros()),
+        lower_bound_(least_penalty_),
+        exact_fit_(least_penalty_) {
     if (problem.penalty.terms.is_bounded()) {
       Model nearest = risk_.zero_model();
       problem.penalty.make_feasible(nearest.coef());
-      floor_ = least_penalty_ = problem.penalty.value(read(nearest.coef()));
+      least_penalty_ = parts_.penalty(read(nearest.coef()));
     }
+    floor_ = least_penalty_;
     if (risk_.loss.traits.target != Target::count) return;
-    floor_ += risk_.for_samples([&](Range rows, ConstView y, View block) {
+    floor_ += parts_.mean([&](Range, ConstView y, View block) {
       flat(block) = flat(y).unaryExpr([&](double target) { return risk_.loss.floor(target); });
-      return risk_.samples.weighted_sum(rows, block);
     });
   }
 
   // The model must be feasible. Every dual point bounds the optimum for good, so the best is kept.
-  Certificate check(const Model& model, Evidence known, Effort effort) {
-    if (!known.evaluation && !known.dual) {
-      risk_.evaluate(model, own_);
-      known.evaluation = &own_;
-    }
+  // A thorough check stops early at a relative gap that is `enough`.
+  Certificate check(const Model& model, Evidence known, Effort effort, double enough = 0) {
+    if (!known.evaluation && !known.dual) known.evaluation = &evaluate(model);
     const Matrix& dual = known.dual ? *known.dual : known.evaluation->slopes;
-    Constraints constraints(problem_, free_, model);
-    std::optional<double> gap;
+    Constraints constraints(problem, free_, model);
+    std::optional<RowVector> gaps;
     if (known.wants_pins) {
       Constraints pinned = constraints;
       pinned.pin_support();
-      gap = gap_from(model, known, pinned, effort);
+      gaps = gaps_from(model, known, pinned, effort);
     }
-    if (!gap) gap = gap_from(model, known, constraints, effort);
-    if (!known.evaluation) {
-      risk_.evaluate(model, own_);
-      known = {&own_, nullptr};
+    if (!gaps) gaps = gaps_from(model, known, constraints, effort);
+    if (!known.evaluation) known.evaluation = &evaluate(model, &dual);
+    const RowVector dual_sizes = root_mean_squares(risk_, dual);
+    Certificate result = conclude(model, *known.evaluation, dual, dual_sizes, gaps, effort);
+    // The fewer columns are pinned, the likelier it is that the dual point can meet them.
+    for (const double share : {1e-7, 1e-4}) {
+      if (effort != Effort::thorough || result.computed <= enough * result.excess ||
+          result.is_rounding)
+        break;
+      if (!constraints.pin_huge_columns(known.evaluation->gradient, dual_sizes, share)) continue;
+      const auto pinned = gaps_from(model, known, constraints, effort);
+      if (!pinned) break;
+      gaps = gaps ? pinned->cwiseMin(*gaps) : *pinned;
+      result = conclude(model, *known.evaluation, dual, dual_sizes, gaps, effort);
     }
-    const Evaluation& at = *known.evaluation;
-    const double slope_size = std::sqrt(risk_.mean_square(at.slopes));
-    if (effort == Effort::thorough &&
-        constraints.pin_huge_columns(at.gradient, std::sqrt(risk_.mean_square(dual)))) {
-      gap = std::min(gap.value_or(infinity),
-                     gap_from(model, known, constraints, effort).value_or(infinity));
-    }
-    const double excess = problem_.excess(model, at) - least_penalty_;
-    if (!std::isfinite(excess)) return {};
-    const double allowance = rounding_.at(model, slope_size, excess + least_penalty_);
-    const double computed = std::max(
-        is_lipschitzed_ && gap ? *gap : std::min(excess - lower_bound_, gap.value_or(infinity)),
-        0.0);
-    lower_bound_ = std::max(lower_bound_, excess - computed - allowance);
-    Certificate result = conclude(excess, computed, allowance);
-    result.is_fresh = gap.has_value() || effort != Effort::quick;
     return result;
+  }
+
+  // Of a model next to the one that `earlier` is for, by the dual points that are known.
+  Certificate recheck(const Model& model, const Certificate& earlier) {
+    const Evaluation& at = evaluate(model);
+    std::vector<Bound> bounds =
+        conclude(model, at, at.slopes, root_mean_squares(risk_, at.slopes), {}, Effort::normal)
+            .parts;
+    if (bounds.empty()) return {};
+    for (std::size_t part = 0; part < bounds.size(); ++part) {
+      const Bound& other = earlier.parts[part];
+      Bound& bound = bounds[part];
+      bound.computed =
+          std::clamp(other.computed + (bound.excess - other.excess), 0.0, bound.computed);
+      bound.dual_size = other.dual_size;
+      bound.is_rounding |= bound.computed <= bound.allowance;
+    }
+    return {std::move(bounds), earlier.is_fresh};
   }
 
   // An earlier certificate, given all that has been proved since.
   Certificate improved(const Certificate& earlier) const {
-    const double computed = std::max(earlier.excess - lower_bound_, 0.0);
-    if (!(computed + earlier.allowance < earlier.gap)) return earlier;
-    return conclude(earlier.excess, computed, earlier.allowance);
+    if (earlier.parts.empty()) return earlier;
+    std::vector<Bound> bounds = earlier.parts;
+    for (Index part = 0; Bound& bound : bounds) bound = tightened(bound, part++);
+    return {std::move(bounds), earlier.is_fresh};
   }
 
   // For a penalty that is a norm. The optimum has no more penalty than the model's whole excess,
   // and within that bound the conjugate is finite everywhere: the dual point need not shrink.
   void use_lipschitzing() { is_lipschitzed_ = true; }
 
-  double scale_at(double excess) const { return std::max(excess, least_scale_); }
+  // Each feasible dual point also goes to `other`, whose problem differs only in its targets.
+  void share_dual_points_with(Certifier& other) { other_ = &other; }
+  // On the optimum of one part, less its floor.
+  double& lower_bound(Index part) { return lower_bound_[part]; }
+  double null_excess(Index part) const { return null_excess_[part]; }
+  const FreeDirections& free() const { return free_; }
+
+  const Problem problem;
+  const Baseline& baseline;
 
  private:
-  Certificate conclude(double excess, double computed, double allowance) const {
-    const double gap = computed + allowance;
-    return {.objective = excess + floor_,
-            .gap = gap,
-            .relative_gap = excess <= allowance ? 0 : gap / scale_at(excess),
-            .excess = excess,
-            .allowance = allowance,
-            .is_rounding = computed <= allowance,
-            .is_at_floor = excess <= least_scale_};
+  const Evaluation& evaluate(const Model& model, const Matrix* dual = nullptr) {
+    risk_.evaluate(model, own_, dual);
+    return own_;
   }
 
-  // Makes the dual point feasible and returns its gap. Evaluates the model on the way if need be.
-  std::optional<double> gap_from(const Model& model, Evidence& known, Constraints& constraints,
-                                 Effort effort) {
+  Certificate conclude(const Model& model, const Evaluation& at, const Matrix& dual,
+                       const RowVector& dual_sizes, const std::optional<RowVector>& gaps,
+                       Effort effort) {
+    const RowVector value = parts_.loss(at) + parts_.penalty(model.coef());
+    if (!value.allFinite()) return {};
+    const bool is_fresh = gaps || effort != Effort::quick;
+    const RowVector curvature = rounding_.curvature(at.slopes);
+    RowVector allowance = parts_.gather(rounding_.rough(
+        model, &dual == &at.slopes ? dual_sizes : root_mean_squares(risk_, at.slopes), curvature,
+        value.minCoeff()));
+    if (is_fresh && risk_.X.has_parts() && (allowance.array() > 1e-9 * value.array()).any())
+      allowance = allowance.cwiseMin(parts_.gather(rounding_.by_rows(model, at.scores)));
+    allowance.array() += 8 * epsilon * value.array() + std::numeric_limits<double>::min();
+    exact_fit_ = parts_.gather(rounding_.of_exact_fit(baseline.model, curvature));
+    const RowVector squares = parts_.gather(dual_sizes.cwiseAbs2());
+
+    std::vector<Bound> bounds(parts_.size());
+    for (Index part = 0; part < parts_.size(); ++part) {
+      Bound& bound = bounds[part];
+      bound.excess = value[part] - least_penalty_[part];
+      bound.objective = bound.excess + floor_[part];
+      bound.allowance = allowance[part];
+      bound.dual_size = std::sqrt(squares[part]);
+      if (gaps && (*gaps)[part] < infinity) {
+        bound.computed = std::max((*gaps)[part], 0.0);
+        const double doubt = bound.allowance + hidden_by_dependence(bound);
+        bound.gap = bound.computed + doubt;
+        bound.is_rounding = bound.computed <= doubt;
+      }
+      bound = is_lipschitzed_ && gaps ? with_relative_gap(bound, part) : tightened(bound, part);
+      lower_bound_[part] = std::max(lower_bound_[part], bound.excess - bound.gap);
+    }
+    return {std::move(bounds), is_fresh};
+  }
+
+  Bound tightened(Bound bound, Index part) const {
+    const double left = std::max(bound.excess - lower_bound_[part], 0.0);
+    bound.computed = std::min(bound.computed, left);
+    bound.gap = std::min(bound.gap, left + bound.allowance);
+    bound.is_rounding |= bound.computed <= bound.allowance;
+    return with_relative_gap(bound, part);
+  }
+
+  // A constant target leaves no scale at all, and then a gap in its last bits counts as none.
+  Bound with_relative_gap(Bound bound, Index part) const {
+    const double least_scale = least_scale_share * null_excess_[part];
+    const double negligible = exact_fit_[part] + 4 * std::numeric_limits<double>::min();
+    const bool is_exact = std::max(bound.gap, null_excess_[part]) <= negligible;
+    bound.scale = std::max(bound.excess, least_scale);
+    bound.relative_gap = is_exact ? 0 : bound.gap / bound.scale;
+    bound.is_at_floor = bound.excess <= least_scale;
+    return bound;
+  }
+
+  // The equalities on a dual point hold only up to rounding. Meeting them exactly would move it by
+  // that share over the distance between the columns, and the gap grows by what that could cost.
+  double hidden_by_dependence(const Bound& bound) const {
+    if (bound.computed >= bound.excess) return 0;
+    const Indices loose = loose_columns(problem, free_, bound.dual_size, bound.excess);
+    if (loose.empty()) return 0;
+    const Dependence& dependence = baseline.dependences->of(risk_, loose);
+    if (!dependence.is_near()) return 0;
+    const double share = rounding_level(risk_.n()) / dependence.distance;
+    if (risk_.loss.traits.slope_bound < infinity) return share * bound.excess;
+    return share * (share * bound.excess + 2 * std::sqrt(bound.computed * bound.excess));
+  }
+
+  // Makes the dual point feasible and returns its gaps. Evaluates the model on the way if need be.
+  std::optional<RowVector> gaps_from(const Model& model, Evidence& known, Constraints& constraints,
+                                     Effort effort) {
     const Matrix* u = known.dual ? known.dual : &known.evaluation->slopes;
     Model v = known.dual ? Model() : known.evaluation->gradient;
     for (int round = 0; round < 20; ++round) {
@@ -140,61 +220,37 @@ class Certifier {
       v.all() = -v.all();
       if (constraints.add_violated(read(v.coef()))) continue;
       constraints.settle(v.coef());
-      return gap_at(model, *known.evaluation, *u, read(v.coef()));
+      if (other_) other_->take_dual_point(model, *u, read(v.coef()));
+      const DualGap gap{parts_, model, *known.evaluation, *u, read(v.coef())};
+      return is_lipschitzed_ ? gap.lipschitzed() : gap.shrunk();
     }
     return std::nullopt;
   }
 
+  void take_dual_point(const Model& model, const Matrix& u, ConstView v) {
+    const Evaluation& at = evaluate(model);
+    conclude(model, at, u, root_mean_squares(risk_, u), DualGap{parts_, model, at, u, v}.shrunk(),
+             Effort::normal);
+  }
+
   void correlate(const Model& model, Evidence& known, const Matrix& u, Model& correlation) {
-    if (known.evaluation) {
-      risk_.correlate(u, correlation);
-      return;
-    }
-    risk_.evaluate(model, own_, &u);
-    known.evaluation = &own_;
+    if (known.evaluation) return risk_.correlate(u, correlation);
+    known.evaluation = &evaluate(model, &u);
     correlation = own_.gradient;
   }
 
-  // Shrinks (u, v) into the domain of the penalty's conjugate. Under a faint ridge it is better to
-  // shrink as if there were none, so both are tried.
-  double gap_at(const Model& model, const Evaluation& at, const Matrix& u, ConstView v) const {
-    const Penalty& penalty = problem_.penalty;
-    const double scale = 1 / std::max(1.0, penalty.gauge(v, false));
-    if (is_lipschitzed_) {
-      const double conjugate = problem_.excess(model, at) * (1 / scale - 1);
-      return loss_gap(at, u, 1) + penalty.value(model.coef()) + conjugate -
-             (flat(v) * flat(model.coef())).sum();
-    }
-    double gap = penalty.fenchel_young(model.coef(), v, scale) + loss_gap(at, u, scale);
-    if (penalty.terms.l2.max() > 0) {
-      const double shrunk = 1 / std::max(1.0, penalty.gauge(v, true));
-      const double part =
-          shrunk < scale ? penalty.fenchel_young(model.coef(), v, shrunk) : infinity;
-      if (!(part >= gap)) gap = std::fmin(gap, part + loss_gap(at, u, shrunk));
-    }
-    return std::isnan(gap) ? infinity : gap;
-  }
-
-  double loss_gap(const Evaluation& at, const Matrix& u, double scale) const {
-    if (&u == &at.slopes && scale == 1) return 0;
-    return risk_.for_samples([&](Range rows, ConstView y, View terms) {
-      Matrix scaled(rows.size(), risk_.k());
-      flat(scaled) = scale * flat(rows_of(u, rows));
-      risk_.loss.clip(y, view(scaled));  // a solver's dual variables may overstep by rounding
-      risk_.loss.fenchel_young(y, rows_of(at.scores, rows), read(scaled), terms);
-      return risk_.samples.weighted_sum(rows, terms);
-    });
-  }
-
-  Problem problem_;
   const Risk& risk_;
+  Parts parts_;
   RoundingAllowance rounding_;
   FreeDirections free_;
-  double least_scale_;
-  double least_penalty_ = 0;  // not 0 if the bounds exclude 0
-  double floor_ = 0;
-  double lower_bound_ = 0;  // on the optimum less the floor; u = 0 proves this much
+  // Each has an entry for each part.
+  RowVector null_excess_;
+  RowVector least_penalty_;  // not 0 if the bounds exclude 0
+  RowVector lower_bound_;    // u = 0 proves 0
+  RowVector exact_fit_;
+  RowVector floor_;
   bool is_lipschitzed_ = false;
+  Certifier* other_ = nullptr;
   Evaluation own_;
   Matrix moved_;
 };

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "fenchel/certificate/projection.hpp"
-#include "fenchel/data/columns.hpp"
 #include "fenchel/problem.hpp"
+#include "fenchel/risk/column_subset.hpp"
 
 namespace fenchel {
 
@@ -18,7 +18,11 @@ class Constraints {
   // A free coefficient that rests on its one bound needs only an inequality. It starts inactive,
   // and becomes an equality once it is violated.
   Constraints(const Problem& problem, const FreeDirections& free, const Model& model)
-      : risk_(problem.risk), terms_(problem.penalty.terms), free_(free), model_(model) {
+      : risk_(problem.risk),
+        terms_(problem.penalty.terms),
+        is_separable_(problem.penalty.is_separable()),
+        free_(free),
+        model_(model) {
     for (const Index j : free.features) {
       for (Index c = 0; c < risk_.k(); ++c) {
         if (is_off_its_bound(j, c)) require_slope(j, c, 0);
@@ -30,19 +34,27 @@ class Constraints {
     }
   }
 
-  // A column so large that rounding in its correlation dwarfs its penalty is as good as free.
-  // Asks for the exact correlation that the penalty calls for, and returns whether there is one.
-  bool pin_huge_columns(const Model& correlation, double dual_size) {
+  // On a column that is huge beside its penalty, the slightest error in u is a large one in the
+  // correlation. Where that is under this `share` of the most it could be, asks for the one that
+  // the penalty calls for, and returns whether there are any.
+  bool pin_huge_columns(const Model& correlation, const RowVector& dual_sizes, double share) {
+    // A norm's slopes are unknown here, and leaving them out is cheap only on the largest columns.
+    if (!is_separable_) share = std::min(share, 1e-6);
     const std::size_t before = slopes_.size();
+    RowVector slopes(risk_.k());
     for (Index j = 0; j < risk_.p() && !free_.constant; ++j) {
-      const double scale = std::sqrt(risk_.moments().spread(j, false)) * dual_size;
+      const double limit = share * std::sqrt(risk_.moments().spread(j, false));
+      const auto v = -correlation.coef().row(j);
+      for (Index c = 0; c < risk_.k(); ++c)
+        slopes[c] = terms_[j].nearest_slope(model_.coef()(j, c), v[c]);
+      const auto is_huge = v.array().abs().max(slopes.array().abs()) < limit * dual_sizes.array() &&
+                           slopes.array() != v.array();
+      if (!is_huge.any()) continue;
+      const RowVector wanted = risk_.loss.traits.couples_outputs
+                                   ? balanced(slopes, terms_[j])
+                                   : RowVector(is_huge.select(slopes, NAN));
       for (Index c = 0; c < risk_.k(); ++c) {
-        const double v = -correlation.coef()(j, c);
-        if (v != 0 && std::abs(v) < 1e-6 * scale) {
-          // Coupled outputs' correlations sum to zero, which their penalty's slopes need not.
-          const bool is_coupled = risk_.loss.traits.couples_outputs;
-          require_slope(j, c, is_coupled ? 0 : terms_[j].nearest_slope(model_.coef()(j, c), v));
-        }
+        if (!std::isnan(wanted[c])) require_slope(j, c, wanted[c]);
       }
     }
     return slopes_.size() > before;
@@ -84,11 +96,8 @@ class Constraints {
       const auto magnitudes = risk_.X.alongside(std::make_unique<OwnedDense>(absolute_row_sums()));
       return Projection(risk_.on(*sums), risk_.on(*magnitudes), active, wanted).run(u);
     }
-    if (std::ssize(features) == risk_.p()) return Projection(risk_, risk_, active, wanted).run(u);
-    const auto columns =
-        select_columns(risk_.context, risk_.X, features, risk_.X.shape().spare_bytes() / 4);
-    const Risk risk = risk_.on(*columns);
-    return Projection(risk, risk, active, wanted).run(u);
+    const ColumnSubset columns(risk_, features);
+    return Projection(columns.risk, columns.risk, active, wanted).run(u);
   }
 
   // Makes equalities of the inequalities that v violates, and returns whether there were any.
@@ -123,6 +132,13 @@ class Constraints {
     return model_.coef()(j, c) > terms_.lower[j] && model_.coef()(j, c) < terms_.upper[j];
   }
 
+  // Coupled outputs' correlations sum to zero, which their penalty's slopes need not.
+  static RowVector balanced(RowVector slopes, const Term& term) {
+    slopes.array() -= slopes.mean();
+    const double largest = slopes.cwiseAbs().maxCoeff();
+    return term.l2 == 0 && largest > term.l1 ? RowVector(term.l1 / largest * slopes) : slopes;
+  }
+
   // Returns whether the equality is new.
   bool require_slope(Index j, Index c, double slope) {
     RowVector& slopes = slopes_.try_emplace(j, RowVector::Constant(risk_.k(), NAN)).first->second;
@@ -142,18 +158,7 @@ class Constraints {
   // Where the entries of X are out of reach, each is taken at its column's root mean square.
   Vector absolute_row_sums() const {
     if (!risk_.X.has_parts()) return Vector::Constant(risk_.held_rows(), column_sizes().sum());
-    Vector sums = Vector::Zero(risk_.held_rows());
-    risk_.X.for_parts([&](const Design& part, Range held) {
-      const bool by_rows = part.shape().by_rows();
-      part.for_line_blocks(risk_.context, 1, 1 << 16, [&](Range lines, Index) {
-        LineBuffer buffer;
-        for (Index i = lines.begin; i < lines.end; ++i) {
-          part.stored_line(i, buffer).for_each(
-              [&](Index e, double x) { sums[held.begin + (by_rows ? i : e)] += std::abs(x); });
-        }
-      });
-    });
-    return sums;
+    return absolute_scores(risk_, read(Matrix(Matrix::Ones(risk_.p(), 1))));
   }
 
   Vector column_sizes() const {
@@ -163,6 +168,7 @@ class Constraints {
 
   const Risk& risk_;
   const Terms& terms_;
+  bool is_separable_;
   const FreeDirections& free_;
   const Model& model_;
   // By feature, the value that v = -X' S u must take in each output, or NaN. The constant

@@ -8,64 +8,9 @@
 
 #include "fenchel/core/conjugate_gradients.hpp"
 #include "fenchel/curvature/curvature.hpp"
-#include "fenchel/risk/risk.hpp"
+#include "fenchel/risk/separation.hpp"
 
 namespace fenchel {
-
-// The weighted sums of |u|: the scale of the rounding in the intercept's correlation.
-inline RowVector absolute_means(const Risk& risk, const Matrix& u) {
-  return weighted_means(
-      risk, [&](Range rows, ConstView, View block) { flat(block) = flat(rows_of(u, rows)).abs(); });
-}
-
-// Adds |X|' size to `sums`, where both have k columns.
-inline void add_absolute_product(const Context& context, const Design& X, const double* size,
-                                 Index k, double* sums) {
-  const bool by_rows = X.shape().by_rows();
-  const Index workers = X.workers(context, k, by_rows ? X.cols() * k : 0);
-  std::vector<Matrix> partial(by_rows ? workers : 0, Matrix::Zero(X.cols(), k));
-  X.for_line_blocks(context, workers, 1 << 16, [&](Range lines, Index worker) {
-    LineBuffer buffer;
-    Eigen::ArrayXd magnitudes;
-    for (Index i = lines.begin; i < lines.end; ++i) {
-      Line x = X.stored_line(i, buffer);
-      if (magnitudes.size() < x.size) magnitudes.resize(x.size);
-      magnitudes.head(x.size) = x.stored().abs();
-      x.values = magnitudes.data();
-      by_rows ? add_outer(x, size + i * k, k, partial[worker].data())
-              : add_products(x, size, k, sums + i * k);
-    }
-  });
-  for (const Matrix& part : partial) View(sums, X.cols(), k) += part;
-}
-
-// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u. Where the
-// entries of X are out of reach, the product of the two norms takes its place.
-inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
-  Model sums = risk.zero_model();
-  sums.intercept() = absolute_means(risk, u);
-  if (risk.p() == 0) return sums;
-  if (!risk.X.has_parts()) {
-    const RowVector squares = weighted_means(risk, [&](Range rows, ConstView, View block) {
-      flat(block) = flat(rows_of(u, rows)).square();
-    });
-    for (Index j = 0; j < risk.p(); ++j)
-      sums.coef().row(j) = (risk.moments().spread(j, false) * squares).cwiseSqrt();
-    return sums;
-  }
-  Matrix size = u.cwiseAbs();
-  risk.samples.weights().scale(view(size));
-  risk.X.for_parts([&](const Design& part, Range held) {
-    add_absolute_product(risk.context, part, &size(held.begin, 0), risk.k(), sums.coef().data());
-  });
-  add_up(risk.samples.team(), sums.coef());
-  return sums;
-}
-
-// The share of its terms' size under which a sum of n terms counts as zero. It has to stay at the
-// level of rounding: a residual that is merely small can hide a large error along columns that
-// are nearly dependent.
-inline double rounding_level(Index n) { return 1e-14 * std::max(1.0, std::sqrt(double(n) / 1e4)); }
 
 // The equalities [X 1]' S u = wanted, at the entries where `active` is 1, for the X of `risk`.
 class Projection {
@@ -81,6 +26,7 @@ class Projection {
   // Newton's method on u, each of whose steps moves u along the loss's curvature.
   bool run(Matrix& u) {
     const double start = risk_.mean_square(u);
+    if (risk_.p() > 0) drop_vanished(risk_, u);
     if (risk_.has_intercept && risk_.k() > 1) clear_one_sided_outputs(u);
     Model residual;
     Model limit;
@@ -90,7 +36,7 @@ class Projection {
       residual.all() = (wanted_.all() - residual.all()) * active_.all();
       const auto passes = [&] { return (residual.all().abs() <= limit.all()).all(); };
       if (round == 0 || !is_gentle_) {
-        limit = absolute_correlation(magnitudes_, u);
+        limit = absolute_correlation(magnitudes_, sizes_of(u));
         limit.all() *= rounding_level(risk_.n());
       } else {
         limit.all() *= least_share;  // still no more than the true limit, and without a pass
@@ -100,7 +46,7 @@ class Projection {
       if (round > 0 && risk_.mean_square(u) < 1e-16 * start) return false;
       if (!preconditioner_ || (!settled_ && curvature_.passes() < 10)) precondition(u);
       const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
-      setbacks += (settled_ || steps_ >= most_steps) && size > previous / 2;
+      setbacks += (settled_ || steps_ >= most_steps()) && size > previous / 2;
       previous = size;
       move(u, solve(u, residual, limit), residual);
     }
@@ -110,6 +56,23 @@ class Projection {
   }
 
  private:
+  // An entry that is free to change its sign has no scale of its own, and borrows the typical one.
+  // A level with a single row would otherwise have to hit 0 exactly.
+  Matrix sizes_of(const Matrix& u) const {
+    Matrix sizes = u.cwiseAbs();
+    if (risk_.p() == 0 ||
+        !(risk_.loss.traits.target == Target::real || risk_.loss.traits.target == Target::count))
+      return sizes;
+    const RowVector typical = absolute_means(risk_, u);
+    risk_.for_held([&](Range rows, ConstView y, View sign) {
+      open_directions(risk_.loss, y, sign);
+      View own = rows_of(sizes, rows);
+      own = (sign.array() == 0).select(own.cwiseMax(typical.replicate(rows.size(), 1)), own);
+      return 0.0;
+    });
+    return sizes;
+  }
+
   // The weighted size of the entries of this sign, in each output.
   RowVector mass(const Matrix& u, double sign) const {
     return weighted_means(risk_, [&](Range rows, ConstView, View block) {
@@ -153,6 +116,18 @@ class Projection {
     if (curvature_.is_exact()) curvature_.sampler.use_doubles();
     const bool affordable = risk_.p() > 0 && curvature_.passes() < 300;
     preconditioner_ = affordable ? curvature_.full(h) : curvature_.diagonal(h);
+    if (!preconditioner_->is_singular()) return;
+    if (risk_.loss.traits.smooth && curvature_.exact_passes() < infinity) {
+      preconditioner_ = curvature_.exact(h);
+      return;
+    }
+    // At a kink the matrix is singular also because few rows can move, and no precision helps. The
+    // system gets a ridge like the factor's, or conjugate gradients would chase rounding without
+    // end.
+    const double share = 1e-14 * double(risk_.p() + 10) * mean_curvature(risk_, h).mean();
+    damping_ = PerItem(Vector(Vector::NullaryExpr(risk_.p(), [&](Index j) {
+      return share * risk_.moments().spread(j, risk_.has_intercept);
+    })));
   }
 
   // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.
@@ -165,6 +140,9 @@ class Projection {
         risk_.loss.apply_curvature(y, rows_of(u, rows), block);
         return 0.0;
       });
+      Model damped = direction;
+      damping_.scale(damped.coef());
+      product.coef() += damped.coef();
       product.all() *= active_.all();
       return product;
     };
@@ -176,7 +154,7 @@ class Projection {
     const auto is_enough = [&](const Model& left) {
       return (left.all().abs() <= limit.all() / 4).all();
     };
-    return ConjugateGradients{times, precondition, most_steps, 1e-22, is_enough}.solve(
+    return ConjugateGradients{times, precondition, most_steps(), 1e-22, is_enough}.solve(
         std::move(residual));
   }
 
@@ -202,14 +180,17 @@ class Projection {
     is_gentle_ = count == 0;
   }
 
+  // A damped factor that does not solve the system soon shows that the rows cannot move so far.
+  int most_steps() const { return damping_.max() > 0 ? 20 : 300; }
+
   static constexpr double least_share = 0.9;
-  static constexpr int most_steps = 300;
 
   const Risk& risk_;
   const Risk& magnitudes_;
   const Model& active_;
   const Model& wanted_;
   const PerItem no_ridge_ = 0;
+  PerItem damping_ = 0;
   Curvature curvature_;
   std::unique_ptr<Preconditioner> preconditioner_;
   int steps_ = 0;           // of conjugate gradients, in the last round

@@ -1,78 +1,126 @@
-// How far rounding in the predictions can have moved the objective and the gap.
+// How far rounding in the predictions can have moved the objective and the gap, in each output.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/risk/risk.hpp"
+#include "fenchel/risk/sums.hpp"
 
 namespace fenchel {
 
 // A prediction is off by up to d = 2 epsilon (|x| . |w| + |b| + |offset| + |y|), which costs
-// |slope| d + curvature d^2 / 2. Root mean squares bound the mean of that without a pass over X.
+// |slope| d + curvature d^2 / 2.
 class RoundingAllowance {
  public:
-  explicit RoundingAllowance(const Risk& risk) : risk_(risk) {
-    const Samples& samples = risk.samples;
-    const auto root_mean_square = [&](auto fill) {
-      return std::sqrt(risk.for_samples([&](Range rows, ConstView y, View block) {
-        fill(rows, y, block);
-        flat(block) = flat(block).square();
-        return samples.weighted_sum(rows, block);
-      }));
+  explicit RoundingAllowance(const Risk& risk) : risk_(risk), fixed_(RowVector::Ones(risk.k())) {
+    const auto root_mean_square = [&](auto fill) -> RowVector {
+      return output_means(risk,
+                          [&](Range rows, ConstView y, View block) {
+                            fill(rows, y, block);
+                            flat(block) = flat(block).square();
+                          })
+          .cwiseSqrt();
     };
-    const Target target = risk.loss.traits.target;
-    const double targets = samples.classes().empty()
-                               ? root_mean_square([](Range, ConstView y, View block) { block = y; })
-                               : std::sqrt(double(risk.k()));
-    fixed_ = target == Target::count ? 1 : targets;
-    curvature_ = target == Target::count ? targets : risk.loss.traits.curvature_bound;
-    if (samples.has_offset()) {
+    if (subtracts_targets())
+      fixed_ = root_mean_square([](Range, ConstView y, View block) { block = y; });
+    if (risk.samples.has_offset()) {
       fixed_ += root_mean_square([&](Range rows, ConstView, View block) {
         block.setZero();
-        samples.finish_scores(rows, block);
+        risk.samples.finish_scores(rows, block);
       });
     }
   }
 
-  // `slope_size` is the root mean square of the slopes, and `excess` the objective less its floor.
-  double at(const Model& model, double slope_size, double excess) const {
-    const auto allowance = [&](double products) {
-      const double error = 2 * epsilon * (products + model.intercept().norm() + fixed_);
-      const double loss = risk_.loss.traits.smooth ? (slope_size + curvature_ * error / 2) * error
-                                                   : std::sqrt(double(risk_.k())) * error;
-      return loss + 8 * epsilon * excess;
+  // A bound on the curvature, or its mean at these slopes where it has none.
+  RowVector curvature(const Matrix& slopes) const {
+    const LossTraits& loss = risk_.loss.traits;
+    if (loss.smooth && loss.curvature_bound == infinity) return curvature_by_output(risk_, slopes);
+    return RowVector::Constant(risk_.k(), loss.curvature_bound);
+  }
+
+  // From root mean squares, without a pass over X.
+  RowVector rough(const Model& model, const RowVector& slope_size, const RowVector& curvature,
+                  double excess) const {
+    const auto allowance = [&](const RowVector& products) {
+      return cost_of(2 * epsilon * (products + model.intercept().cwiseAbs() + fixed_), slope_size,
+                     curvature);
     };
     if (!risk_.knows_moments() && risk_.X.shape().sparse) {
-      const double rough = allowance(products_by_lines(model.coef()));
-      if (rough < 1e-11 * excess) return rough;
+      RowVector by_lines = allowance(products_by_lines(model.coef()));
+      if (by_lines.sum() < 1e-11 * excess) return by_lines;
     }
     const Moments& moments = risk_.moments();
     return allowance(by_columns(model.coef(), [&](Index j) { return moments.spread(j, false); }));
   }
 
+  // Row by row, from the steepest slope within d of each score. A huge entry of X then costs
+  // nothing where the loss is flat. The loss is steepest in the direction that its target gives.
+  RowVector by_rows(const Model& model, const Matrix& scores) const {
+    const Matrix products = absolute_scores(risk_, model.coef());
+    const RowVector intercepts = model.intercept().cwiseAbs();
+    return output_means(risk_, [&](Range rows, ConstView y, View block) {
+      Matrix error = Matrix::Zero(rows.size(), risk_.k());
+      risk_.samples.finish_scores(rows, view(error));
+      flat(error) = flat(error).abs() + flat(rows_of(products, rows));
+      subtracts_targets() ? flat(error) += flat(y).abs() : flat(error) += 1;
+      add_to_rows(view(error), intercepts.data());
+      flat(error) *= 2 * epsilon;
+      Matrix moved = error;
+      Matrix unused = error;
+      Matrix slopes = error;
+      block.setZero();
+      for (const double side : {-1.0, 1.0}) {
+        flat(moved) =
+            flat(rows_of(scores, rows)) + side * (flat(y) < 0).select(-flat(error), flat(error));
+        risk_.loss.evaluate(y, read(moved), view(unused), view(slopes));
+        flat(block) = flat(block).max(flat(slopes).abs() * flat(error));
+      }
+    });
+  }
+
+  // The loss of a constant model that is right but for the last few bits of each target.
+  RowVector of_exact_fit(const Model& constant, const RowVector& curvature) const {
+    return cost_of(32 * epsilon * (constant.intercept().cwiseAbs() + fixed_),
+                   RowVector::Zero(risk_.k()), curvature);
+  }
+
  private:
+  bool subtracts_targets() const { return risk_.loss.traits.target == Target::real; }
+
+  RowVector cost_of(const RowVector& error, const RowVector& slope_size,
+                    const RowVector& curvature) const {
+    const LossTraits& loss = risk_.loss.traits;
+    if (!loss.smooth) return std::min(loss.slope_bound, 1.0) * error;
+    const auto steepest = slope_size.array() + curvature.array() * error.array() / 2;
+    return steepest.min(loss.slope_bound) * error.array();
+  }
+
   template <class MeanSquare>
-  static double by_columns(ConstView w, MeanSquare mean_square) {
-    double total = 0;
-    for (Index j = 0; j < w.rows(); ++j) {
-      const double square = w.cols() == 1 ? w(j, 0) * w(j, 0) : w.row(j).squaredNorm();
-      if (square > 0) total += std::sqrt(mean_square(j)) * std::sqrt(square);
+  static RowVector by_columns(ConstView w, MeanSquare mean_square) {
+    RowVector total = RowVector::Zero(w.cols());
+    if (w.cols() > 1) {
+      for (Index j = 0; j < w.rows(); ++j) total += std::sqrt(mean_square(j)) * w.row(j).cwiseAbs();
+      return total;
+    }
+    for (Index j = 0; const double entry : std::span(w.data(), w.size())) {
+      if (entry != 0) total[0] += std::sqrt(mean_square(j)) * std::abs(entry);
+      ++j;
     }
     return total;
   }
 
-  double products_by_lines(ConstView w) const {
+  RowVector products_by_lines(ConstView w) const {
     const Vector& squares = risk_.line_squares();
     const double heaviest = risk_.samples.weights().max();
-    if (risk_.X.shape().by_rows())
-      return std::sqrt(heaviest * squares.sum() * flat(w).square().sum());
-    return by_columns(w, [&](Index j) { return heaviest * squares[j]; });
+    if (!risk_.X.shape().by_rows())
+      return by_columns(w, [&](Index j) { return heaviest * squares[j]; });
+    RowVector norms = RowVector::Constant(w.cols(), w.cols() == 1 ? flat(w).square().sum() : 0);
+    for (Index j = 0; j < w.rows() && w.cols() > 1; ++j) norms += w.row(j).cwiseAbs2();
+    return (heaviest * squares.sum() * norms).cwiseSqrt();
   }
 
   const Risk& risk_;
-  double fixed_;
-  double curvature_;
+  RowVector fixed_;
 };
 
 }  // namespace fenchel

@@ -39,11 +39,7 @@ class Cholesky {
   // takes.
   Cholesky(const Context& context, Symmetric a, double jitter) : factor_(std::move(a)) {
     const Index n = factor_.rows();
-    const Eigen::ArrayXd diagonal = factor_.diagonal();
-    scale_ = (diagonal > 0).select(1 / diagonal.sqrt(), 0);
-    for (Index j = 0; j < n; ++j) {
-      factor_.col(j).tail(n - j).array() *= scale_.array().tail(n - j) * scale_[j];
-    }
+    equilibrate();
     mirror(factor_);  // the spare triangle keeps the matrix for another attempt
     for (;; jitter = std::max(100 * jitter, epsilon)) {
       factor_.diagonal().setConstant(1 + jitter);
@@ -54,6 +50,18 @@ class Cholesky {
       }
       for (Index j = 0; j < n; ++j) factor_.col(j).tail(n - j) = factor_.row(j).tail(n - j);
     }
+  }
+
+  // Leaves out each variable whose pivot is under its entry of `least_pivots`, as LINPACK's QR
+  // does. `solve` then gives those variables 0.
+  static Cholesky of_independent(const Context& context, Symmetric a, const Vector& least_pivots) {
+    Cholesky result;
+    result.factor_ = std::move(a);
+    result.equilibrate();
+    result.least_shares_ = (result.scale_.array() > 0)
+                               .select(least_pivots.array() * result.scale_.array().square(), 1);
+    result.factorise(context);
+    return result;
   }
 
   // Whether `a` has a factor as it stands.
@@ -67,6 +75,9 @@ class Cholesky {
   double least_pivot() const {
     return factor_.size() == 0 ? 1 : factor_.diagonal().cwiseAbs2().minCoeff();
   }
+
+  // What the variables before it leave of a variable's diagonal; 0 if it is left out.
+  double pivot(Index j) const { return scale_[j] > 0 ? std::pow(factor_(j, j) / scale_[j], 2) : 0; }
 
   // Replaces each column x of `b` by the solution of a y = x. Variables with a zero diagonal get 0.
   void solve(View b) const {
@@ -106,6 +117,32 @@ class Cholesky {
   }
 
  private:
+  void equilibrate() {
+    const Index n = factor_.rows();
+    const Eigen::ArrayXd diagonal = factor_.diagonal();
+    scale_ = (diagonal > 0).select(1 / diagonal.sqrt(), 0);
+    for (Index j = 0; j < n; ++j) {
+      factor_.col(j).tail(n - j).array() *= scale_.array().tail(n - j) * scale_[j];
+    }
+  }
+
+  // Factors a tile on the diagonal. A variable that is left out gets a row of the identity.
+  void factor_independent(Range tile) {
+    for (Index j = tile.begin; j < tile.end; ++j) {
+      const Index rest = tile.end - j;
+      auto column = factor_.col(j).segment(j, rest);
+      for (Index i = tile.begin; i < j; ++i)
+        column -= factor_(j, i) * factor_.col(i).segment(j, rest);
+      if (column[0] > least_shares_[j]) {
+        column /= std::sqrt(column[0]);
+        continue;
+      }
+      scale_[j] = 0;
+      factor_.row(j).head(j).setZero();
+      column = Vector::Unit(rest, 0);
+    }
+  }
+
   // By tiles, so that the fit's own threads share the work and can be interrupted.
   bool factorise(const Context& context) {
     constexpr Index tile = 128;
@@ -119,12 +156,19 @@ class Cholesky {
         update_panel(context, j, width);
         factor_.block(j, j, width, width).triangularView<Eigen::StrictlyUpper>() = corner;
       }
-      if (!blas::potrf(width, &factor_(j, j), n)) return false;
+      if (least_shares_.size() > 0) {
+        factor_independent({j, below});
+      } else if (!blas::potrf(width, &factor_(j, j), n)) {
+        return false;
+      }
       if (below == n) break;
       const Index workers = context.workers_for(double(n - below) * tile * tile / 16);
       context.for_blocks({below, n}, n, workers, [&](Range rows, Index) {
         blas::divide_right("T", rows.size(), width, &factor_(j, j), n, &factor_(rows.begin, j), n);
       });
+      for (Index i = j; i < below && least_shares_.size() > 0; ++i) {
+        if (scale_[i] == 0) factor_.col(i).tail(n - below).setZero();
+      }
     }
     return true;
   }
@@ -141,6 +185,7 @@ class Cholesky {
 
   Symmetric factor_;
   Vector scale_;
+  Vector least_shares_;  // of each variable's diagonal, where variables may be left out
 };
 
 }  // namespace fenchel

@@ -18,7 +18,7 @@
 
 #ifdef _OPENMP
 #include <omp.h>
-#if __has_include(<dlfcn.h>)
+#if __has_include(<dlfcn.h>) && !defined(_WIN32)
 #include <dlfcn.h>
 #include <pthread.h>
 #endif
@@ -72,7 +72,7 @@ class ThreadPool {
   static inline thread_local Index size = 1;
 #endif
 
-#if defined(_OPENMP) && __has_include(<dlfcn.h>)
+#if defined(_OPENMP) && __has_include(<dlfcn.h>) && !defined(_WIN32)
   // A routine of OpenMP 5, which the libgomp that an older torch brings lacks. It has to come from
   // the library that runs our loops, and a process may hold several.
   using Pause = int (*)(omp_pause_resource_t);

@@ -40,6 +40,12 @@ class Model {
     whole.intercept() = intercept();
   }
 
+  Model of_output(Index output) const {
+    Model one(features(), 1);
+    one.values_ = values_.col(output);
+    return one;
+  }
+
   // Columns less `centre` have the intercept b + centre . w. These turn a model or a step, and a
   // gradient, into theirs and back.
   void centre(const Vector& centre) { shift_intercept(centre, 1); }

@@ -42,8 +42,14 @@ class CoupledPreconditioner : public Preconditioner {
     for (Index c = 0; c < k; ++c) {
       for (Index j = 0; j < risk.p(); ++j) hessian(c * rows + j, c * rows + j) += ridge[j];
     }
+    const Vector diagonal = hessian.diagonal();
     factor_ = Cholesky(risk.context, std::move(hessian), 1e-11);
+    // The last output's pivots vanish in any case, since the loss ignores a shift of all outputs.
+    for (Index e = 0; e < rows * (k - 1); ++e)
+      is_singular_ |= factor_.pivot(e) < least_trusted_pivot * diagonal[e];
   }
+
+  bool is_singular() const override { return is_singular_; }
 
   void apply(Model& gradient) const override {
     gradient.centre_gradient(centre_);
@@ -56,6 +62,7 @@ class CoupledPreconditioner : public Preconditioner {
  private:
   Vector centre_;
   Cholesky factor_;
+  bool is_singular_ = false;
 };
 
 }  // namespace fenchel

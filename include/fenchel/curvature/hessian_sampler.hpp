@@ -12,6 +12,15 @@
 
 namespace fenchel {
 
+// Each sample's weight in one of `blocks` Hessians: one for each output, or one for all.
+inline Vector row_weights(const Risk& risk, const Matrix& h, Index output, Index blocks) {
+  Vector weights = risk.k() == 1 ? Vector(flat(h))
+                   : blocks == 1 ? Vector(h.rowwise().mean())
+                                 : Vector(h.col(output));
+  risk.samples.weights().scale({weights.data(), weights.size(), 1});
+  return weights;
+}
+
 class HessianSampler {
  public:
   HessianSampler(const Risk& risk, std::uint64_t seed) : risk_(risk), random_(seed) {
@@ -65,27 +74,14 @@ class HessianSampler {
 
   // Block `output`, from each sample's curvature in each output.
   Scatter block(const Matrix& h, Index output) {
-    Vector weights(risk_.held_rows());
-    if (risk_.k() == 1) {
-      weights = flat(h);
-    } else {
-      weights = blocks_ == 1 ? Vector(h.rowwise().mean()) : Vector(h.col(output));
-    }
-    risk_.samples.weights().scale({weights.data(), weights.size(), 1});
-    return scatter_of(risk_, is_exact() ? all_rows(weights) : some_rows(weights), in_floats_);
+    const Vector weights = row_weights(risk_, h, output, blocks_);
+    // Negligible weights would only fill a product of floats with denormals.
+    const double negligible = in_floats_ ? 1e-20 * weights.maxCoeff() : 0;
+    return scatter_of(risk_, is_exact() ? lines_above(weights, negligible) : some_rows(weights),
+                      in_floats_);
   }
 
  private:
-  WeightedLines all_rows(const Vector& weights) const {
-    // Negligible weights would only fill a product of floats with denormals.
-    const double negligible = in_floats_ ? 1e-20 * weights.maxCoeff() : 0;
-    WeightedLines rows;
-    for (Index i = 0; i < weights.size(); ++i) {
-      if (weights[i] > negligible) rows.add(i, weights[i]);
-    }
-    return rows;
-  }
-
   // Stratified importance sampling. A row's norm in units of the columns' deviations stands in for
   // its leverage, so the few rows that hold a rare column are all taken.
   WeightedLines some_rows(const Vector& weights) {

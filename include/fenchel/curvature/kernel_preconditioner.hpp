@@ -16,17 +16,13 @@ struct Kernel {
     const Moments& moments = risk.moments();
     const bool sparse = stays_sparse(risk.X.shape());
     centre = risk.has_intercept && !sparse ? moments.mean : Vector(Vector::Zero(risk.p()));
-    // A floor under the ridge keeps one huge column from drowning the others in rounding.
-    const double floor = 1e-8 * mean_curvature(risk, h).mean();
-    inverse_ridge.resize(risk.p());
+    const Eigen::ArrayXd spreads = Eigen::ArrayXd::NullaryExpr(
+        risk.p(), [&](Index j) { return moments.spread(j, risk.has_intercept && !sparse); });
+    choose_ridge(risk, spreads, ridge, mean_curvature(risk, h).mean());
     WeightedLines columns;
-    double trace = 0;
-    for (Index j = 0; j < risk.p(); ++j) {
-      const double spread = moments.spread(j, risk.has_intercept && !sparse);
-      inverse_ridge[j] = inverse_or_zero(std::max(ridge[j], floor * spread));
-      columns.add(j, inverse_ridge[j]);
-      trace += spread * inverse_ridge[j];
-    }
+    for (Index j = 0; j < risk.p(); ++j) columns.add(j, inverse_ridge[j]);
+    largest_share = (spreads * inverse_ridge.array()).maxCoeff();
+    const double trace = (spreads * inverse_ridge.array()).sum();
     if (sparse) {
       matrix = sparse_outer_products(risk.context, risk.X, Order::columns, columns, risk.n());
       return;
@@ -42,38 +38,60 @@ struct Kernel {
         [&](Index j, auto line) { line = (line - centre[j]) * std::sqrt(inverse_ridge[j]); });
   }
 
-  static Index factors(const Risk& risk) { return risk.loss.traits.quadratic ? 1 : risk.k(); }
-
-  // Of the kernel and one set of factors, in passes over X; infinite if they do not fit in memory.
-  static double passes(const Risk& risk) {
+  // Of the kernel and one set of factors, in passes over X; infinite if they do not fit in `room`.
+  static double passes(const Risk& risk, double room) {
     const Shape& shape = risk.X.shape();
     const auto n = double(risk.n());
     if (risk.X.remote()) return infinity;
-    if (8 * n * n * double(2 + factors(risk)) > shape.spare_bytes()) return infinity;
+    if (8 * n * n * double(2 + distinct_hessians(risk)) > room) return infinity;
     return (2 * double(risk.p()) * cost::outer_product(shape, risk.n()) + factor_cost(risk)) /
            cost::pass(shape, risk.k());
   }
   static double factor_cost(const Risk& risk) {
-    return double(factors(risk)) * cost::cholesky(risk.n());
+    return double(distinct_hessians(risk)) * cost::cholesky(risk.n());
   }
 
   Symmetric matrix;
   Vector centre;
   Vector inverse_ridge;
+  double largest_share;  // of one column in the matrix's mean diagonal
+  bool lacks_ridge;
+
+ private:
+  // A floor under the ridge keeps a few huge columns from drowning the others in rounding. It
+  // spares all but n columns, since among those the ridge decides which exact fit is the optimum.
+  // Without a ridge the plain norm takes its place.
+  void choose_ridge(const Risk& risk, const Eigen::ArrayXd& spreads, const PerItem& ridge,
+                    double curvature) {
+    lacks_ridge = ridge.max() == 0;
+    const PerItem& metric = lacks_ridge ? PerItem(1e-40 * curvature * spreads.maxCoeff()) : ridge;
+    std::vector<double> shares(risk.p());
+    for (Index j = 0; j < risk.p(); ++j) shares[j] = spreads[j] * inverse_or_zero(metric[j]);
+    const auto nth = shares.begin() + std::min(risk.n(), risk.p()) - 1;
+    std::ranges::nth_element(shares, nth, std::greater());
+    const double floor = std::min(1e-8 * curvature, *nth > 0 ? 1e-5 / *nth : infinity);
+    inverse_ridge = Vector::NullaryExpr(risk.p(), [&](Index j) {
+      return inverse_or_zero(std::max(metric[j], floor * spreads[j]));
+    });
+  }
 };
 
 // With D the weighted curvature, the step is L^-1 (g - X' a), where (D^-1 + K) a = X L^-1 g + b and
 // the intercept's step b makes a sum to the intercept's slope.
 class KernelPreconditioner : public Preconditioner {
  public:
-  KernelPreconditioner(const Risk& risk, const Kernel& kernel, const Matrix& h)
-      : risk_(risk), kernel_(kernel) {
+  KernelPreconditioner(const Risk& risk, const Kernel& kernel, const Matrix& h, Index blocks)
+      : risk_(risk),
+        kernel_(kernel),
+        deflation_(1 / std::max({1.0, kernel.largest_share * mean_curvature(risk, h).mean() /
+                                          most_share})) {
     const Index n = risk.n();
     risk.context.count_work(Kernel::factor_cost(risk));
-    for (Index c = 0; c < Kernel::factors(risk); ++c) {
+    for (Index c = 0; c < blocks; ++c) {
       Vector root(n);
       for (Index i = 0; i < n; ++i) root[i] = std::sqrt(h(i, c) * risk.samples.weights()[i]);
-      Symmetric system = root.asDiagonal() * kernel.matrix.topLeftCorner(n, n) * root.asDiagonal();
+      Symmetric system =
+          root.asDiagonal() * kernel.matrix.topLeftCorner(n, n) * (deflation_ * root).asDiagonal();
       system.diagonal().array() += 1;
       Block block{Cholesky(risk.context, std::move(system), 0), std::move(root), {}};
       block.for_ones = block.solve(Vector::Ones(n));
@@ -86,6 +104,7 @@ class KernelPreconditioner : public Preconditioner {
     const auto centred = [&](Model& g) {
       g.centre_gradient(kernel_.centre);
       scale_rows(g.coef(), kernel_.inverse_ridge.data());
+      flat(g.coef()) *= deflation_;
     };
     const auto with_intercept = [&](Model& step, const RowVector& b) {
       step.intercept() = b;
@@ -114,7 +133,25 @@ class KernelPreconditioner : public Preconditioner {
     with_intercept(gradient, b);
   }
 
+  bool is_singular() const override { return deflation_ < 1 || kernel_.lacks_ridge; }
+
+  // The inverse times the ridge keeps the unseen part, and a trace of the rest that shrinks with
+  // each repetition.
+  void keep_unseen_part(Model& model) const override {
+    if (!is_singular()) return Preconditioner::keep_unseen_part(model);
+    const Vector ridge = (deflation_ * kernel_.inverse_ridge).unaryExpr(&inverse_or_zero);
+    for (int round = 0; round < 6; ++round) {
+      scale_rows(model.coef(), ridge.data());
+      model.intercept().setZero();
+      apply(model);
+    }
+  }
+
  private:
+  // The Woodbury identity loses as many digits as the curvature exceeds the ridge by. Past this
+  // ratio the whole ridge is scaled up, which keeps the steps in the span of the rows.
+  static constexpr double most_share = 1e9;
+
   struct Block {
     Cholesky factor;
     Vector root;
@@ -129,6 +166,7 @@ class KernelPreconditioner : public Preconditioner {
 
   const Risk& risk_;
   const Kernel& kernel_;
+  double deflation_;  // of the inverse ridge
   std::vector<Block> blocks_;
 };
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/core/cholesky.hpp"
+#include "fenchel/curvature/exact_hessian.hpp"
 #include "fenchel/curvature/hessian_sampler.hpp"
 #include "fenchel/risk/intercept.hpp"
 
@@ -20,6 +20,11 @@ class Preconditioner {
 
   // Turns a gradient into minus a step.
   virtual void apply(Model& gradient) const = 0;
+  // Whether there are directions whose curvature is too small for it to know.
+  virtual bool is_singular() const { return false; }
+  // Replaces a model by its part that no score depends on, if `apply` would leave that part alone.
+  // Under a ridge the optimum has no such part.
+  virtual void keep_unseen_part(Model& model) const { model.all().setZero(); }
 };
 
 inline RowVector mean_curvature(const Risk& risk, const Matrix& h) {
@@ -62,55 +67,84 @@ class DiagonalPreconditioner : public Preconditioner {
   RowVector curvature_;
 };
 
+// Calls job(block, the columns of `model` that it serves), for one block or one for each output.
+template <class Block, class Job>
+void for_each_block(const std::vector<Block>& blocks, Model& model, Job job) {
+  if (blocks.size() == 1) return job(blocks[0], model.rows());
+  for (Index c = 0; c < model.outputs(); ++c) {
+    Matrix column = model.rows().col(c);
+    job(blocks[c], view(column));
+    model.rows().col(c) = column;
+  }
+}
+
+inline Index distinct_hessians(const Risk& risk) {
+  return risk.loss.traits.quadratic ? 1 : risk.k();
+}
+
 // A Cholesky factor for each output, or one for all.
 class BlockPreconditioner : public Preconditioner {
  public:
   BlockPreconditioner(const Risk& risk, HessianSampler& sampler, const Matrix& h,
                       const PerItem& ridge) {
-    for (Index output = 0; output < sampler.blocks();) {
-      Scatter scatter = sampler.block(h, output);
-      for (Index j = 0; j < risk.p(); ++j) scatter.matrix(j, j) += ridge[j];
-      const double jitter = sampler.in_floats() ? 1e-6 : 1e-14 * double(risk.p());
-      Cholesky factor(risk.context, std::move(scatter.matrix), jitter);
+    while (std::ssize(blocks_) < sampler.blocks()) {
+      SchurFactor block(sampler.block(h, std::ssize(blocks_)), ridge);
+      block.factor(risk.context, sampler.in_floats() ? 1e-6 : 1e-14 * double(risk.p()));
       risk.context.count_work(cost::cholesky(risk.p()));
-      if (sampler.in_floats() && factor.least_pivot() < 2e-5) {
+      if (sampler.in_floats() && block.least_pivot() < 2e-5) {
         sampler.use_doubles();
-        continue;
+      } else {
+        blocks_.push_back(std::move(block));
       }
-      blocks_.push_back({std::move(factor), std::move(scatter.mean), scatter.total});
-      ++output;
+    }
+  }
+
+  // From all rows, with these levels of a one-hot factor eliminated.
+  BlockPreconditioner(const Risk& risk, Range levels, const Matrix& h, const PerItem& ridge) {
+    for (Index c = 0; c < distinct_hessians(risk); ++c) {
+      const Vector weights = row_weights(risk, h, c, distinct_hessians(risk));
+      blocks_.emplace_back(risk, levels, lines_above(weights, 0), ridge)
+          .factor(risk.context, 1e-13);
     }
   }
 
   void apply(Model& gradient) const override {
-    if (blocks_.size() == 1) {
-      blocks_[0].solve(gradient.rows());
-      return;
-    }
-    for (Index c = 0; c < gradient.outputs(); ++c) {
-      Matrix column = gradient.rows().col(c);
-      blocks_[c].solve(view(column));
-      gradient.rows().col(c) = column;
-    }
+    for_each_block(blocks_, gradient, [](const SchurFactor& block, View g) { block.solve(g); });
+  }
+  bool is_singular() const override {
+    return std::ranges::any_of(blocks_, [](const SchurFactor& block) {
+      return block.least_pivot() < least_trusted_pivot;
+    });
   }
 
  private:
-  struct Block {
-    Cholesky factor;
-    Vector mean;
-    double total;
+  std::vector<SchurFactor> blocks_;
+};
 
-    void solve(View g) const {
-      const Index p = mean.size();
-      for (Index c = 0; c < g.cols(); ++c) g.col(c).head(p) -= mean * g(p, c);
-      factor.solve({g.data(), p, g.cols()});
-      for (Index c = 0; c < g.cols(); ++c) {
-        g(p, c) = g(p, c) * inverse_or_zero(total) - mean.dot(g.col(c).head(p));
-      }
-    }
-  };
+// An `ExactHessian` for each output, or one for all.
+class ExactPreconditioner : public Preconditioner {
+ public:
+  ExactPreconditioner(const Risk& risk, Range levels, const Matrix& h, const PerItem& ridge) {
+    blocks_.reserve(distinct_hessians(risk));
+    for (Index c = 0; c < distinct_hessians(risk); ++c)
+      blocks_.emplace_back(risk, levels, row_weights(risk, h, c, distinct_hessians(risk)), ridge);
+  }
 
-  std::vector<Block> blocks_;
+  void apply(Model& gradient) const override {
+    for_each_block(blocks_, gradient, [](const ExactHessian& block, View g) { block.solve(g); });
+  }
+  bool is_singular() const override {
+    return !std::ranges::all_of(blocks_, &ExactHessian::is_resolved);
+  }
+  void keep_unseen_part(Model& model) const override {
+    Model seen = model;
+    for_each_block(blocks_, seen,
+                   [](const ExactHessian& block, View w) { block.shorten_under_ridge(w); });
+    model.all() -= seen.all();
+  }
+
+ private:
+  std::vector<ExactHessian> blocks_;
 };
 
 }  // namespace fenchel

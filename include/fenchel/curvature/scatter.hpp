@@ -16,19 +16,46 @@ struct Scatter {
   Symmetric matrix;  // the sum of weight (x - mean) (x - mean)'
   Vector mean;
   double total = 0;  // of the weights
+  // On the diagonal of columns with one value in all these rows, so that their steps stay finite.
+  Vector stand_ins = Vector::Zero(mean.size());
 };
 
 namespace detail {
 
+// A point among the rows, about which their sums do not cancel. The columns' means will do unless a
+// row that counts for nothing here has moved them, and then the median of three rows stands in.
+inline Vector centre_of(const Risk& risk, const WeightedLines& rows, double total) {
+  const Moments& moments = risk.moments();
+  if (risk.X.remote() || rows.size() == 0) return moments.mean;
+  WeightedLines three;
+  double reached = 0;
+  for (Index e = 0; e < rows.size() && three.size() < 3; ++e) {
+    reached += rows.weights[e];
+    if (reached >= total * double(three.size() + 1) / 4) three.add(rows.lines[e], 1);
+  }
+  Eigen::ArrayX3d values = Eigen::ArrayX3d::Zero(risk.p(), 3);
+  read_lines(risk.context, risk.X, Order::rows, three, [&](const LineReader& read) {
+    LineBuffer buffer;
+    for (Index e = read.part().begin; e < read.part().end; ++e)
+      add_to(read(e, buffer), 1, &values(0, e));
+  });
+  if (three.size() < 3) return values.col(0);
+  const Eigen::ArrayXd least = values.rowwise().minCoeff();
+  const Eigen::ArrayXd most = values.rowwise().maxCoeff();
+  const Eigen::ArrayXd median =
+      values.col(0).min(values.col(1)).max(values.col(0).max(values.col(1)).min(values.col(2)));
+  return ((moments.mean.array() - median).abs() > 10 * (most - least)).select(median, moments.mean);
+}
+
 // Centred and scaled on the way in, and scaled back on the way out.
-inline Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, double total,
-                               bool in_floats) {
+inline Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, const Vector& centre,
+                               double total, bool in_floats) {
   const Index p = risk.p();
   const Moments& moments = risk.moments();
   Eigen::ArrayXd unit = Eigen::ArrayXd::Ones(p + 1);
   unit.head(p) = moments.variance.array().sqrt();
   const Eigen::ArrayXd inverse = (unit.head(p) > 0).select(1 / unit.head(p), 0);
-  const RowScaling scaling{moments.mean, inverse, total, in_floats};
+  const RowScaling scaling{centre, inverse, total, in_floats};
   Symmetric sums = row_products(risk.context, risk.X, rows, &scaling);
   for (Index j = 0; j <= p; ++j) {
     sums.col(j).tail(p + 1 - j).array() *= unit.tail(p + 1 - j) * (unit[j] * total);
@@ -49,17 +76,20 @@ inline Scatter scatter_of(const Risk& risk, const WeightedLines& rows, bool in_f
   const Eigen::ArrayXd variance = moments.variance;
   const bool sparse = stays_sparse(risk.X.shape()) &&
                       !(variance > 0 && variance < 1e-6 * moments.mean.array().square()).any();
+  const Vector centre = sparse ? Vector::Zero(p) : detail::centre_of(risk, rows, total);
   Symmetric sums = sparse ? row_products(risk.context, risk.X, rows, nullptr)
-                          : detail::dense_scatter(risk, rows, total, in_floats);
+                          : detail::dense_scatter(risk, rows, centre, total, in_floats);
   const Vector shift = sums.row(p).head(p).transpose() / sums(p, p);
-  Scatter scatter{{}, sparse ? shift : Vector(shift + moments.mean), sums(p, p)};
+  Scatter scatter{{}, shift + centre, sums(p, p)};
   for (Index j = 0; j < p; ++j) {
     const double before = sums(j, j);
     auto column = sums.col(j).segment(j, p - j);
     column -= scatter.total * shift[j] * shift.tail(p - j);
-    if (column[0] < (in_floats && !sparse ? 1e-6 : 1e-13) * before) {  // constant on these rows
+    if (column[0] <= (in_floats && !sparse ? 1e-6 : 1e-13) * before) {
       column.setZero();
-      column[0] = variance[j] > 0 ? 1e-6 * before : 0;
+      if (variance[j] > 0 && (risk.has_intercept || scatter.mean[j] == 0))
+        column[0] = scatter.stand_ins[j] =
+            1e-6 * total * std::pow(scatter.mean[j] - moments.mean[j], 2);
     }
     if (!risk.has_intercept) column += scatter.total * scatter.mean[j] * scatter.mean.tail(p - j);
   }

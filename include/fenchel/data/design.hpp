@@ -53,6 +53,9 @@ struct Shape {
   double spare_bytes() const {
     return inherited_spare > 0 ? inherited_spare : std::max(bytes(), 2e8) / 5;
   }
+  // The same for a factor that a fit cannot do without. A small X is no measure of the memory that
+  // there is.
+  double factor_bytes() const { return bytes() < 1e8 ? 4e8 : spare_bytes(); }
 };
 
 // A rectangle of X. One that is sparse spans its lines from end to end.

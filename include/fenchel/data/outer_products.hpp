@@ -23,6 +23,14 @@ struct WeightedLines {
   }
 };
 
+inline WeightedLines lines_above(const Vector& weights, double negligible) {
+  WeightedLines chosen;
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (weights[i] > negligible) chosen.add(i, weights[i]);
+  }
+  return chosen;
+}
+
 // Reads a part of the chosen lines by their place in the list, from X or from a turned copy of
 // them.
 class LineReader {
@@ -140,6 +148,12 @@ inline void add_sparse_square(const Line& x, double weight, Symmetric& sum) {
   }
 }
 
+// Unsorted indices land above the diagonal.
+inline void fold_upper_triangle(Symmetric& sum) {
+  for (Index j = 0, rest = sum.rows() - 1; rest > 0; ++j, --rest)
+    sum.col(j).tail(rest) += sum.row(j).tail(rest).transpose();
+}
+
 // The sum of weight x x' over sparse lines x, extended by a last entry of 1.
 inline Symmetric sparse_outer_products(const Context& context, const Design& X, Order kind,
                                        const WeightedLines& chosen, Index length) {
@@ -161,9 +175,7 @@ inline Symmetric sparse_outer_products(const Context& context, const Design& X, 
   });
   Symmetric& total = sums[0];
   for (Index worker = 1; worker < workers; ++worker) total += sums[worker];
-  for (Index j = 0; j < size; ++j) {  // unsorted indices land above the diagonal
-    total.col(j).tail(size - j - 1) += total.row(j).tail(size - j - 1).transpose();
-  }
+  fold_upper_triangle(total);
   return std::move(total);
 }
 

@@ -13,13 +13,19 @@ namespace fenchel {
 // work has been done to make it cheap in comparison.
 class CheckSchedule {
  public:
-  CheckSchedule(std::optional<double> interval, bool is_tiny)
-      : interval_(interval), is_tiny_(is_tiny) {}
+  // `work` is a running count, in the units of `cost`. The members of a team count different work,
+  // so they go by epochs alone.
+  CheckSchedule(std::optional<double> interval, bool is_tiny, double work, bool counts_work)
+      : interval_(interval),
+        is_tiny_(is_tiny),
+        overdue_at_(counts_work ? work + longest_silence : infinity) {}
 
   // `forecast` is the solver's guess at the gap over the gap that is wanted, if it has one.
-  bool is_due(double epochs, std::optional<double> forecast) const {
+  bool is_due(double epochs, double work, std::optional<double> forecast) const {
     const double waited = epochs - checked_at_;
-    if (interval_) return waited >= *interval_;
+    // However rare the checks are to be, a fit that has converged has to find that out.
+    if (interval_) return waited >= std::min(*interval_, std::max(longest_interval, checked_at_));
+    if (work > overdue_at_) return true;
     if (is_tiny_ && cost_ <= 2 && waited >= epochs / 20) return true;
     if (!forecast) return waited >= std::max(2 * cost_, epochs / 10);
     return *forecast * optimism_ <= 1 || waited >= std::max(12 * cost_, epochs / 2);
@@ -29,7 +35,10 @@ class CheckSchedule {
   void change_solver() { optimism_ = 1; }
 
   // `proved` is the gap that a check found over the one that is wanted, and `cost` its passes.
-  void record(double epochs, std::optional<double> forecast, double proved, double cost) {
+  void record(double epochs, std::optional<double> forecast, double proved, double cost,
+              double work_before, double work) {
+    if (overdue_at_ < infinity)
+      overdue_at_ = work + std::max(longest_silence, 20 * (work - work_before));
     checked_at_ = epochs;
     cost_ = std::max(cost, 1.0);
     if (forecast && *forecast * optimism_ <= 1) {
@@ -41,8 +50,13 @@ class CheckSchedule {
   }
 
  private:
+  // Steps that factor a large matrix take long and count as few epochs, and a user is watching.
+  static constexpr double longest_silence = 3e9;
+  static constexpr double longest_interval = 1e4;  // in epochs, until the fit has run longer
+
   std::optional<double> interval_;
   bool is_tiny_;
+  double overdue_at_;
   double checked_at_ = 0;
   double cost_ = 1;
   double optimism_ = 1;  // how far the last failed forecast fell short
@@ -68,6 +82,23 @@ class StallWatch {
   double milestone_ = 1000;
   double best_ = infinity;
   double best_at_milestone_ = std::numeric_limits<double>::max();
+};
+
+// The allowance for rounding is cautious, so a fit whose gap is under it may still be gaining
+// digits. It goes on for as long as the gap, or the error that its steps show, keeps halving.
+class RoundingWatch {
+ public:
+  bool has_stalled(double epochs, double gap, double error) {
+    if (gap < gap_ / 2 || error < error_ / 2) deadline_ = epochs + std::max(5.0, epochs / 4);
+    if (gap < gap_ / 2) gap_ = gap;
+    if (error < error_ / 2) error_ = error;
+    return epochs >= deadline_;
+  }
+
+ private:
+  double gap_ = infinity;
+  double error_ = infinity;
+  double deadline_ = 0;
 };
 
 }  // namespace fenchel

@@ -1,159 +1,268 @@
-// The one loop around every solver: it certifies, records, reports and stops.
+// The one loop around every solver: it certifies, keeps the best model, reports and stops.
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "fenchel/curvature/costs.hpp"
 #include "fenchel/fit/check_schedule.hpp"
-#include "fenchel/options.hpp"
-#include "fenchel/solvers/solver.hpp"
+#include "fenchel/fit/exact_zeros.hpp"
+#include "fenchel/fit/log.hpp"
+#include "fenchel/fit/stopping_rule.hpp"
 
 namespace fenchel {
 
 class Driver {
  public:
   // Looks for a better dual point near a model, and leaves what it proves with the certifier.
-  using Tighten = std::function<void(const Model&, double excess, double epochs)>;
+  using Tighten = std::function<void(const Model&, double excess)>;
 
-  Driver(const Risk& risk, Certifier& certifier, const Options& options, Clock::time_point start,
-         Tighten tighten)
-      : risk_(risk),
-        certifier_(certifier),
-        options_(options),
-        start_(start),
+  // If the problem stands in for the caller's, `reported` certifies the caller's for the log.
+  Driver(Certifier& proofs, Demand demand, Log& log, Tighten tighten = {},
+         Certifier* reported = nullptr)
+      : risk_(proofs.problem.risk),
+        proofs_(proofs),
+        reported_(reported),
+        log_(log),
+        options_(log.options),
+        rule_(proofs, options_.tol, demand),
         tighten_(std::move(tighten)),
-        schedule_(options.check_every, risk.X.shape().entries * risk.k() < 100'000) {}
+        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < 100'000, work(),
+                  !risk_.X.remote()) {}
 
-  // Returns whether the fit is over. A warm start is checked before any step, since it may be good
-  // enough.
-  bool run(Solver& solver, bool is_warm, const Leg& leg = {}) {
-    stall_ = StallWatch(result_.epochs);
+  // The relative gap that the next solver should aim at.
+  double aim() const { return aim_; }
+
+  // Steps until the fit ends or the solver has spent `budget`, in the units of `cost`. A warm start
+  // is checked before any step, since it may be good enough.
+  void run(Solver& solver, bool is_warm, double budget = infinity, bool is_last = true) {
+    stall_ = StallWatch(log_.epochs);
+    rounding_ = {};
     schedule_.change_solver();
-    hands_over_above_ = leg.hands_over_above;
-    const double limit = work() + leg.budget;
+    is_last_ = is_last;
+    solver.aim_at(aim_);
+    const double start = work();
     std::optional<Status> status = look(solver, is_warm, at_limit());
     while (!status) {
-      if (work() > limit && can_hand_over()) return false;
       risk_.context.poll();
       const double before = passes();
       const bool moved = solver.advance();
-      result_.epochs += std::max(passes() - before, 1.0);
-      const bool is_spent = hands_over_above_ == infinity && work() > limit;
-      status = look(solver, false, moved && !is_spent ? at_limit() : Status::stalled);
+      log_.epochs += std::max(passes() - before, 1.0);
+      // A solver that has the gap, and lacks only some digits, is nearer the end than the next one.
+      const double allowed = best_.proof.relative_gap <= options_.tol ? 3 * budget : budget;
+      status =
+          look(solver, false, moved && work() - start <= allowed ? at_limit() : Status::stalled);
     }
-    result_.status = *status;
-    return status != Status::stalled || at_limit() || !can_hand_over();
+    best_.status = *status == Status::stalled ? at_limit().value_or(*status) : *status;
   }
 
-  Result result(const Solver& solver) {
-    result_.model = solver.model();
-    result_.is_at_floor = last_.is_at_floor;
-    return std::move(result_);
+  const Outcome& best() const { return best_; }
+  // Whether the best model counts as converged if no solver goes on.
+  bool would_do() const {
+    return has_settled_ && rule_.of_gap(best_.model, best_.proof, Phase::stopped) <= 1;
+  }
+
+  Outcome finish() {
+    if (best_.has_given_up()) {
+      best_.status = would_do()                ? Status::converged
+                     : best_.proof.is_rounding ? Status::rounding
+                                               : Status::stalled;
+    }
+    return std::move(best_);
   }
 
  private:
-  bool can_hand_over() const {
-    return hands_over_above_ < infinity && last_.relative_gap > hands_over_above_;
-  }
-
   double work() const { return cost::so_far(risk_.context, risk_.X.shape(), risk_.k()); }
   double passes() const {
     return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
   }
 
-  // Steps that factor a large matrix take long and count as few epochs, and a user is watching. The
-  // members of a team count different work, and could not agree on this.
-  bool is_overdue() const {
-    return !options_.check_every && !risk_.X.remote() && work() > overdue_at_;
-  }
-
   std::optional<Status> at_limit() const {
-    if (result_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
+    if (log_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
     return std::nullopt;
   }
 
-  // Checks the model if that is due or free. `ending` is why the fit stops unless it has converged.
-  std::optional<Status> look(const Solver& solver, bool forced, std::optional<Status> ending) {
-    std::optional<double> forecast;
-    if (const auto guess = solver.forecast()) {
-      // Whatever else it finds, a check proves that the gap is no more than the excess.
-      const double gap = guess->excess > 0 ? std::min(guess->gap, guess->excess) : guess->gap;
-      forecast = gap / (options_.tol * certifier_.scale_at(guess->excess));
-    }
-    const bool due = forced || ending ||
-                     (result_.epochs > 0 && schedule_.is_due(result_.epochs, forecast)) ||
-                     is_overdue();
-    const Evidence evidence = solver.evidence();
-    if (!due && (!evidence.evaluation || options_.check_every)) return std::nullopt;
+  // How many times too large the solver's gap or its next step is, as far as it can tell.
+  struct Guess {
+    std::optional<double> shortfall;
+    bool has_settled = false;
+  };
 
-    const double before = passes();
-    const double work_before = work();
-    const double previous = last_.excess;
-    const Effort effort = ending == Status::stalled ? Effort::thorough
-                          : due                     ? Effort::normal
-                                                    : Effort::quick;
-    last_ = certifier_.check(solver.model(), evidence, effort);
-    if (last_.is_fresh) {
-      overdue_at_ = work() + std::max(longest_silence, 20 * (work() - work_before));
-      schedule_.record(result_.epochs, forecast, last_.relative_gap / options_.tol,
-                       passes() - before);
-      if (!ending && stall_.has_stalled(result_.epochs, last_.gap)) ending = Status::stalled;
-      if (!is_done() && is_worth_tightening(previous, ending.has_value())) {
-        tighten_(solver.model(), last_.excess, result_.epochs);
-        last_ = certifier_.improved(last_);
-      }
+  bool is_far() const { return rule_.wants_digits() && best_.proof.relative_gap > far_gap; }
+
+  Guess guess_of(Solver& solver) {
+    const auto forecast = log_.epochs > 0 ? solver.forecast() : std::nullopt;
+    if (!forecast) return {};
+    // Whatever else it finds, a check proves that the gap is no more than the excess.
+    const double gap =
+        forecast->excess > 0 ? std::min(forecast->gap, forecast->excess) : forecast->gap;
+    const double scale = rule_.scale_at(forecast->excess, solver.model());
+    const double by_gap = gap / (options_.tol * scale);
+    if (!rule_.watches_steps() || !solver.evidence().evaluation) {
+      if (gap > far_gap * scale && is_far()) earlier_ = solver.model();
+      return {gap / (aim_ * scale)};
     }
-    if (options_.checkpoint) options_.checkpoint(solver.model(), result_.epochs);
-    const bool stopped = report();
-    if (last_.relative_gap <= options_.tol) return Status::converged;
-    if (last_.is_rounding) return Status::rounding;
+    if (std::min(by_gap, forecast->error / (options_.tol * scale)) > 1 || scale > forecast->excess)
+      return {by_gap};
+    const double by_steps = rule_.of_model(solver.model(), solver, {}, Phase::running);
+    if (by_steps > 1) return {std::max(by_gap, by_steps)};
+    // On huge columns a forecast stays wide of the mark, where a thorough check succeeds.
+    return {by_gap > 1e3 ? 1 : by_gap, true};
+  }
+
+  // Checks the model if that is due or free. `ending` is why the solver stops unless it has
+  // converged.
+  std::optional<Status> look(Solver& solver, bool forced, std::optional<Status> ending) {
+    const Guess guess = guess_of(solver);
+    const bool due = forced || ending ||
+                     (log_.epochs > 0 && schedule_.is_due(log_.epochs, work(), guess.shortfall));
+    if (!due && (!solver.evidence().evaluation || options_.check_every)) return std::nullopt;
+
+    const Model& model = solver.model();
+    Certificate proof = check(solver, due, guess.shortfall, ending);
+    if (proof.relative_gap > far_gap && !solver.forecast() && is_far()) earlier_ = model;
+    double shortfall = judge(model, solver, proof, guess.has_settled);
+    if ((proof.is_fresh || due) && shortfall > 1) {
+      const bool has_stalled =
+          stall_.has_stalled(log_.epochs, std::max(proof.computed, 1e-300)) ||
+          (proof.is_rounding && rounding_.has_stalled(log_.epochs, proof.computed, shortfall));
+      if (has_stalled && !ending) ending = Status::stalled;
+      if (proof.relative_gap <= options_.tol) lower_aim(solver, proof, shortfall);
+    }
+    if (ending == Status::stalled && shortfall > 1) consider_stopping(model, solver, proof);
+    const std::optional<Model> sparser = with_exact_zeros(solver, proof);
+    if (sparser && shortfall > 1) shortfall = judge(*sparser, solver, proof, false);
+    if (sparser && ending == Status::stalled && shortfall > 1)
+      consider_stopping(*sparser, solver, proof);
+
+    const bool is_bettered = solver.descends() && shortfall > 1 && !ending && !options_.callback;
+    const bool stopped = keep_and_report(sparser ? *sparser : model, std::move(proof), is_bettered);
+    if (shortfall <= 1) return Status::converged;
     return stopped ? Status::callback : ending;
   }
 
-  bool is_done() const { return last_.relative_gap <= options_.tol || last_.is_rounding; }
+  Certificate check(const Solver& solver, bool due, std::optional<double> guess,
+                    std::optional<Status> ending) {
+    const double passes_before = passes();
+    const double work_before = work();
+    const bool is_promising = ending == Status::stalled || guess.value_or(infinity) <= 1 ||
+                              std::abs(last_fall_) < options_.tol * last_excess_;
+    const double enough = rule_.watches_steps() ? options_.tol : aim_;
+    // Far from the optimum, a dual point that has to meet many equalities takes long to fail.
+    const bool is_hopeless = !risk_.loss.traits.smooth && !proofs_.free().features.empty() &&
+                             !options_.check_every && guess.value_or(0) * enough > 0.01 &&
+                             !(ending && (is_last_ || at_limit())) &&
+                             !(std::abs(last_fall_) < options_.tol * last_excess_);
+    const Effort effort = !due || is_hopeless ? Effort::quick
+                          : is_promising      ? Effort::thorough
+                                              : Effort::normal;
+    Certificate proof = proofs_.check(solver.model(), solver.evidence(), effort, enough);
+    last_fall_ = std::exchange(last_excess_, proof.excess) - proof.excess;
+    if (!proof.is_fresh && !due) return proof;
+    schedule_.record(log_.epochs, guess, proof.relative_gap / enough, passes() - passes_before,
+                     work_before, work());
+    if (!is_worth_tightening(solver.model(), proof, ending.has_value())) return proof;
+    tighten_(solver.model(), proof.excess);
+    return proofs_.improved(proof);
+  }
+
+  double judge(const Model& model, Solver& solver, const Certificate& proof,
+               bool has_settled) const {
+    const double shortfall = rule_.of_gap(model, proof, Phase::running);
+    if (has_settled ||
+        (shortfall > 1 && !proof.is_rounding && !(proof.relative_gap <= options_.tol)))
+      return shortfall;
+    return std::max(shortfall, rule_.of_model(model, solver, proof, Phase::running));
+  }
+
+  void consider_stopping(const Model& model, Solver& solver, const Certificate& proof) {
+    if (proof.parts.empty() || has_settled_) return;
+    has_settled_ = rule_.of_model(model, solver, proof, Phase::stopped) <= 1 ||
+                   (!solver.newton_step() && rule_.of_travel(model, proof, earlier_) <= 1);
+  }
+
+  // Replaces the proof too, if it returns a model. Solvers that evaluate theirs land on the zeros.
+  std::optional<Model> with_exact_zeros(const Solver& solver, Certificate& proof) {
+    const bool may_lack_zeros =
+        !risk_.loss.traits.smooth || (rule_.wants_digits() && !solver.evidence().evaluation);
+    if (!may_lack_zeros || !(proof.relative_gap <= options_.tol) || log_.epochs == 0)
+      return std::nullopt;
+    auto sparser = ExactZeros(proofs_, solver.model(), proof).find(options_.tol);
+    if (!sparser) return std::nullopt;
+    Certificate own = proofs_.recheck(*sparser, proof);
+    if (!(own.relative_gap <= options_.tol)) return std::nullopt;
+    // Zeros must not cost the fit its place to an earlier model that lacks them.
+    const auto zeros = [](const Model& m) { return (m.all() == 0).count(); };
+    if (is_worse(own) && zeros(best_.model) < zeros(*sparser)) return std::nullopt;
+    proof = std::move(own);
+    return sparser;
+  }
+
+  void lower_aim(Solver& solver, const Certificate& proof, double shortfall) {
+    constexpr double least = 1e-15;
+    const double now = std::min(proof.computed / proof.excess, options_.tol);
+    const double needed = std::max({now / (2 * shortfall), 1e-3 * aim_, least});
+    if (needed < aim_) solver.aim_at(aim_ = needed);
+  }
 
   // A first-order solver's own dual point lags: its objective settles long before its gap does.
-  bool is_worth_tightening(double previous_excess, bool ending) {
-    if (!tighten_ || !std::isfinite(last_.excess) || (can_hand_over() && !at_limit())) return false;
-    const double progress = std::abs(previous_excess - last_.excess);
-    if (ending)
-      return progress < 1e-2 * last_.gap || result_.epochs == 0 ||
-             risk_.X.shape().entries < 1'000'000;
-    const double wanted = options_.tol * certifier_.scale_at(last_.excess);
-    if (progress > wanted || last_.gap < 100 * wanted || result_.epochs < tighten_after_)
+  bool is_worth_tightening(const Model& model, const Certificate& proof, bool ending) {
+    if (!tighten_ || !std::isfinite(proof.excess) || proof.is_rounding ||
+        (!is_last_ && !at_limit()) || rule_.of_gap(model, proof, Phase::running) <= 1)
       return false;
-    tighten_after_ = 1.5 * result_.epochs;
+    const double progress = std::abs(last_fall_);
+    if (ending)
+      return progress < 1e-2 * proof.gap || log_.epochs == 0 || risk_.X.shape().entries < 1'000'000;
+    const double wanted = options_.tol * rule_.scale_at(proof.excess, model);
+    if (progress > wanted || proof.gap < 100 * wanted || log_.epochs < tighten_after_) return false;
+    tighten_after_ = 1.5 * log_.epochs;
     return true;
   }
 
-  // Returns whether the callback asks to stop.
-  bool report() {
-    result_.time = std::chrono::duration<double>(Clock::now() - start_).count();
-    result_.objective = last_.objective;
-    result_.gap = last_.gap;
-    result_.relative_gap = last_.relative_gap;
-    result_.history.push_back(result_);
-    return options_.callback && options_.callback(result_.history.back());
+  // Of two models that rounding cannot tell apart, the later has more digits.
+  bool is_worse(const Bound& proof) const {
+    const Bound& best = best_.proof;
+    return !best_.model.empty() && best.excess < infinity &&
+           !(proof.excess <= best.excess + std::min(proof.allowance, best.allowance));
   }
 
-  static constexpr double longest_silence = 3e9;  // of work
+  // A model that is sure to be bettered is not copied. Returns whether the callback asks to stop.
+  bool keep_and_report(const Model& model, Certificate proof, bool is_bettered) {
+    const bool keeps_earlier = is_worse(proof);
+    if (keeps_earlier) {
+      best_.proof = proofs_.improved(best_.proof);
+    } else {
+      best_.proof = std::move(proof);
+      best_.model = is_bettered ? Model() : model;
+    }
+    const Model& kept = keeps_earlier ? best_.model : model;
+    return log_.report(kept, reported_ ? reported_->check(kept, {}, Effort::quick) : best_.proof);
+  }
+
+  // A relative gap from which the way to the optimum is long enough to measure.
+  static constexpr double far_gap = 1e-4;
 
   const Risk& risk_;
-  Certifier& certifier_;
+  Certifier& proofs_;
+  Certifier* reported_;
+  Log& log_;
   const Options& options_;
-  Clock::time_point start_;
+  StoppingRule rule_;
   Tighten tighten_;
   CheckSchedule schedule_;
   StallWatch stall_{0};
-  double hands_over_above_ = infinity;
+  RoundingWatch rounding_;
+  double aim_ = rule_.first_aim();
+  bool is_last_ = true;
   double tighten_after_ = 20;
-  double overdue_at_ = work() + longest_silence;
-  Certificate last_;
-  Result result_;
+  double last_excess_ = infinity;
+  double last_fall_ = infinity;  // of the objective, between the last two checks
+  Outcome best_;
+  Model earlier_;             // the last that was so far
+  bool has_settled_ = false;  // by the steps of a solver that has stopped
 };
 
 }  // namespace fenchel

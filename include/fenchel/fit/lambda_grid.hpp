@@ -14,7 +14,10 @@ namespace fenchel {
 class LambdaGrid {
  public:
   explicit LambdaGrid(Task& task)
-      : task_(task), unit_(task.penalties.make({.lambd = 1})), model_(task.null_model()) {}
+      : task_(task),
+        unit_(task.penalties.make({.lambd = 1})),
+        baseline_(Baseline::fit(task.robust_risk(), *unit_)),
+        model_(baseline_.model) {}
 
   // Also finds `first_model`.
   std::vector<double> lambds(Index count, std::optional<double> min_ratio) {
@@ -41,11 +44,11 @@ class LambdaGrid {
  private:
   // No ridge zeroes a model. This one lets it gain about a thousandth of the null objective.
   double ridge_top() {
-    const Matrix v = task_.quietly().correlation_at(model_);
+    const Matrix v = correlation_at(task_.robust_risk(), model_);
     double gain = 0;
     for (Index j = 0; j < v.rows(); ++j)
       gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
-    return 1000 * gain * inverse_or_zero(task_.null_excess());
+    return 1000 * gain * inverse_or_zero(baseline_.excess.sum());
   }
 
   // The least lambd at which the model that an infinite lambd leaves is optimal.
@@ -53,13 +56,15 @@ class LambdaGrid {
     const FreeDirections free = unit_->free_directions(task_.risk.p());
     const bool leaves_nothing =
         unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
-    double top = holding_lambd(task_.quietly().correlation_at(model_));
+    double top = holding_lambd(correlation_at(task_.robust_risk(), model_));
     if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
       Strengths strengths = task_.penalties.given;
       strengths.lambd = large;
-      top = holding_lambd(task_.quietly().fit(*task_.penalties.make(strengths), model_));
+      const auto penalty = task_.penalties.make(strengths);
+      top = holding_lambd(correlation_at_optimum({task_.robust_risk(), *penalty}, baseline_, model_,
+                                                 task_.options.random_state));
       if (top < 0.9 * large) break;
     }
     return top;
@@ -98,6 +103,7 @@ class LambdaGrid {
 
   Task& task_;
   std::unique_ptr<Penalty> unit_;
+  Baseline baseline_;
   Model model_;
 };
 

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "fenchel/fit/fitter.hpp"
 #include "fenchel/fit/input_checks.hpp"
-#include "fenchel/fit/relay.hpp"
+#include "fenchel/fit/underflow.hpp"
 #include "fenchel/losses/table.hpp"
 #include "fenchel/penalties/family.hpp"
 
@@ -20,15 +21,14 @@ class Task {
         samples(options.custom_loss ? *options.custom_loss : *loss_, X.held_rows(), y,
                 options.sample_weight, options.offset, X.team()),
         risk(validated({context, X, samples, options.fit_intercept})),
-        penalties(options, risk) {
-    fit_null_model();
-  }
+        penalties(options, risk),
+        winsorised_(Winsorised::of(risk)),
+        baseline_(fit_baseline()) {}
 
   // The best model without features, or the nearest to that within the bounds.
-  const Model& null_model() const { return null_model_; }
-  double null_excess() const { return null_excess_; }
-  Certifier certifier(const Penalty& penalty) const { return {{risk, penalty}, null_excess_}; }
-  QuietFits quietly() const { return {risk, null_excess_, options.random_state}; }
+  const Baseline& baseline() const { return baseline_; }
+  // The risk, with any wild outliers pulled in.
+  const Risk& robust_risk() const { return winsorised_ ? winsorised_->risk() : risk; }
 
   // A model from a caller's arrays. Without an intercept, it gets the best one.
   Model read_model(const char* name, const Values& coef, const Values& intercept) const {
@@ -54,7 +54,7 @@ class Task {
 
   // Where a fit starts: at `init` if there is one.
   Model start(const Penalty& penalty) const {
-    if (!options.init_coef.given()) return null_model_;
+    if (!options.init_coef.given()) return baseline_.model;
     Model model = read_model("init", options.init_coef, options.init_intercept);
     penalty.make_feasible(model.coef());
     if (risk.loss.traits.target != Target::count || options.max_epochs == 0) return model;
@@ -62,11 +62,11 @@ class Task {
     Evaluation at;
     risk.predict(model, at.scores);
     risk.evaluate_scores(at);
-    return at.excess <= 10 * null_excess_ ? model : null_model_;
+    return at.excess <= 10 * baseline_.excess.sum() ? model : baseline_.model;
   }
 
   // It must not outlive the task.
-  Relay relay(bool is_path) const { return {risk, options, null_excess_, is_path, started_}; }
+  Fitter fitter(bool is_path) const { return {risk, options, baseline_, is_path, started_}; }
 
  private:
   Clock::time_point started_ = Clock::now();
@@ -84,32 +84,26 @@ class Task {
   const PenaltyFamily penalties;
 
  private:
-  // Returns the risk less its floor.
-  static double with_best_intercept(const Risk& risk, Model& model) {
-    Evaluation at;
-    if (risk.has_intercept) model.intercept() = guess_intercept(risk);
-    risk.predict(model, at.scores);
-    if (risk.has_intercept) {
-      model.intercept() += fit_intercept(risk, at, risk.loss.traits.smooth ? 1e-6 : 1e-2);
-    } else {
-      risk.evaluate_scores(at);
-    }
-    return at.excess;
-  }
-
-  void fit_null_model() {
+  Baseline fit_baseline() const {
     if (risk.has_intercept && risk.loss.traits.target == Target::count) {
       require(
           weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
           "y is zero in every row that has weight, so the intercept has no finite optimum");
     }
-    null_model_ = risk.zero_model();
-    penalties.make(penalties.given)->make_feasible(null_model_.coef());
-    null_excess_ = with_best_intercept(risk, null_model_);
+    const auto penalty = penalties.make(penalties.given);
+    Baseline baseline = Baseline::fit(robust_risk(), *penalty);
+    if (winsorised_) {
+      Evaluation at;
+      risk.predict(baseline.model, at.scores);
+      risk.evaluate_scores(at);
+      baseline.excess = excess_by_output(risk, at);
+    }
+    refuse_underflow(risk, *penalty, options.standardize, baseline.excess);
+    return baseline;
   }
 
-  Model null_model_;
-  double null_excess_ = 0;
+  std::unique_ptr<Winsorised> winsorised_;
+  Baseline baseline_;
 };
 
 }  // namespace fenchel

@@ -11,7 +11,9 @@ namespace fenchel {
 
 class Logistic final : public ScalarLoss<Logistic> {
  public:
-  Logistic() : ScalarLoss({.target = Target::class_or_rest, .curvature_bound = 0.25}) {}
+  Logistic()
+      : ScalarLoss(
+            {.target = Target::class_or_rest, .curvature_bound = 0.25, .has_asymptote = true}) {}
 
   static double excess_at(double y, double z) {
     return std::max(-y * z, 0.0) + std::log1p(std::exp(-std::abs(z)));

@@ -24,6 +24,8 @@ struct LossTraits {
   bool quadratic = false;
   // The conjugate is u y + u^2 / (2 curvature_bound), on an interval that has an end.
   bool piecewise = false;
+  // For some targets the loss only tends to its floor, as the score goes to infinity.
+  bool has_asymptote = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 };
 

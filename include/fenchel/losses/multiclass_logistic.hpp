@@ -13,7 +13,10 @@ namespace fenchel {
 class MulticlassLogistic final : public Loss {
  public:
   MulticlassLogistic()
-      : Loss({.target = Target::classes, .curvature_bound = 0.5, .couples_outputs = true}) {}
+      : Loss({.target = Target::classes,
+              .curvature_bound = 0.5,
+              .has_asymptote = true,
+              .couples_outputs = true}) {}
 
   void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
     for (Index i = 0; i < z.rows(); ++i) slope.row(i) = z.row(i).array() - z.row(i).maxCoeff();

@@ -11,7 +11,8 @@ namespace fenchel {
 
 class Poisson final : public ScalarLoss<Poisson> {
  public:
-  Poisson() : ScalarLoss({.target = Target::count, .curvature_bound = infinity}) {}
+  Poisson()
+      : ScalarLoss({.target = Target::count, .curvature_bound = infinity, .has_asymptote = true}) {}
 
   static double excess_at(double y, double z) { return gap_at(y, z, 0); }
   static double slope_at(double y, double z) { return std::exp(std::min(z, largest_score)) - y; }

@@ -53,6 +53,27 @@ class Penalty {
                    [&](const Term& term, Index, Index e) { w.data()[e] = term.clip(w.data()[e]); });
   }
 
+  // Adds to each row of W the number that makes the penalty least, where that is easy to find. A
+  // loss that ignores such a shift gives a solver no curvature along it. The best one is the median
+  // of the row and of the points where the ridge balances each count of signs (Li and Osher 2009).
+  void shift_rows(View w) const {
+    if (!is_separable() || terms.is_bounded()) return;
+    const Index k = w.cols();
+    std::vector<double> points;
+    for (Index j = 0; j < w.rows(); ++j) {
+      const Term term = terms[j];
+      if (term.l1 == 0 || w.row(j).isZero(0)) continue;
+      points.assign(&w(j, 0), &w(j, 0) + k);
+      const double mean = w.row(j).mean();
+      for (Index above = 0; above <= k; ++above) {
+        const double pull = term.l1 * double(2 * above - k) / double(k);
+        points.push_back(term.l2 > 0 ? mean + pull / term.l2 : pull == 0 ? 0 : pull * infinity);
+      }
+      std::ranges::nth_element(points, points.begin() + k);
+      w.row(j).array() -= points[k];
+    }
+  }
+
   // Replaces C by the minimiser of penalty(T) + sum of curvature[j] T[j]^2 / 2 - C . T. With
   // C = curvature W this is the proximal point of W, in a metric with one weight per feature.
   virtual void argmin(View linear, const PerItem& curvature) const {

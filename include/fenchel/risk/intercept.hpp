@@ -4,23 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/data/dense.hpp"
-#include "fenchel/risk/risk.hpp"
+#include "fenchel/risk/sums.hpp"
 
 namespace fenchel {
-
-// The weighted column sums of what `fill` puts in each block.
-inline RowVector weighted_means(const Risk& risk,
-                                const std::function<void(Range, ConstView, View)>& fill) {
-  const Dense<double> no_columns(nullptr, risk.held_rows(), 0);
-  Model sums;
-  Risk(risk.context, no_columns, risk.samples, true)
-      .pass(nullptr, &sums, [&](Range rows, ConstView y, View block) {
-        fill(rows, y, block);
-        return 0.0;
-      });
-  return sums.intercept();
-}
 
 // A first guess for coefficients of zero. It is exact for most losses if there is no offset.
 inline RowVector guess_intercept(const Risk& risk) {
@@ -68,6 +54,19 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
     add_to_rows(view(at.scores), step.data());
     shift += step;
   }
+}
+
+// Gives the model its best intercept, if it has one, and evaluates it but for the gradient.
+inline Evaluation with_best_intercept(const Risk& risk, Model& model) {
+  Evaluation at;
+  if (risk.has_intercept) model.intercept() = guess_intercept(risk);
+  risk.predict(model, at.scores);
+  if (risk.has_intercept) {
+    model.intercept() += fit_intercept(risk, at, risk.loss.traits.smooth ? 1e-22 : 1e-2);
+  } else {
+    risk.evaluate_scores(at);
+  }
+  return at;
 }
 
 }  // namespace fenchel

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "fenchel/solvers/by_output.hpp"
 #include "fenchel/solvers/table.hpp"
 
 namespace fenchel {
@@ -16,20 +15,22 @@ inline std::string_view second_order_solver(const Problem& problem) {
   return problem.penalty.has_blocks() ? "cd" : "prox-newton";
 }
 
-// Whether to solve the outputs one at a time. Sharing each read of X is worth more where X is far
-// larger than the cache, and sharing one Hessian, or the kernel of a wide X, where that is exact
-// for all.
+// Sharing each read of X among the outputs is worth more where X is far larger than the cache.
+inline bool is_small_enough_to_split(const Risk& risk) {
+  return risk.X.shape().bytes() < 1e8 && !risk.X.remote();
+}
+
+// Whether to solve separate outputs one at a time from the start. Sharing one Hessian, or the
+// kernel of a wide X, is worth more where that is exact for all.
 inline bool splits_outputs(const Problem& problem) {
   const LossTraits& loss = problem.risk.loss.traits;
-  const bool is_separate =
-      problem.risk.k() > 1 && !loss.couples_outputs && problem.penalty.acts_by_output();
   const bool shares_hessian =
       loss.quadratic && (problem.penalty.is_smooth() || problem.risk.n() > 2 * problem.risk.p());
   const bool shares_kernel =
       loss.smooth && problem.penalty.is_smooth() && !problem.risk.X.shape().sparse &&
-      problem.risk.p() > 4 * problem.risk.n() && Kernel::passes(problem.risk) < 25;
-  return is_separate && !shares_hessian && !shares_kernel && problem.risk.X.shape().bytes() < 1e8 &&
-         !problem.risk.X.remote();
+      problem.risk.p() > 4 * problem.risk.n() &&
+      Kernel::passes(problem.risk, problem.risk.X.shape().spare_bytes()) < 25;
+  return !shares_hessian && !shares_kernel && is_small_enough_to_split(problem.risk);
 }
 
 // Rows that are not contiguous cost little more to read while all of X is in the cache.
@@ -75,15 +76,28 @@ inline std::string_view choose_solver(const Problem& problem, double null_excess
   return second_order_solver(problem);
 }
 
-using Plan = std::vector<Leg>;
+// A solver's part in a fit. If it stalls or spends its budget, the next one goes on.
+struct Stage {
+  std::string_view solver;
+  double budget = infinity;     // of work
+  double bytes = 0;             // of memory, if that may be more than the spare
+  bool is_last_resort = false;  // it is left out if it cannot gain much
+};
+
+using Plan = std::vector<Stage>;
 
 // How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,
 // and gets a part of what the next one would cost.
 inline Plan plan_fit(const Problem& problem, double null_excess) {
   const Risk& risk = problem.risk;
+  const Shape& shape = risk.X.shape();
   const std::string_view chosen = choose_solver(problem, null_excess);
-  if (risk.X.remote()) return {{chosen}};
-  const double pass = cost::pass(risk.X.shape(), risk.k());
+  const bool is_all_smooth = risk.loss.traits.smooth && problem.penalty.is_smooth();
+  const double newton_step = is_all_smooth ? ExactNewton::step_cost(problem) : infinity;
+  const bool has_newton = newton_step < infinity;
+  // The members of a team count different work, and could not agree on a budget.
+  if (risk.X.remote()) return has_newton ? Plan{{chosen}, {"newton"}} : Plan{{chosen}};
+  const double pass = cost::pass(shape, risk.k());
   const std::string_view main = chosen == "multipliers" ? chosen : second_order_solver(problem);
   const bool has_interior = InteriorPoint::takes(problem) && InteriorPoint::is_lean(risk);
   const double interior = has_interior ? InteriorPoint::cost_of(problem) : 0;
@@ -91,38 +105,28 @@ inline Plan plan_fit(const Problem& problem, double null_excess) {
                            HessianSampler(risk, 0).passes() > 10;
   Plan plan;
   if (chosen != main) {
-    plan.push_back({chosen, std::max(100 * pass, 0.1 * interior), 0});
+    plan.push_back({chosen, std::max(100 * pass, 0.1 * interior)});
   } else if (tries_fista) {
-    // It makes no forecast, and so cannot tell when one output is done.
-    plan.push_back({.solver = "fista",
-                    .budget = std::max(200 * pass, 0.2 * interior),
-                    .hands_over_above = 0,
-                    .may_split = false});
-  }
-  if (!has_interior) {
-    plan.push_back({main});
-    return plan;
+    plan.push_back({"fista", std::max(200 * pass, 0.2 * interior)});
   }
   // Kinks are easy where many samples lie near them, and otherwise mostly hard.
   const double share = risk.loss.traits.smooth ? 0.6 : risk.n() > 20 * risk.p() ? 1.5 : 0.25;
-  // What is too hard for FISTA is too hard for the Newton solver, which runs FISTA inside.
-  if (!tries_fista) plan.push_back({main, share * interior, 1e-8});
-  plan.push_back({"interior-point", 50 * interior, 0, InteriorPoint::bytes_of(risk)});
-  plan.push_back({main, 20 * interior + 3e8});  // it has more digits, where those were lacking
-  return plan;
-}
-
-// For outputs that are solved one at a time. Each then stops on a forecast, which may leave a poor
-// dual point. So a small problem also gets an interior-point fit of all at once, which is checked.
-inline Plan plan_by_output(const Problem& problem, double null_excess) {
-  Plan plan = plan_fit(OneOutput(problem, 0).problem, null_excess / double(problem.risk.k()));
-  if (std::ranges::count(plan, "interior-point", &Leg::solver) == 0) return plan;
-  if (const double cost = InteriorPoint::cost_of(problem); cost < 1e9) {
-    plan.insert(plan.end() - 1, {.solver = "interior-point",
-                                 .budget = 10 * cost,
-                                 .hands_over_above = 0,
-                                 .may_split = false});
+  // A fit by Newton's method takes about this many steps.
+  const double newton = (risk.loss.traits.quadratic ? 2 : 10) * newton_step;
+  // What is too hard for FISTA is too hard for the proximal Newton solver, which runs FISTA inside.
+  if (!tries_fista || !has_interior) {
+    const double before_newton = main == "multipliers" ? infinity : newton + 50 * pass;
+    plan.push_back({main, std::min(has_interior ? share * interior : infinity, before_newton)});
   }
+  if (has_newton) {
+    const double side = double(std::min(risk.n(), risk.p()));
+    plan.push_back({"newton", has_interior ? 100 * newton_step + 3e8 : infinity,
+                    std::min(24 * side * side * double(risk.k()), shape.factor_bytes())});
+  }
+  if (!has_interior) return plan;
+  plan.push_back({"interior-point", 50 * interior, InteriorPoint::bytes_of(risk), true});
+  plan.push_back(
+      {main, 20 * interior + 3e8, 0, true});  // it has more digits, if those were lacking
   return plan;
 }
 

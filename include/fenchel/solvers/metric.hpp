@@ -51,7 +51,10 @@ inline Metric column_metric(const Risk& risk, bool centred) {
       Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
   const double largest = squares.maxCoeff() > 0 ? squares.maxCoeff() : 1;
   const double intercept = risk.has_intercept ? 1 : 0;
-  if (is_wide_and_sparse(risk)) return {largest, intercept};
+  // Rarity alone does not make a column so much smaller than another: they have different units.
+  const auto in_other_units = (squares.array() > 0 && squares.array() < 1e-8 * largest).count();
+  if (is_wide_and_sparse(risk) && 2 * in_other_units < (squares.array() > 0).count())
+    return {largest, intercept};
   return {PerItem(Vector((squares.array() > 0).select(squares, largest))), intercept};
 }
 

@@ -24,11 +24,13 @@ struct Forecast {
 
 struct SolverSettings {
   std::uint64_t seed = 0;
-  double tol = 1e-6;
+  double tol = 1e-6;             // the relative gap to aim at
   double budget = infinity;      // of work, after which another solver may take over
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
   bool wants_exact_curvature = false;
+  double slack = 0;  // the share of the objective that exact zeros are worth, if more than `tol`
   bool is_path = false;
+  bool has_successor = false;  // `newton` goes on from where it stops
   bool must_evaluate = false;  // the evidence after each step has to hold an evaluation
   std::map<std::string, double> options = {};
 
@@ -36,16 +38,6 @@ struct SolverSettings {
     const auto found = options.find(name);
     return found == options.end() ? otherwise : found->second;
   }
-};
-
-// A solver's part in a fit.
-struct Leg {
-  std::string_view solver;
-  double budget = infinity;  // of work
-  // If it spends that or stalls, the next solver goes on, unless the relative gap is under this.
-  double hands_over_above = infinity;
-  double bytes = 0;       // of memory, if that may be more than the spare
-  bool may_split = true;  // whether separate outputs may be solved one at a time
 };
 
 // Tells a Newton-like solver when its steps are made of rounding.
@@ -81,6 +73,13 @@ class Solver {
   virtual bool continue_with(const Penalty& /*penalty*/) { return false; }
   virtual Evidence evidence() const { return {}; }
   virtual std::optional<Forecast> forecast() const { return std::nullopt; }
+  // Replaces `SolverSettings::tol`, when a gap of that size has left the model unsettled.
+  virtual void aim_at(double /*tol*/) {}
+  // The way from the model to the optimum, if a Hessian shows it; infinite if that Hessian is blind
+  // in some direction.
+  virtual const Model* newton_step() { return nullptr; }
+  // Whether no step raises the objective.
+  virtual bool descends() const { return false; }
 };
 
 using MakeSolver = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);

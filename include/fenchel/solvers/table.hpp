@@ -13,6 +13,7 @@
 #include "fenchel/solvers/coordinate/shotgun.hpp"
 #include "fenchel/solvers/interior/interior_working_set.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
+#include "fenchel/solvers/newton/exact_newton.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
 #include "fenchel/solvers/newton/working_sets.hpp"
 #include "fenchel/solvers/nonsmooth/near_rows.hpp"
@@ -38,6 +39,7 @@ inline constexpr unsigned columns = 512;  // a CSR matrix is converted once
 inline constexpr unsigned ridge = 1024;
 inline constexpr unsigned cluster = 2048;
 inline constexpr unsigned structure = 4096;
+inline constexpr unsigned hessian = 8192;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -70,6 +72,8 @@ struct SolverEntry {
       return "a penalty that is a sum over features or groups";
     if (lacks(needs::structure, InteriorPoint::takes(problem)))
       return "X in this process's memory, a penalty of the library's own, and a radius above 0";
+    if ((needs & needs::hessian) != 0 && ExactNewton::step_cost(problem) == infinity)
+      return "few enough features, or samples, for their Hessian to fit in memory";
     return nullptr;
   }
 };
@@ -153,6 +157,8 @@ inline constexpr std::array solver_table{
                 make::solver<QuasiNewton>,
                 needs::smooth_loss | needs::smooth_penalty,
                 {"memory"}},
+    SolverEntry{"newton", make::solver<ExactNewton>,
+                needs::smooth_loss | needs::smooth_penalty | needs::hessian},
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},

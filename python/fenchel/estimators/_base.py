@@ -17,6 +17,7 @@ from fenchel._arrays import Floats, Labels, on_host
 from fenchel._native import thread_count
 from fenchel._request import _flag, _name
 from fenchel._solve import solve
+from fenchel._warnings import in_terms_of
 from fenchel.estimators._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel.estimators._parameters import flag, non_negative, parameters
 from fenchel.estimators._problems import Problem, dense_coef
@@ -110,7 +111,8 @@ class LinearModel(BaseEstimator):
             if is_warm:
                 coef, intercept = problem.part_of(self)
                 settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
-            results.append(solve(data.X, problem.y, **settings | problem.keywords | overrides))
+            with in_terms_of(vars(self), data.given_X):
+                results.append(solve(data.X, problem.y, **settings | problem.keywords | overrides))
         gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
         self._keep(data, results, gaps)
         return self

@@ -22,7 +22,7 @@ from fenchel._arrays import (
 )
 from fenchel._backends import is_dask_frame, is_foreign
 from fenchel._native import core
-from fenchel._progress import warn
+from fenchel._warnings import warn
 
 
 class Data(NamedTuple):

@@ -15,6 +15,7 @@ from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._certify import certify
 from fenchel._path import path
 from fenchel._request import grid_size
+from fenchel._warnings import in_terms_of
 from fenchel.estimators._base import DropIn, iterations
 from fenchel.estimators._data import Data, with_class_weight
 from fenchel.estimators._folds import Fold, best_of, choose, run_each, split
@@ -103,9 +104,13 @@ class _CrossValidated(DropIn):
         unit = self._problem(data.weighted_by(fold.counts), 1.0, l1_ratio)
         return path(data.X, unit.y, **settings, **unit.along(strengths))
 
-    def _search(self, run: _Job, ratios: int, folds: int, X: Any) -> _Search:
+    def _search(self, run: _Job, ratios: int, folds: int, data: Data) -> _Search:
+        def job(case: tuple[int, int], settings: dict[str, Any]) -> Any:
+            with in_terms_of(vars(self), data.given_X):
+                return run(case, settings)
+
         cases = list(np.ndindex(ratios, folds))
-        scores, paths = zip(*run_each(run, cases, X, self._settings()), strict=True)
+        scores, paths = zip(*run_each(job, cases, data.X, self._settings()), strict=True)
         return _Search(
             np.reshape(scores, (ratios, folds, len(scores[0]), -1)).transpose(2, 0, 3, 1),
             [list(paths[first : first + folds]) for first in range(0, len(paths), folds)],
@@ -173,7 +178,7 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
                 errors = by_error(fits, rows, threads)
             return [*(score(fits, rows, threads) for score in others), errors], fits
 
-        search = self._search(run, len(l1_ratios), len(folds), data.X)
+        search = self._search(run, len(l1_ratios), len(folds), data)
         r, s = self._choose(search, alphas)
         init = search.paths[r][-1][s].coef
         if moments and has_l1[r]:  # then X is read only for the proof
@@ -261,7 +266,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
             fits = self._fit_fold(data, folds[f], l1_ratios[r], strengths[r], settings)
             return [scorer(fits, folds[f].test, settings["n_threads"])], fits
 
-        search = self._search(run, len(l1_ratios), len(folds), data.X)
+        search = self._search(run, len(l1_ratios), len(folds), data)
         self.C_: Any
         self.l1_ratio_: Any
         if self.refit:

@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from fenchel._arrays import Floats
 from fenchel._backends import Backend
 from fenchel._native import call, core, thread_count
-from fenchel._progress import count_steps, warn
+from fenchel._progress import count_steps
 from fenchel._request import _seed
+from fenchel._warnings import warn
 from fenchel.estimators._data import check_columns, read_matrix
 from fenchel.estimators._parameters import count, flag, fraction, non_negative, one_of, parameters
 

@@ -1,4 +1,4 @@
-// Three near inverses of the matrix of an interior-point step.
+// Near inverses of the matrix of an interior-point step.
 #pragma once
 
 #include <algorithm>
@@ -119,6 +119,24 @@ class FeatureFactor final : public Factor {
   }
 
   Cholesky factor_;
+};
+
+// The same with the levels of a one-hot factor eliminated, for one output and a separable penalty.
+class LevelFactor final : public Factor {
+ public:
+  LevelFactor(const Risk& risk, Range levels, const LossCurvature& loss,
+              const PenaltyCurvature& penalty)
+      : Factor(risk),
+        factor_(risk, levels, lines_above(loss.weighted_rows(0), 0),
+                PerItem(Vector(penalty.diagonal))) {
+    centre_.setZero();
+    factor_.factor(risk.context, 1e-14);
+  }
+
+ private:
+  void solve_centred(Model& right) const override { factor_.solve(right.rows()); }
+
+  SchurFactor factor_;
 };
 
 // By the Woodbury identity, from the factor of (S H)^-1 + [X 1] P^-1 [X 1]', output after output.

@@ -29,11 +29,11 @@ class InteriorPoint : public Solver {
   }
   // Whether its arrays over the samples and the features fit in memory beside its factor.
   static bool is_lean(const Risk& risk) {
-    return array_bytes(risk) < interior::room_beside(risk.X.shape());
+    return array_bytes(risk) < risk.X.shape().factor_bytes();
   }
   static double bytes_of(const Risk& risk) {
     const auto side = double(std::min(risk.n(), risk.p()) * risk.k());
-    return std::min(32 * side * side, interior::room_beside(risk.X.shape())) + array_bytes(risk);
+    return std::min(32 * side * side, risk.X.shape().factor_bytes()) + array_bytes(risk);
   }
   // Of a whole fit, in the units of `cost`.
   static double cost_of(const Problem& problem) { return 16 * plan_for(problem, {}).cost; }
@@ -44,6 +44,7 @@ class InteriorPoint : public Solver {
       : risk_(problem.risk),
         penalty_(problem.penalty),
         tol_(settings.tol),
+        slack_(settings.slack),
         system_(risk_, plan_for(problem, room)),
         curvature_{risk_, {}, {}},
         point_(std::move(start)),
@@ -71,7 +72,7 @@ class InteriorPoint : public Solver {
     linearise();
     const double before = slackness(0);
     aim(0, false, system_.is_factored() ? 1e-6 : 1e-3);
-    const bool is_near = before < 1e3 * tol_ * excess_;
+    const bool is_near = before < 1e3 * std::max(tol_, slack_) * excess_;
     if (is_near) offer_sparse_model(1);
     // The further the predictor gets, the lower the corrector aims, but not below what a smooth
     // loss was last seen to stray from its model.
@@ -89,10 +90,11 @@ class InteriorPoint : public Solver {
     if (moves) offer_sparse_model(0);
     // Exact zeros are worth a few more steps, but not the certificate.
     if (idle_steps_ > 0 || error_ < 1e-3 * tol_ * excess_ || !is_near)
-      best_.offer_dense(point_, 0.3 * tol_ * excess_);
+      best_.offer_dense(point_, 0.3 * std::max(tol_, slack_) * excess_);
     return moves && idle_steps_ < (error_ < 1e-10 * excess_ ? 2 : 15);
   }
 
+  void aim_at(double tol) override { tol_ = tol; }
   const Model& model() const override { return best_.model(); }
   Evidence evidence() const override { return {.dual = &at_.slopes}; }
   std::optional<Forecast> forecast() const override {
@@ -105,8 +107,7 @@ class InteriorPoint : public Solver {
     return 300 * double((risk.n() + risk.p()) * risk.k());
   }
   static interior::NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
-    return {problem.risk, !problem.penalty.is_separable() && problem.penalty.has_blocks(),
-            room.value_or(interior::room_beside(problem.risk.X.shape()))};
+    return {problem.risk, problem.penalty, room.value_or(problem.risk.X.shape().factor_bytes())};
   }
 
   // Fills an array over the samples a block at a time.
@@ -248,6 +249,7 @@ class InteriorPoint : public Solver {
   const Risk& risk_;
   const Penalty& penalty_;
   double tol_;
+  double slack_;
 
   interior::NewtonSystem system_;
   interior::LossCurvature curvature_;

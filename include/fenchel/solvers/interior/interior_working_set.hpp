@@ -47,6 +47,7 @@ class InteriorWorkingSet : public Solver {
     return true;
   }
 
+  void aim_at(double tol) override { inner_->aim_at(settings_.tol = tol); }
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return inner_->evidence(); }
   std::optional<Forecast> forecast() const override { return inner_->forecast(); }
@@ -87,7 +88,7 @@ class InteriorWorkingSet : public Solver {
     part_risk_.emplace(risk_.on(*columns_));
     part_penalty_ = problem_.penalty.subset(features_, 1);
     inner_.emplace(Problem{*part_risk_, *part_penalty_}, model_.gather(features_), settings_,
-                   0.75 * interior::room_beside(shape));
+                   0.75 * shape.factor_bytes());
   }
 
   Problem problem_;

@@ -14,16 +14,12 @@
 
 namespace fenchel::interior {
 
-// In bytes. A small X is no measure of the memory that there is.
-inline double room_beside(const Shape& shape) {
-  return shape.bytes() < 1e8 ? 4e8 : shape.spare_bytes();
-}
-
 class NewtonPlan {
  public:
-  enum class Side : std::uint8_t { features, samples, neither };
+  enum class Side : std::uint8_t { features, levels, samples, neither };
 
-  NewtonPlan(const Risk& risk, bool has_spikes, double room) {
+  NewtonPlan(const Risk& risk, const Penalty& penalty, double room) {
+    const bool has_spikes = !penalty.is_separable() && penalty.has_blocks();
     const Shape& shape = risk.X.shape();
     const auto n = double(risk.n());
     const auto p = double(risk.p());
@@ -43,20 +39,29 @@ class NewtonPlan {
                                   ? infinity
                                   : p * n * k * (3 + 0.03 * n * (1 + k * has_spikes)) +
                                         cost::cholesky(risk.n() * risk.k());
-    if (std::min(by_features, by_samples) == infinity) return;
-    side = by_features <= by_samples ? Side::features : Side::samples;
-    cost = std::min(by_features, by_samples) + 10 * pass + 100 * (n + p) * k;
+    if (penalty.is_separable() && risk.k() == 1) levels = SchurFactor::levels_of(risk);
+    const double by_levels = levels.size() > 0 ? SchurFactor::cost_of(risk, levels) : infinity;
+    const double least = std::min({by_features, by_levels, by_samples});
+    if (least == infinity) return;
+    side = least == by_features ? Side::features
+           : least == by_levels ? Side::levels
+                                : Side::samples;
+    has_fallback = side == Side::samples && by_features < std::max(20 * least, 1e8);
+    cost = least + 10 * pass + 100 * (n + p) * k;
   }
 
   static constexpr int most_steps = 1000;
 
   Side side = Side::neither;
-  double cost = 0;  // of one step of the method
+  bool has_fallback = false;  // on the side of the features, which keeps more digits
+  Range levels;               // of a one-hot factor, to eliminate
+  double cost = 0;            // of one step of the method
 };
 
 class NewtonSystem {
  public:
-  NewtonSystem(const Risk& risk, const NewtonPlan& plan) : risk_(risk), side_(plan.side) {
+  NewtonSystem(const Risk& risk, const NewtonPlan& plan)
+      : risk_(risk), side_(plan.side), levels_(plan.levels), has_fallback_(plan.has_fallback) {
     if (side_ == NewtonPlan::Side::samples)
       columns_ = select_columns(risk.context, risk.X, all_indices(risk.p()),
                                 risk.X.has(Order::columns) ? 0 : infinity);
@@ -67,6 +72,7 @@ class NewtonSystem {
   // `floor` is a curvature too small to matter, for each coefficient and last for the intercept.
   void factor(const LossCurvature& loss, PenaltyCurvature penalty, const Model& floor) {
     factor_.reset();
+    if (has_fallback_ && has_lost_digits_) side_ = NewtonPlan::Side::features;
     loss_ = &loss;
     penalty_ = std::move(penalty);
     // Rounding must not drive long steps along directions that have no curvature at all.
@@ -74,6 +80,8 @@ class NewtonSystem {
     intercept_floor_ = 1e-4 * floor.intercept()[0];
     if (side_ == NewtonPlan::Side::features) {
       factor_ = std::make_unique<FeatureFactor>(risk_, loss, penalty_);
+    } else if (side_ == NewtonPlan::Side::levels) {
+      factor_ = std::make_unique<LevelFactor>(risk_, levels_, loss, penalty_);
     } else if (side_ == NewtonPlan::Side::samples) {
       factor_ = std::make_unique<SampleFactor>(risk_, *columns_, loss, penalty_, floor);
     } else {
@@ -82,11 +90,15 @@ class NewtonSystem {
   }
 
   // Until the residual's square, as the factor measures it, has fallen by `reduction`.
-  Model solve(Model right, double reduction) const {
-    return ConjugateGradients{[&](const Model& direction) { return times(direction); },
-                              [&](const Model& residual) { return factor_->solve(residual); },
-                              is_factored() ? 20 : NewtonPlan::most_steps / 2, reduction}
-        .solve(std::move(right));
+  Model solve(Model right, double reduction) {
+    int steps = 0;
+    Model step =
+        ConjugateGradients{[&](const Model& direction) { return ++steps, times(direction); },
+                           [&](const Model& residual) { return factor_->solve(residual); },
+                           is_factored() ? 20 : NewtonPlan::most_steps / 2, reduction}
+            .solve(std::move(right));
+    has_lost_digits_ |= steps > 10;
+    return step;
   }
 
  private:
@@ -102,6 +114,9 @@ class NewtonSystem {
   }
   const Risk& risk_;
   NewtonPlan::Side side_;
+  Range levels_;
+  bool has_fallback_;
+  bool has_lost_digits_ = false;  // so that the factor is a poor preconditioner
   std::unique_ptr<Design> columns_;
   const LossCurvature* loss_ = nullptr;
   PenaltyCurvature penalty_{};

@@ -88,7 +88,7 @@ inline bool search_line(const Risk& risk, const Penalty& penalty, const Iterate&
     const double bend = (step * (at_trial.gradient.all() - from.at.gradient.all())).sum();
     const double allowed =
         std::max(promise.bend, promise.decrease > 1e-13 * from.excess ? promise.decrease : 0);
-    if (bend > 1.9 * allowed && allowed > 0) length = allowed / bend;
+    if (bend > 1.9 * allowed && allowed > 0 && bend > 1e-22 * from.excess) length = allowed / bend;
   } else if (!(excess <= from.excess - 1e-4 * promise.decrease)) {
     Matrix between(risk.p(), risk.k());
     const auto value = [&](double t) {

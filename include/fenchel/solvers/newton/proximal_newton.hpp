@@ -51,6 +51,7 @@ class ProximalNewton {
     learn(trial - model, trial_.gradient - at.gradient);
     model = std::move(trial);
     std::swap(at, trial_);
+    if (risk_.loss.traits.couples_outputs) penalty.shift_rows(model.coef());
     return true;
   }
 

@@ -9,8 +9,9 @@
 
 #include "fenchel/curvature/coupled_preconditioner.hpp"
 #include "fenchel/curvature/curvature.hpp"
-#include "fenchel/solvers/newton/line_search.hpp"
+#include "fenchel/risk/separation.hpp"
 #include "fenchel/solvers/newton/refresh_schedule.hpp"
+#include "fenchel/solvers/newton/ridge_steps.hpp"
 #include "fenchel/solvers/newton/secants.hpp"
 #include "fenchel/solvers/solver.hpp"
 
@@ -25,9 +26,10 @@ class QuasiNewton : public Solver {
         curvature_(risk_, ridge_, settings.seed),
         schedule_(risk_, curvature_.pays_at_once(settings.is_near_optimum)),
         secants_(risk_, Index(settings.option("memory", 20))),
-        model_(std::move(start)) {
+        model_(std::move(start)),
+        has_successor_(settings.has_successor) {
     if (settings.wants_exact_curvature) curvature_.sampler.use_more_rows(infinity);
-    remove_shift(model_);
+    remove_shift(risk_, model_);
     risk_.evaluate(model_, at_);
     excess_ = objective();
   }
@@ -39,6 +41,8 @@ class QuasiNewton : public Solver {
     excess_ = objective();
     decrement_ = infinity;
     secants_.clear();
+    step_ = Model();
+    creeping_steps_ = 0;
     watch_ = {};
     const double allowed = 1 + curvature_.passes() / 4;
     schedule_.restart(!(ridge_.max() < allowed * ridge_when_built_ &&
@@ -48,24 +52,40 @@ class QuasiNewton : public Solver {
   }
 
   bool advance() override {
-    refresh();
-    Model step = gradient(model_, at_);
-    const Model slope = step;
-    secants_.apply(step, [&](Model& g) { precondition(g); });
-    step.all() = -step.all();
-    decrement_ = -step.dot(slope);
-    if (!(decrement_ > 1e-32 * excess_) || !move_along(step)) {
+    plan_step();
+    Model step = std::exchange(step_, {});
+    const Model slope = std::exchange(slope_, {});
+    const double previous = std::exchange(decrement_, -step.dot(slope));
+    if (!(decrement_ > 1e-32 * excess_) ||
+        !step_under_ridge(risk_, *penalty_, decrement_, step, model_, at_, trial_)) {
       const bool worth_retrying = !secants_.pairs().empty();
       secants_.clear();
       return worth_retrying && watch_.goes_on(decrement_, excess_);
     }
+    excess_ = objective();
     schedule_.record(decrement_);
-    Model change = gradient(model_, at_) - slope;
+    Model change = ridge_gradient(ridge_, model_, at_) - slope;
     if (is_diagonal_) rescale(step, change);
     secants_.add(std::move(step), std::move(change));
-    return watch_.goes_on(decrement_, excess_);
+    return watch_.goes_on(decrement_, excess_) && !leaves_rest_to_newton(previous);
   }
 
+  const Model* newton_step() override {
+    // Without a ridge nothing else would show how far the optimum is.
+    if (is_diagonal_ && ridge_.min() == 0 && has_successor_ && curvature_.passes() < infinity) {
+      schedule_.demand_full();
+      step_ = Model();
+      plan_step();
+    }
+    if (!has_successor_ || is_diagonal_) return nullptr;
+    plan_step();
+    if (!preconditioner_->is_singular()) return &step_;
+    unknown_ = risk_.zero_model();
+    unknown_.all() = infinity;
+    return &unknown_;
+  }
+
+  bool descends() const override { return true; }
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = &at_}; }
 
@@ -91,17 +111,33 @@ class QuasiNewton : public Solver {
  private:
   double objective() const { return Problem{risk_, *penalty_}.excess(model_, at_); }
 
-  Model gradient(const Model& model, const Evaluation& at) const {
-    Model g = model;
-    ridge_.scale(g.coef());
-    g.intercept().setZero();
-    g.all() += at.gradient.all();
-    return g;
+  void plan_step() {
+    if (!step_.empty()) return;
+    refresh();
+    step_ = slope_ = ridge_gradient(ridge_, model_, at_);
+    secants_.apply(step_, [&](Model& g) { precondition(g); });
+    step_.all() = -step_.all();
+  }
+
+  // The last digits need the exact Hessian where this one is singular, or where separated rows keep
+  // the steps from shrinking.
+  bool leaves_rest_to_newton(double previous_decrement) {
+    if (!has_successor_) return false;
+    if (preconditioner_->is_singular() && decrement_ < 1e-7 * excess_) return true;
+    const bool creeps = risk_.loss.traits.has_asymptote && ridge_.min() == 0 && !is_diagonal_ &&
+                        decrement_ < 1e-2 * excess_ && decrement_ > 0.2 * previous_decrement;
+    creeping_steps_ += int(creeps);
+    return creeps && creeping_steps_ >= 2 + curvature_.exact_passes() / 2;
   }
 
   void refresh() {
     Matrix& h = trial_.slopes;  // free between steps
     risk_.model_curvature(at_, h);
+    if (ridge_.min() == 0 && risk_.loss.traits.has_asymptote) {
+      trial_.scores = at_.slopes;
+      if (drop_vanished(risk_, trial_.scores))
+        flat(h) = (flat(trial_.scores) == 0 && flat(at_.slopes) != 0).select(0, flat(h));
+    }
     // A tiny problem gets Newton's method itself, whose last step lands far inside the tolerance.
     if (CoupledPreconditioner::is_affordable(risk_)) {
       preconditioner_ = std::make_unique<CoupledPreconditioner>(risk_, at_.slopes, h, ridge_);
@@ -126,18 +162,11 @@ class QuasiNewton : public Solver {
     if (!risk_.loss.traits.couples_outputs) secants_.clear();
   }
 
-  // If the loss ignores a shift of all outputs, the optimum has none. Keeping to that subspace
-  // hides the direction of least curvature, which no block of the preconditioner knows of.
-  void remove_shift(Model& model) const {
-    if (risk_.loss.traits.couples_outputs)
-      model.rows().colwise() -= Vector(model.rows().rowwise().mean());
-  }
-
   void precondition(Model& g) const {
     preconditioner_->apply(g);
     g.all() *= scale_;
     if (!risk_.has_intercept) g.intercept().setZero();
-    remove_shift(g);
+    remove_shift(risk_, g);
   }
 
   // A diagonal gets the overall size of the curvature wrong, and the last step shows by how much.
@@ -146,24 +175,6 @@ class QuasiNewton : public Solver {
     precondition(scaled);
     const double factor = step.dot(change) / scaled.dot(change);
     if (factor > 0 && std::isfinite(factor)) scale_ *= factor;
-  }
-
-  // Takes the step, or the part of it that helps, which `step` then becomes.
-  bool move_along(Model& step) {
-    Model trial = model_;
-    trial.all() += step.all();
-    ridge_.scale(step.coef());
-    const double ridge_bend =
-        (flat(step.coef()) * (flat(trial.coef()) - flat(model_.coef()))).sum();
-    const double decrease = std::max(decrement_ - ridge_bend / 2, decrement_ / 2);
-    const Promise promise{decrease, decrease};
-    if (!search_line(risk_, *penalty_, {model_, at_, excess_}, promise, trial, trial_))
-      return false;
-    step.all() = trial.all() - model_.all();
-    model_ = std::move(trial);
-    std::swap(at_, trial_);
-    excess_ = objective();
-    return true;
   }
 
   const Penalty* penalty_;
@@ -177,6 +188,11 @@ class QuasiNewton : public Solver {
   double scale_ = 1;
   Secants secants_;
   Model model_;
+  bool has_successor_;
+  Model slope_;  // of the objective, and the step that it gives; empty until they are needed
+  Model step_;
+  Model unknown_;
+  int creeping_steps_ = 0;
   Evaluation at_;
   Evaluation trial_;
   double excess_;

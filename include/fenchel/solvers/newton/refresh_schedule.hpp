@@ -38,6 +38,11 @@ class RefreshSchedule {
     built_from_ = Matrix();
   }
 
+  void demand_full() {
+    starts_full_ = true;
+    built_from_ = Matrix();
+  }
+
   // The decrease that each step's model predicted.
   void record(double decrement) { decrements_.push_back(decrement); }
 
@@ -71,6 +76,14 @@ class RefreshSchedule {
         return risk_.samples.weighted_sum(rows, block);
       });
     };
+    // Without a bound on it, a few rows can hold nearly all of it, and hide that the rest has
+    // moved.
+    if (risk_.loss.traits.curvature_bound == infinity) {
+      return sum([](auto now, auto then) {
+               return (now - then).abs() / (now.max(then) + 1e-300);
+             }) /
+             double(risk_.k());
+    }
     return sum([](auto now, auto then) { return (now - then).abs(); }) /
            (sum([](auto now, auto then) { return now.max(then); }) + 1e-300);
   }

@@ -62,6 +62,7 @@ class WorkingSets : public Solver {
     return (moved || !uses_all()) && watch_.goes_on(moved ? decrement_of_step() : 0, excess());
   }
 
+  void aim_at(double tol) override { settings_.tol = tol; }
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = is_evaluated_ ? &at_ : nullptr}; }
   std::optional<Forecast> forecast() const override {

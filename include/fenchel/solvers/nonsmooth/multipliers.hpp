@@ -102,6 +102,11 @@ class Multipliers : public Solver {
     return idle_rounds_ < 30;
   }
 
+  void aim_at(double tol) override {
+    settings_.tol = tol;
+    refusals_ = 0;
+  }
+
   bool is_between_rounds() const { return scores_.size() > 0; }
   const State& state() const { return state_; }
   const Matrix& scores() const { return scores_; }
@@ -136,7 +141,7 @@ class Multipliers : public Solver {
     SolverSettings settings = settings_;
     settings.tol = std::max(0.01 * settings_.tol, 0.01 * state_.gap / state_.excess);
     settings.is_near_optimum = true;
-    settings.is_path = false;
+    settings.is_path = settings.has_successor = false;
     settings.must_evaluate = true;
     inner_ = make_inner_({*smooth_risk_, *penalty_}, model_, settings);
     steps_ = 0;

@@ -39,6 +39,12 @@ class NearRows : public Solver {
     return all_.advance();
   }
 
+  void aim_at(double tol) override {
+    if (tol < settings_.tol) attempts_ = 0;
+    settings_.tol = tol;
+    all_.aim_at(tol);
+  }
+
   const Model& model() const override { return all_.model(); }
   Evidence evidence() const override { return all_.evidence(); }
   std::optional<Forecast> forecast() const override { return all_.forecast(); }

@@ -1,0 +1,30 @@
+// The best model without features, against which a gap is measured.
+#pragma once
+
+#include <memory>
+
+#include "fenchel/certificate/dependence.hpp"
+#include "fenchel/penalties/penalty.hpp"
+#include "fenchel/risk/intercept.hpp"
+
+namespace fenchel {
+
+struct Baseline {
+  Model model;
+  RowVector excess;  // its loss less the floor, in each output
+  std::shared_ptr<Dependences> dependences = std::make_shared<Dependences>();
+
+  // Its coefficients are zero, or the nearest to that within the penalty's bounds.
+  static Baseline fit(const Risk& risk, const Penalty& penalty) {
+    Model model = risk.zero_model();
+    penalty.make_feasible(model.coef());
+    const RowVector excess = excess_by_output(risk, with_best_intercept(risk, model));
+    return {std::move(model), excess};
+  }
+
+  Baseline of_output(Index output) const {
+    return {model.of_output(output), excess.segment(output, 1), dependences};
+  }
+};
+
+}  // namespace fenchel

@@ -1,0 +1,85 @@
+// Outputs that share nothing but X, each fitted on its own, a few at a time in parallel. Each then
+// has its own step lengths, working set and certificate, and stops when it is done.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include "fenchel/fit/robust_chain.hpp"
+
+namespace fenchel {
+
+// The problem of one output.
+class OneOutput {
+ public:
+  OneOutput(const Problem& all, Index output, Index threads)
+      : context_(int(threads), [&all] { return all.risk.context.poll(), false; }),
+        targets_(all.risk.held_rows()),
+        offsets_(all.risk.samples.has_offset() ? all.risk.held_rows() : 0),
+        samples_(all.risk.samples, output, targets_, offsets_),
+        risk_(all.risk.with(context_, samples_)),
+        problem{risk_, all.penalty} {}
+
+ private:
+  Context context_;
+  Vector targets_;
+  Vector offsets_;
+  Samples samples_;
+  Risk risk_;
+
+ public:
+  const Problem problem;
+};
+
+// The epochs and the solver's name are those of the output that takes the most epochs.
+inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is_warm) {
+  const Problem& problem = proofs.problem;
+  const Risk& risk = problem.risk;
+  const Shape& shape = risk.X.shape();
+  // Now, so that the workers only read them.
+  risk.moments();
+  if (shape.sparse && !risk.X.remote()) risk.line_squares();
+
+  Options quiet;
+  quiet.tol = log.options.tol;
+  quiet.max_epochs = log.options.max_epochs;
+  quiet.random_state = log.options.random_state;
+  const auto affordable = Index(1 + MemoryGate::most_bytes / shape.spare_bytes());
+  const Index workers =
+      is_small_enough_to_split(risk) ? std::min({risk.context.threads(), risk.k(), affordable}) : 1;
+  std::vector<Outcome> outcomes(risk.k());
+  std::vector<double> epochs(risk.k());
+  std::atomic<Index> next = 0;
+  MemoryGate gate;
+  risk.context.parallel(workers, [&](Index) {
+    for (Index c = next++; c < risk.k(); c = next++) {
+      const OneOutput one(problem, c, workers > 1 ? 1 : risk.context.threads());
+      const Baseline baseline = proofs.baseline.of_output(c);
+      Certifier own(one.problem, baseline);
+      own.lower_bound(0) = proofs.lower_bound(c);
+      Log own_log{.options = quiet, .epochs = log.epochs};
+      outcomes[c] = RobustChain(one.problem.risk, quiet, false, &gate)
+                        .run(own, own_log, model.of_output(c), is_warm);
+      model.rows().col(c) = std::exchange(outcomes[c].model, {}).rows();
+      proofs.lower_bound(c) = own.lower_bound(0);
+      epochs[c] = own_log.epochs;
+    }
+  });
+
+  const auto longest = std::ranges::max_element(epochs);
+  Outcome all{std::move(model), {}, Status::converged, outcomes[longest - epochs.begin()].solver};
+  std::vector<Bound> bounds;
+  for (const Outcome& outcome : outcomes) {
+    bounds.push_back(outcome.proof);
+    if (all.status == Status::converged) all.status = outcome.status;
+  }
+  all.proof = {std::move(bounds), true};
+  log.epochs = *longest;
+  if (log.report(all.model, all.proof) && all.status != Status::converged)
+    all.status = Status::callback;
+  return all;
+}
+
+}  // namespace fenchel

@@ -1,0 +1,75 @@
+// Where unpenalised columns depend on each other, many models have the same scores. The one to
+// return is the shortest, whichever the solver came upon.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "fenchel/certificate/certifier.hpp"
+#include "fenchel/core/conjugate_gradients.hpp"
+#include "fenchel/curvature/kernel_preconditioner.hpp"
+
+namespace fenchel {
+namespace detail {
+
+inline void shorten_through_kernel(const Risk& risk, Model& model) {
+  const Matrix h = Matrix::Ones(risk.n(), risk.k());
+  const Kernel kernel(risk, h, 0);
+  Model unseen = model;
+  KernelPreconditioner(risk, kernel, h, 1).keep_unseen_part(unseen);
+  model.all() -= unseen.all();
+}
+
+// From zero and without a preconditioner, conjugate gradients stay in the span of the rows.
+inline void shorten_by_iteration(const Risk& risk, Model& model) {
+  const Vector centre = risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(risk.p()));
+  const auto times = [&](Model direction) {
+    direction.intercept().setZero();
+    direction.uncentre(centre);
+    Model product;
+    risk.pass(&direction, &product, [](Range, ConstView, View) { return 0.0; });
+    product.centre_gradient(centre);
+    product.intercept().setZero();
+    return product;
+  };
+  const double unit =
+      inverse_or_zero(risk.moments().variance.minCoeff() + 1e-6 * risk.moments().variance.mean());
+  const auto scaled = [&](Model g) { return g.all() *= unit, g; };
+  Model shortest = ConjugateGradients{times, scaled, 2000, 1e-26}.solve(times(model));
+  // Independent columns only get their own coefficients back, with fewer digits.
+  if (!(shortest.coef().norm() < (1 - 1e-9) * model.coef().norm())) return;
+  model.centre(centre);
+  model.coef() = shortest.coef();
+  model.uncentre(centre);
+}
+
+}  // namespace detail
+
+// Empty if the model is the shortest already. The caller has to check that the scores have held.
+inline std::optional<Model> with_least_norm(const Certifier& proofs, const Model& model) {
+  const Risk& risk = proofs.problem.risk;
+  const Terms& terms = proofs.problem.penalty.terms;
+  Indices features = proofs.free().features;
+  std::erase_if(features,
+                [&](Index j) { return terms.lower[j] > -infinity || terms.upper[j] < infinity; });
+  if (features.empty()) return std::nullopt;
+  Model part = model.gather(features);
+  const Dependence& dependence = proofs.baseline.dependences->of(risk, features);
+  if (dependence.is_known) {
+    NullSpace(risk.context, dependence.null_basis, 1).shorten(part.rows());
+  } else {
+    const ColumnSubset columns(risk, features);
+    const bool has_kernel = Kernel::passes(columns.risk, risk.X.shape().factor_bytes()) < 4000;
+    has_kernel&& risk.n() < columns.risk.p() ? detail::shorten_through_kernel(columns.risk, part)
+                                             : detail::shorten_by_iteration(columns.risk, part);
+  }
+  for (Index j = 0; j < part.features(); ++j) {
+    if (risk.moments().spread(features[j], false) == 0) part.coef().row(j).setZero();
+  }
+  Model shortest = model;
+  part.scatter_to(shortest, features);
+  if ((shortest.all() == model.all()).all()) return std::nullopt;
+  return shortest;
+}
+
+}  // namespace fenchel

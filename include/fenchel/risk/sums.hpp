@@ -1,0 +1,104 @@
+// Sums over the samples for each output, and the sizes of their terms, which set their rounding.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "fenchel/data/absolute_products.hpp"
+#include "fenchel/data/dense.hpp"
+#include "fenchel/risk/risk.hpp"
+
+namespace fenchel {
+
+// The weighted column sums of what `fill` puts in each block.
+inline RowVector weighted_means(const Risk& risk,
+                                const std::function<void(Range, ConstView, View)>& fill) {
+  const Dense<double> no_columns(nullptr, risk.held_rows(), 0);
+  Model sums;
+  Risk(risk.context, no_columns, risk.samples, true)
+      .pass(nullptr, &sums, [&](Range rows, ConstView y, View block) {
+        fill(rows, y, block);
+        return 0.0;
+      });
+  return sums.intercept();
+}
+
+// The same with less overhead, for a `fill` that overwrites the block.
+inline RowVector output_means(const Risk& risk,
+                              const std::function<void(Range, ConstView, View)>& fill) {
+  if (risk.k() > 1) return weighted_means(risk, fill);
+  return RowVector::Constant(1, risk.for_samples([&](Range rows, ConstView y, View block) {
+    fill(rows, y, block);
+    return risk.samples.weighted_sum(rows, block);
+  }));
+}
+
+inline RowVector root_mean_squares(const Risk& risk, const Matrix& u) {
+  return output_means(risk, [&](Range rows, ConstView,
+                                View block) { flat(block) = flat(rows_of(u, rows)).square(); })
+      .cwiseSqrt();
+}
+
+// The weighted sums of |u|: the scale of the rounding in the intercept's correlation.
+inline RowVector absolute_means(const Risk& risk, const Matrix& u) {
+  return output_means(
+      risk, [&](Range rows, ConstView, View block) { flat(block) = flat(rows_of(u, rows)).abs(); });
+}
+
+// The loss less its floor in each output.
+inline RowVector excess_by_output(const Risk& risk, const Evaluation& at) {
+  if (risk.k() == 1) return RowVector::Constant(1, at.excess);
+  return weighted_means(risk, [&](Range rows, ConstView y, View block) {
+    Matrix slopes(rows.size(), risk.k());
+    risk.loss.evaluate(y, rows_of(at.scores, rows), block, view(slopes));
+  });
+}
+
+// The loss's mean second derivative in each output, where its slopes are u.
+inline RowVector curvature_by_output(const Risk& risk, const Matrix& u) {
+  if (risk.loss.traits.quadratic)
+    return RowVector::Constant(risk.k(), risk.loss.traits.curvature_bound);
+  return output_means(risk, [&](Range rows, ConstView y, View block) {
+    risk.loss.curvature(y, rows_of(u, rows), block);
+  });
+}
+
+// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u. Where the
+// entries of X are out of reach, the product of the two norms takes its place.
+inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
+  Model sums = risk.zero_model();
+  sums.intercept() = absolute_means(risk, u);
+  if (risk.p() == 0) return sums;
+  if (!risk.X.has_parts()) {
+    const RowVector sizes = root_mean_squares(risk, u);
+    for (Index j = 0; j < risk.p(); ++j)
+      sums.coef().row(j) = std::sqrt(risk.moments().spread(j, false)) * sizes;
+    return sums;
+  }
+  Matrix size = u.cwiseAbs();
+  risk.samples.weights().scale(view(size));
+  risk.X.for_parts([&](const Design& part, Range held) {
+    add_absolute_product(risk.context, part, true, &size(held.begin, 0), risk.k(),
+                         sums.coef().data());
+  });
+  add_up(risk.samples.team(), sums.coef());
+  return sums;
+}
+
+// |X| |w|, for an X whose entries can be read.
+inline Matrix absolute_scores(const Risk& risk, ConstView w) {
+  const Matrix size = w.cwiseAbs();
+  Matrix sums = zeros(risk.held_rows(), w.cols());
+  risk.X.for_parts([&](const Design& part, Range held) {
+    add_absolute_product(risk.context, part, false, size.data(), w.cols(), &sums(held.begin, 0));
+  });
+  return sums;
+}
+
+// The share of its terms' size under which a sum of n terms counts as zero. It has to stay at the
+// level of rounding: a residual that is merely small can hide a large error along columns that
+// are nearly dependent.
+inline double rounding_level(Index n) { return 1e-14 * std::max(1.0, std::sqrt(double(n) / 1e4)); }
+
+}  // namespace fenchel

@@ -1,0 +1,64 @@
+"""Warnings, at the caller's line and in the caller's own names for columns and parameters."""
+
+import re
+import sys
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from fenchel._arrays import column_names
+
+# The core's words, and what they become for an estimator with each parameter. The first one counts.
+_TRANSLATIONS = (
+    ("max_epochs", "max_iter", "max_iter"),
+    ("max_epochs", "max_iters", "max_iters"),
+    ("raise lambd", "C", "lower C"),
+    ("raise lambd", "Cs", "use smaller Cs"),
+    ("raise lambd", "lambda_", "raise lambda_"),
+    ("raise lambd", "alpha", "raise alpha"),
+    ("raise lambd", "alphas", "use larger alphas"),
+)
+
+_terms: ContextVar[tuple[Collection[str], Any]] = ContextVar("terms", default=((), None))
+
+
+@contextmanager
+def in_terms_of(parameters: Collection[str], X: Any) -> Iterator[None]:
+    """Makes warnings name these parameters of an estimator, and the columns of X as it was given."""
+    token = _terms.set((parameters, X))
+    try:
+        yield
+    finally:
+        _terms.reset(token)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the first line outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(Path(__file__).parent):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def _reworded(message: str, columns: Sequence[str] | None) -> str:
+    parameters, X = _terms.get()
+    columns = columns or column_names(X)
+    for ours, parameter, theirs in _TRANSLATIONS:
+        if parameter in parameters:
+            message = re.sub(rf"{ours}\b", theirs, message)
+    if not columns:
+        return message
+    return re.sub(r"X\[:, (\d+)\]", lambda found: repr(columns[int(found[1])]), message)
+
+
+def warn_of_ending(warning: str, notice: str, columns: Sequence[str] | None) -> None:
+    """Passes on why a fit did not converge, and which columns separate. Either may be empty."""
+    if warning:
+        warn(_reworded(warning, columns), ConvergenceWarning)
+    if notice:
+        warn(_reworded(notice, columns))
