@@ -32,7 +32,7 @@ def derivatives(loss, y, z):
 
 
 def minimiser(X, y, loss, l1, l2, start, offset=None, intercept=True):
-    """Newton's method on a set of active features, until the optimality conditions hold to 30 digits.
+    """Newton's method on the active features, until the optimality conditions hold to 30 digits.
 
     Those conditions make the answer exact, whatever the start. A start that is far off may fail.
     """

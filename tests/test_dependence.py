@@ -91,6 +91,25 @@ def test_dependent_columns_get_the_shortest_coefficients(loss, layout):
     assert_allclose(fit.coef, np.linalg.pinv(centred, 1e-10) @ centred @ fit.coef, atol=1e-9)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_year_beside_its_own_dummies_is_found_dependent(layout):
+    rng = np.random.default_rng(8)
+    year, month = rng.integers(9, size=200), rng.integers(12, size=200)
+    X, y = np.c_[1980 + year, np.eye(9)[year], np.eye(12)[month]], rng.normal(size=200)
+    right = np.linalg.lstsq(X - X.mean(0), y, 1e-10)[0]
+    assert_allclose(fenchel.solve(layout(X), y, penalty="none").coef, right, atol=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["auto", "interior-point", "fista"])
+def test_an_unpenalised_multinomial_has_no_common_shift(solver):
+    rng = np.random.default_rng(9)
+    X, y = rng.normal(size=(200, 3)), rng.integers(4, size=200)
+    keywords = {"loss": "multiclass-logistic", "penalty": "none", "solver": solver}
+    assert_allclose(
+        fenchel.solve(X, y, init=np.ones((3, 4)), **keywords).coef.sum(1), 0, atol=1e-12
+    )
+
+
 @pytest.mark.parametrize(("n", "p"), [(30, 70), (40, 900)])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_wide_least_squares_is_the_shortest_exact_fit(layout, n, p):

@@ -1,4 +1,4 @@
-"""A default fit converges, and has the digits that docs/certificates.md promises, on awkward data."""
+"""On awkward data, a default fit converges and has the digits that the docs promise."""
 
 import numpy as np
 import pytest

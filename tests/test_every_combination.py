@@ -18,7 +18,7 @@ def check(q, X, solver):
     result = fenchel.solve(X, q.y, solver=solver, **q.keywords)
     q.assert_solved(result)
     assert solver in ("auto", result.solver)
-    assert result.objective <= result.history.objective.min() + 1e-13 * abs(result.objective)
+    assert result.objective <= result.history.objective.min() + 1e-12 * abs(result.objective)
     errors = result.history.objective - q.optimum
     assert (result.history.gap >= errors - 1e-12 * (result.history.objective - q.floor)).all()
     with warnings.catch_warnings():

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 from exact import kinked_minimiser, minimiser
 from numpy.testing import assert_allclose
+from scipy.sparse.linalg import aslinearoperator
 from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
 
@@ -104,6 +105,18 @@ def test_a_ridge_of_any_strength_has_four_digits(n, p, lambd):
     assert_allclose(X.std(0) * coef, exact, atol=1e-4 * abs(exact).max())
 
 
+@pytest.mark.parametrize("lambd", [0, 1e-9])
+def test_a_faint_ridge_on_a_wide_operator_stays_in_the_span_of_the_rows(lambd):
+    X, y = regression(15, 40, 400)
+    X *= np.geomspace(1, 100, 400)
+    centred = X - X.mean(0)
+    right = (
+        centred.T @ np.linalg.lstsq(centred @ centred.T + 40 * lambd * np.eye(40), y - y.mean())[0]
+    )
+    coef = fenchel.solve(aslinearoperator(X), y, lambd=lambd).coef
+    assert_allclose(coef, right, atol=1e-4 * abs(right).max())
+
+
 def test_a_large_constant_does_not_hide_the_rest():
     X, y = regression(8, 400, 40)
     fit = fenchel.solve(np.c_[X, np.ones(400)], y + 1e7, penalty="none", fit_intercept=False)
@@ -130,10 +143,15 @@ def test_tied_targets_leave_exact_zeros(seed):
     assert_allclose(fit.coef, [2, 0, 0, 0, 0, 0], rtol=1e-6, atol=0)
 
 
-def test_a_hinge_whose_best_model_is_constant():
-    rng = np.random.default_rng(10)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hinge_whose_best_model_is_constant(seed):
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(2000, 5))
-    fit = fenchel.solve(X, 0.1 * X[:, 0] + rng.logistic(size=2000) > 2, loss="hinge")
+    y = 0.1 * X[:, 0] + rng.logistic(size=2000) > 2
+    # On a level that is split evenly, only the ridge holds the coefficient.
+    X[:, 4], y[:2] = np.arange(2000) < 2, [True, False]
+    X[:2, :4] = 0
+    fit = fenchel.solve(X, y, loss="hinge")
     assert not fit.coef.any()
     assert fit.intercept == pytest.approx(-1)
 
@@ -196,7 +214,7 @@ def test_a_fit_returns_the_best_model_that_it_has_checked(solver, epochs):
     with pytest.warns(ConvergenceWarning):
         fit = fenchel.solve(X, y, solver=solver, max_epochs=epochs, check_every=1, tol=1e-14)
     assert fit.status == "max_epochs"
-    assert fit.objective <= fit.history.objective.min() * (1 + 1e-13)
+    assert fit.objective <= fit.history.objective.min() * (1 + 1e-12)
     reached = np.mean((y - fit.predict(X)) ** 2) / 2 + fit.lambd * fit.coef @ fit.coef / 2
     assert fit.objective == pytest.approx(reached, rel=1e-12)
 

@@ -26,7 +26,7 @@ def claims(loss, empty, n=400, levels=10):
 @pytest.mark.parametrize("loss", ["poisson", "logistic"])
 def test_levels_without_events_are_named_and_cost_nothing(loss, layout):
     X, y, level = claims(loss, [3, 7])
-    with pytest.warns(UserWarning, match=r"separated by X\[:, 4\], X\[:, 8\], as"):
+    with pytest.warns(UserWarning, match=r"separated by X\[:, 4\], X\[:, 8\]: "):
         fit = fenchel.solve(layout(X), y, loss=loss, penalty="none")
     assert fit.separated == (4, 8)
     rows, columns = ~np.isin(level, [3, 7]), np.setdiff1d(range(11), fit.separated)
@@ -58,7 +58,7 @@ def test_a_full_coding_names_only_the_empty_level():
 def test_an_unpenalised_column_separates_beside_penalised_ones():
     X, y, _ = claims("logistic", [3])
     frame = pd.DataFrame(X[:, :5], columns=["age", "dose", "north", "south", "treated"])
-    with pytest.warns(UserWarning, match="separated by 'treated',"):
+    with pytest.warns(UserWarning, match="separated by 'treated':"):
         path = fenchel.path(frame, y, loss="logistic", penalty_factor=[1, 1, 1, 1, 0], n_lambdas=5)
     assert path.converged.all()
 
@@ -71,7 +71,7 @@ def test_a_bound_keeps_an_empty_level_finite():
 
 def test_one_class_that_is_separable_leaves_the_others_their_digits():
     X, y = load_iris(return_X_y=True)
-    with pytest.warns(UserWarning, match="separated.*lower C"):
+    with pytest.warns(UserWarning, match="separated.*use a penalty"):
         model = fenchel.LogisticRegression(C=np.inf).fit(X, y)
     two = fenchel.solve(X[y > 0], y[y > 0], loss="logistic", penalty="none")
     assert_allclose(model.coef_[2] - model.coef_[1], two.coef, rtol=1e-6)

@@ -42,7 +42,7 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
 
   Certifier proofs({task.risk, *penalty}, task.baseline());
   if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();
-  const Certificate own = proofs.check(model, {}, Effort::normal);
+  Certificate own = proofs.check(model, {}, Effort::normal);
   if (method == CertifyMethod::lipschitz || own.is_rounding || own.gap == infinity) return own;
   if (task.risk.loss.traits.smooth &&
       tighten_by_newton(proofs, model, own.excess, 60, options.random_state))

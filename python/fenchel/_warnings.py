@@ -29,7 +29,7 @@ _terms: ContextVar[tuple[Collection[str], Any]] = ContextVar("terms", default=((
 
 @contextmanager
 def in_terms_of(parameters: Collection[str], X: Any) -> Iterator[None]:
-    """Makes warnings name these parameters of an estimator, and the columns of X as it was given."""
+    """Makes warnings name these parameters of an estimator, and the columns of the given X."""
     token = _terms.set((parameters, X))
     try:
         yield

@@ -84,7 +84,7 @@ class Result:
     ----------
     coef, intercept : (p,) and a float, or (p, k) and (k,)
     objective, gap : the objective, and a proven bound on its distance to the optimum
-    relative_gap : the gap over the objective less the loss's floor; of separate outputs, the largest
+    relative_gap : the gap over the objective less the loss's floor
     converged : whether relative_gap <= tol and the coefficients have settled
     status : why the fit ended: "converged", "max_epochs", "rounding", "stalled" or "callback"
         None in a result that was stored before there was such a field.

@@ -64,6 +64,12 @@ class Certifier {
   Certificate check(const Model& model, Evidence known, Effort effort, double enough = 0) {
     if (!known.evaluation && !known.dual) known.evaluation = &evaluate(model);
     const Matrix& dual = known.dual ? *known.dual : known.evaluation->slopes;
+    // With a free column for each row, u = 0 is as a rule the only dual point, and here it is
+    // enough.
+    const bool is_exact_fit = known.evaluation && std::ssize(free_.features) + 1 >= risk_.n() &&
+                              known.evaluation->excess <= 1e-12 * null_excess_.minCoeff();
+    if (is_exact_fit)
+      return conclude(model, *known.evaluation, dual, root_mean_squares(risk_, dual), {}, effort);
     Constraints constraints(problem, free_, model);
     std::optional<RowVector> gaps;
     if (known.wants_pins) {
@@ -80,7 +86,9 @@ class Certifier {
       if (effort != Effort::thorough || result.computed <= enough * result.excess ||
           result.is_rounding)
         break;
-      if (!constraints.pin_huge_columns(known.evaluation->gradient, dual_sizes, share)) continue;
+      if (!constraints.pin_huge_columns(known.evaluation->gradient, dual_sizes, result.excess,
+                                        share))
+        continue;
       const auto pinned = gaps_from(model, known, constraints, effort);
       if (!pinned) break;
       gaps = gaps ? pinned->cwiseMin(*gaps) : *pinned;

@@ -37,13 +37,17 @@ class Constraints {
   // On a column that is huge beside its penalty, the slightest error in u is a large one in the
   // correlation. Where that is under this `share` of the most it could be, asks for the one that
   // the penalty calls for, and returns whether there are any.
-  bool pin_huge_columns(const Model& correlation, const RowVector& dual_sizes, double share) {
+  bool pin_huge_columns(const Model& correlation, const RowVector& dual_sizes, double excess,
+                        double share) {
     // A norm's slopes are unknown here, and leaving them out is cheap only on the largest columns.
     if (!is_separable_) share = std::min(share, 1e-6);
     const std::size_t before = slopes_.size();
     RowVector slopes(risk_.k());
     for (Index j = 0; j < risk_.p() && !free_.constant; ++j) {
       const double limit = share * std::sqrt(risk_.moments().spread(j, false));
+      // A correlation may also be small by chance, on a column that its penalty holds well enough.
+      const double most = limit * dual_sizes.norm();
+      if (terms_[j].l1 > most || share * terms_[j].l2 * excess > most * most) continue;
       const auto v = -correlation.coef().row(j);
       for (Index c = 0; c < risk_.k(); ++c)
         slopes[c] = terms_[j].nearest_slope(model_.coef()(j, c), v[c]);

@@ -48,6 +48,7 @@ class Projection {
       const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
       setbacks += (settled_ || steps_ >= most_steps()) && size > previous / 2;
       previous = size;
+      if (risk_.loss.traits.couples_outputs) balance_rows(residual, limit);
       move(u, solve(u, residual, limit), residual);
     }
     if (risk_.p() > 0 || risk_.loss.traits.couples_outputs) return false;
@@ -71,6 +72,16 @@ class Projection {
       return 0.0;
     });
     return sizes;
+  }
+
+  // The correlations of coupled outputs sum to zero, and no move can change that. What rounding
+  // adds to the sum goes to the outputs that have room for it.
+  void balance_rows(Model& residual, const Model& limit) const {
+    for (Index j = 0; j <= risk_.p(); ++j) {
+      if (active_.rows().row(j).minCoeff() == 0) continue;
+      const auto room = limit.rows().row(j);
+      residual.rows().row(j) -= residual.rows().row(j).sum() * inverse_or_zero(room.sum()) * room;
+    }
   }
 
   // The weighted size of the entries of this sign, in each output.

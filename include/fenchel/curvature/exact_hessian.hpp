@@ -34,7 +34,7 @@ class ExactHessian {
   // `levels` are those of `SchurFactor::levels_of`.
   ExactHessian(const Risk& risk, Range levels, Vector weights, const PerItem& ridge)
       : risk_(risk), weights_(std::move(weights)), factor_(partition(levels, ridge)) {
-    Indices dependent = factor_.factor_independent(risk.context);
+    Indices dependent = factor_.factor_independent(risk.context, least_pivot(risk));
     roots_ = factor_.squares().cwiseSqrt();
     std::erase_if(dependent, [&](Index j) { return roots_[j] == 0; });
     std::vector<Vector> suspects;
@@ -88,6 +88,17 @@ class ExactHessian {
   }
 
  private:
+  // Sparse columns are multiplied before they are centred, and a large mean costs the pivots
+  // digits.
+  static double least_pivot(const Risk& risk) {
+    if (!stays_sparse(risk.X.shape())) return least_trusted_pivot;
+    const Moments& moments = risk.moments();
+    const double lost = moments.mean.cwiseAbs2()
+                            .cwiseProduct(moments.variance.unaryExpr(&inverse_or_zero))
+                            .maxCoeff();
+    return std::clamp(1e-12 * lost, least_trusted_pivot, 1e-5);
+  }
+
   SchurFactor partition(Range levels, const PerItem& ridge) const {
     const WeightedLines rows = lines_above(weights_, 0);
     if (levels.size() > 0) return {risk_, levels, rows, ridge};

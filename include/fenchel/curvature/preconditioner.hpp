@@ -41,6 +41,12 @@ class DiagonalPreconditioner : public Preconditioner {
       : risk_(risk), ridge_(ridge), curvature_(mean_curvature(risk, h)) {
     const double samples_per_feature = double(risk.n()) / double(risk.p() + 1);
     curvature_ *= std::clamp(0.1 * samples_per_feature, 0.01, 1.0);
+    // With no kernel to be had, only steps in the ridge's own metric stay in the span of the rows,
+    // where the optimum is. A faint ridge would never pull them back.
+    if (risk.X.remote() && samples_per_feature < 1 && ridge.is_uniform()) {
+      const double typical = risk.moments().variance.mean();
+      if (ridge[0] < 1e-4 * typical * curvature_.mean()) common_spread_ = typical;
+    }
   }
 
   void apply(Model& gradient) const override {
@@ -52,7 +58,7 @@ class DiagonalPreconditioner : public Preconditioner {
     for (Index j = 0; j < risk_.p(); ++j) {
       const Moments& moments = risk_.moments();
       const double mean = centred ? moments.mean[j] : 0;
-      const double spread = moments.spread(j, centred);
+      const double spread = common_spread_ > 0 ? common_spread_ : moments.spread(j, centred);
       for (Index c = 0; c < k; ++c) {
         g(j, c) = (g(j, c) - mean * slope[c]) * inverse_or_zero(spread * curvature_[c] + ridge_[j]);
         carried[c] += mean * g(j, c);
@@ -65,6 +71,7 @@ class DiagonalPreconditioner : public Preconditioner {
   const Risk& risk_;
   const PerItem& ridge_;
   RowVector curvature_;
+  double common_spread_ = 0;
 };
 
 // Calls job(block, the columns of `model` that it serves), for one block or one for each output.

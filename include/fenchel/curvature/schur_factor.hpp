@@ -84,10 +84,10 @@ class SchurFactor {
     complement_.diagonal() = complement_.diagonal().cwiseMax(0) + jitter * diagonal_;
     factor_ = Cholesky(context, std::move(complement_), 0);
   }
-  // The second leaves out the variables whose pivot cannot be trusted, and returns them.
-  Indices factor_independent(const Context& context) {
-    factor_ =
-        Cholesky::of_independent(context, std::move(complement_), least_trusted_pivot * diagonal_);
+  // The second leaves out the variables whose pivot is under this share of their diagonal, and
+  // returns them.
+  Indices factor_independent(const Context& context, double least_share) {
+    factor_ = Cholesky::of_independent(context, std::move(complement_), least_share * diagonal_);
     Indices dependent;
     for (Index a = 0; a < diagonal_.size(); ++a) {
       if (factor_.pivot(a) == 0) dependent.push_back(std::int32_t(place(a)));

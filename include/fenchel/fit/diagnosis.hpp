@@ -126,18 +126,19 @@ inline std::string why_not_converged(const Result& fit, double tol, bool is_name
 
 inline std::string notice_of_separation(const Indices& features, bool is_complete) {
   const std::string columns = list_of_columns(features);
+  const char* remedy = " For finite coefficients, use a penalty.";
   if (is_complete) {
-    return "The classes are separable" + (features.empty() ? "" : " by " + columns) +
-           ", so without a penalty the loss has no minimiser: the gap bounds the objective, but "
-           "the "
-           "size of the coefficients is arbitrary. For finite ones, raise lambd.";
+    return "At least one class is separable from the rest" +
+           (features.empty() ? "" : " by " + columns) +
+           ", so the loss has no minimiser. The gap bounds the objective, but the size of that "
+           "class's coefficients is arbitrary." +
+           remedy;
   }
   if (features.empty()) return {};
   return "Some rows are separated by " + columns +
-         ", as by a level with no events. Those coefficients have no finite optimum, and their "
-         "size "
-         "is arbitrary; the others are not affected. For finite ones, merge rare levels or raise "
-         "lambd.";
+         ": their outcome is predicted with certainty, as for a level with no events. These "
+         "columns' coefficients have no finite optimum, and their size is arbitrary." +
+         remedy;
 }
 
 }  // namespace fenchel

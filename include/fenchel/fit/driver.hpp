@@ -175,13 +175,26 @@ class Driver {
     if (has_settled ||
         (shortfall > 1 && !proof.is_rounding && !(proof.relative_gap <= options_.tol)))
       return shortfall;
-    return std::max(shortfall, rule_.of_model(model, solver, proof, Phase::running));
+    double by_model = rule_.of_model(model, solver, proof, Phase::running);
+    if (by_model > 1) by_model = std::min(by_model, rule_.of_crowded_kink(model, proof, earlier_));
+    return std::max(shortfall, by_model);
   }
 
-  void consider_stopping(const Model& model, Solver& solver, const Certificate& proof) {
+  void consider_stopping(const Model& model, Solver& solver, Certificate proof) {
     if (proof.parts.empty() || has_settled_) return;
+    const bool has_step = solver.newton_step() != nullptr;
+    // A penalty that is all of a tiny objective decides the model, and only a Hessian can see that.
+    const bool is_unproven = proof.computed > 0.1 * proof.excess;
+    if (!has_step && is_unproven &&
+        proofs_.problem.penalty.value(model.coef()) > 0.1 * proof.excess)
+      return;
+    // A dual point can have fewer digits than the model, and the solver knows when it does.
+    if (const auto forecast = solver.forecast();
+        forecast && proof.parts.size() == 1 && proof.relative_gap <= options_.tol)
+      proof.parts[0].computed =
+          std::min(proof.computed, std::max(forecast->gap, 0.01 * proof.computed));
     has_settled_ = rule_.of_model(model, solver, proof, Phase::stopped) <= 1 ||
-                   (!solver.newton_step() && rule_.of_travel(model, proof, earlier_) <= 1);
+                   (!has_step && rule_.of_travel(model, proof, earlier_) <= 1);
   }
 
   // Replaces the proof too, if it returns a model. Solvers that evaluate theirs land on the zeros.
@@ -196,7 +209,10 @@ class Driver {
     if (!(own.relative_gap <= options_.tol)) return std::nullopt;
     // Zeros must not cost the fit its place to an earlier model that lacks them.
     const auto zeros = [](const Model& m) { return (m.all() == 0).count(); };
-    if (is_worse(own) && zeros(best_.model) < zeros(*sparser)) return std::nullopt;
+    if (is_worse(own) && zeros(best_.model) < zeros(*sparser)) {
+      if (own.excess > (1 + tie) * best_.proof.excess) return std::nullopt;
+      best_.model = Model();
+    }
     proof = std::move(own);
     return sparser;
   }
@@ -242,6 +258,8 @@ class Driver {
     return log_.report(kept, reported_ ? reported_->check(kept, {}, Effort::quick) : best_.proof);
   }
 
+  // Objectives within this share of each other count as equal, if that gains exact zeros.
+  static constexpr double tie = 1e-12;
   // A relative gap from which the way to the optimum is long enough to measure.
   static constexpr double far_gap = 1e-4;
 

@@ -18,6 +18,8 @@ class ExactZeros {
 
   // The model with as many of them set to zero as leaves it within `tol`; empty if there are none.
   std::optional<Model> find(double tol) const {
+    if (auto constant = without_features()) return constant;
+    if (!proofs_.problem.penalty.has_sparse_minimisers()) return std::nullopt;
     Index refused = 0;
     // The objective rises from the optimum at a slope of between about 1 and 1 / n.
     for (const double flatness : {1e5, 1e3, 1e1}) {
@@ -29,11 +31,7 @@ class ExactZeros {
       const double slack = trial.ridge_value > 1e-3 * proof_.gap ? proof_.allowance
                            : trial.is_slight                     ? 0.3 * tol * proof_.excess
                                                                  : 3 * proof_.gap;
-      Evaluation at;
-      risk_.predict(trial.model, at.scores);
-      risk_.evaluate_scores(at);
-      if (proofs_.problem.excess(trial.model, at) <= proof_.excess + slack)
-        return std::move(trial.model);
+      if (excess_of(trial.model) <= proof_.excess + slack) return std::move(trial.model);
     }
     return std::nullopt;
   }
@@ -46,25 +44,77 @@ class ExactZeros {
     bool is_slight = true;   // whether all of it was beyond the digits that are promised
   };
 
+  double excess_of(const Model& model) const {
+    Evaluation at;
+    risk_.predict(model, at.scores);
+    risk_.evaluate_scores(at);
+    return proofs_.problem.excess(model, at);
+  }
+
+  // A kink in the loss can hold a whole output at a constant, as the hinge does for a rare class.
+  std::optional<Model> without_features() const {
+    if (risk_.loss.traits.smooth) return std::nullopt;
+    std::optional<Model> best;
+    double least = proof_.excess;
+    for (Index c = 0; c < risk_.k(); ++c) {
+      const Index part = proof_.parts.size() > 1 ? c : 0;
+      const Bound& bound = proof_.parts[part];
+      const bool gains = bound.excess < 0.9 * proofs_.null_excess(part);
+      if (gains || model_.coef().col(c).isZero(0)) continue;
+      // Under a strong ridge the gap may resolve coefficients that no objective could.
+      const StandardisedSize size(risk_, model_, {c, c + 1});
+      if (size.largest * bound.dual_size > 0.01 * bound.excess ||
+          ridge_error(proofs_.problem, bound.computed, size) < 0.1)
+        continue;
+      Model trial = best.value_or(model_);
+      trial.coef().col(c) = proofs_.baseline.model.coef().col(c);
+      if (risk_.has_intercept) {
+        const double mean_score =
+            model_.intercept()[c] + risk_.moments().mean.dot(model_.coef().col(c));
+        trial.intercept()[c] = nearest_kink(c, mean_score);
+      }
+      const double excess = excess_of(trial);
+      if (excess > least + bound.allowance) continue;
+      least = excess;
+      best = std::move(trial);
+    }
+    return best;
+  }
+
+  // The best constant puts some row at its kink.
+  double nearest_kink(Index output, double constant) const {
+    double nearest = largest_value;
+    const auto offer = [&](double kink) {
+      if (std::abs(kink - constant) < std::abs(nearest - constant)) nearest = kink;
+    };
+    std::vector<double> y(risk_.k());
+    for (Index i = 0; i < risk_.held_rows(); ++i) {
+      risk_.samples.target(i, y.data());
+      if (risk_.samples.weights()[i] > 0) offer(y[output] - risk_.samples.offset(i, output));
+    }
+    if (const Team* team = risk_.samples.team()) {
+      const auto all = team->join({&nearest, 1});
+      nearest = largest_value;
+      std::ranges::for_each(all, offer);
+    }
+    return nearest;
+  }
+
   void clear_output(Index c, double flatness, Trial& trial) const {
     const Index part = proof_.parts.size() > 1 ? c : 0;
     const Bound& bound = proof_.parts[part];
     const Penalty& penalty = proofs_.problem.penalty;
-    // Without a kink in the penalty, only a model of all zeros is more than a coincidence.
-    const bool is_all_or_none = !penalty.has_sparse_minimisers();
-    if (is_all_or_none &&
-        (risk_.loss.traits.smooth || bound.excess < 0.9 * proofs_.null_excess(part)))
-      return;
     const Moments& moments = risk_.moments();
     const double largest = StandardisedSize(risk_, model_, {c, c + 1}).largest;
-    if (is_all_or_none && largest * bound.dual_size > flatness * bound.gap) return;
     for (Index j = 0; j < risk_.p(); ++j) {
       double& w = trial.model.coef()(j, c);
       if (w == 0) continue;
       const Term term = penalty.terms[j];
       const double effect = std::abs(w) * std::sqrt(moments.spread(j, risk_.has_intercept));
       const bool is_resolved = term.l2 * w * w > 10 * bound.computed;
-      if (term.clip(0) != 0 || effect * bound.dual_size > flatness * bound.gap || is_resolved)
+      if (term.clip(0) != 0 ||
+          effect * bound.dual_size > flatness * std::max(bound.gap, 1e-14 * bound.excess) ||
+          is_resolved)
         continue;
       if (risk_.has_intercept) trial.model.intercept()[c] += moments.mean[j] * w;
       trial.ridge_value += term.l2 * w * w;

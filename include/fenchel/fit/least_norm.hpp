@@ -63,6 +63,8 @@ inline std::optional<Model> with_least_norm(const Certifier& proofs, const Model
     has_kernel&& risk.n() < columns.risk.p() ? detail::shorten_through_kernel(columns.risk, part)
                                              : detail::shorten_by_iteration(columns.risk, part);
   }
+  if (risk.loss.traits.couples_outputs)
+    part.rows().colwise() -= Vector(part.rows().rowwise().mean());
   for (Index j = 0; j < part.features(); ++j) {
     if (risk.moments().spread(features[j], false) == 0) part.coef().row(j).setZero();
   }

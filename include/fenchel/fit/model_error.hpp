@@ -102,7 +102,7 @@ class StepError {
     });
     for (Index c = 0; c < risk.k(); ++c)
       factors[c] =
-          std::clamp(1e-3 * largest_[c] * largest_[c] * inverse_or_zero(factors[c]), 1.0, 1e5);
+          std::clamp(1e-2 * largest_[c] * largest_[c] * inverse_or_zero(factors[c]), 1.0, 1e6);
     return factors;
   }
 

@@ -32,12 +32,11 @@ class StoppingRule {
         tol_(tol),
         demand_(demand) {}
 
-  double tol() const { return tol_; }
-
   // The relative gap at which the rule is likely to be met.
   double first_aim() const {
     if (!wants_digits()) return tol_;
-    const double share = !is_smooth() ? least_kink_share : problem_.penalty.is_smooth() ? 1 : 1e-3;
+    const double at_kink = is_crowded() ? leniency * least_kink_share / 2 : least_kink_share;
+    const double share = !is_smooth() ? at_kink : problem_.penalty.is_smooth() ? 1 : 0.01;
     return std::max(share * tol_, std::min(tol_, 1e-13));
   }
 
@@ -74,7 +73,19 @@ class StoppingRule {
   // next to it. Where steps are watched, `proof` may be empty.
   double of_model(const Model& model, Solver& solver, const Certificate& proof, Phase phase) const {
     return of_errors(model, proof, phase, [&] {
-      return is_smooth() ? by_steps(model, solver, phase) : by_gap(model, proof, phase);
+      return is_smooth() ? by_steps(model, solver, phase)
+                         : by_gap(model, proof, phase, lenient(least_kink_share, phase));
+    });
+  }
+
+  // Many rows round a kink off on average, and the way from an `earlier` model then shows how flat
+  // the objective is. If it agrees, the milder assumption is enough.
+  double of_crowded_kink(const Model& model, const Certificate& proof, const Model& earlier) const {
+    if (!is_crowded()) return infinity;
+    return of_errors(model, proof, Phase::running, [&] {
+      const RowVector mild = by_gap(model, proof, Phase::running, leniency * least_kink_share);
+      return RowVector(
+          mild.cwiseMax(travel_margin * travel_error(problem_, model, proof, earlier)));
     });
   }
 
@@ -93,13 +104,13 @@ class StoppingRule {
   // percent.
   static constexpr double gain_share = 30;
   // Without a Hessian, the flattest direction is taken to have this share of the mean curvature...
-  static constexpr double least_smooth_share = 1e-6;
+  static constexpr double least_smooth_share = 1e-5;
   static constexpr double least_kink_share = 1e-4;
   // ...as long as that asks for no smaller a relative gradient than this,
   static constexpr double least_gradient = 1e-11;
   // and this many times more once the solver has stopped.
   static constexpr double leniency = 100;
-  // For a Hessian that is sampled or stale, and for separated columns, which inflate the largest.
+  // For a Hessian that is sampled or stale.
   static constexpr double newton_margin = 5;
   // The way that is left may be flatter than the way so far.
   static constexpr double travel_margin = 3;
@@ -109,6 +120,7 @@ class StoppingRule {
   }
 
   bool is_smooth() const { return risk_.loss.traits.smooth; }
+  bool is_crowded() const { return !is_smooth() && risk_.n() > 2000 + 20 * risk_.p(); }
   bool has_ridge_alone() const { return problem_.penalty.is_separable() && terms_.l1.max() == 0; }
   bool is_unpenalised() const { return has_ridge_alone() && terms_.l2.max() == 0; }
   bool wants_seven_digits() const {
@@ -235,20 +247,23 @@ class StoppingRule {
   }
 
   // At a kink, the gap is the only sign of the error.
-  RowVector by_gap(const Model& model, const Certificate& proof, Phase phase) const {
+  RowVector by_gap(const Model& model, const Certificate& proof, Phase phase, double share) const {
     RowVector errors = RowVector::Constant(risk_.k(), infinity);
     for (Index part = 0; part < std::ssize(proof.parts); ++part) {
       const Bound& bound = proof.parts[part];
       const Range outputs = outputs_of(proof, part);
       const StandardisedSize size(risk_, model, outputs);
-      const double flattest = lenient(least_kink_share, phase) * kinked_gain(bound, part, size);
+      const double flattest = share * kinked_gain(bound, part, size);
       // Under the allowance for rounding, the gap is mostly rounding too.
       const double gap =
           bound.is_rounding && phase == Phase::stopped ? bound.computed / leniency : bound.computed;
       const double error =
           std::min(ridge_error(problem_, gap, size), std::sqrt(over(gap, flattest)));
-      errors.segment(outputs.begin, outputs.size())
-          .setConstant(is_held(model, outputs) ? 0 : error);
+      for (Index c = outputs.begin; c < outputs.end; ++c) {
+        // Outputs that a penalty joins share the error, which counts for more in a small one.
+        const double own = StandardisedSize(risk_, model, {c, c + 1}).largest;
+        errors[c] = is_held(model, outputs) ? 0 : own > 0 ? error * size.largest / own : error;
+      }
     }
     return errors;
   }

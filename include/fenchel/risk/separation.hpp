@@ -87,8 +87,8 @@ class SeparatingColumns {
   void push(Model& model) const {
     Model direction = risk_.zero_model();
     Matrix scores;
-    for (auto round = rounds_.rbegin(); round != rounds_.rend(); ++round) {
-      round->scatter_to(direction, free_);
+    for (Index round = std::ssize(rounds_) - 1; round >= 0; --round) {
+      rounds_[round].scatter_to(direction, free_);
       risk_.predict(model, scores);
       model.all() += distance_to_go(scores, scores_of(risk_, direction)) * direction.all();
     }

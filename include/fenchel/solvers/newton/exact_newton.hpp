@@ -127,25 +127,22 @@ class ExactNewton : public Solver {
   bool is_separating() const {
     const LossTraits& loss = risk_.loss.traits;
     if (!loss.has_asymptote || ridge_.min() > 0) return false;
-    constexpr double stillness = 0.01 / vanishing_margin;
-    const auto count = [&](auto test) {
-      return risk_.for_samples([&](Range rows, ConstView y, View sign) {
-        open_directions(risk_.loss, y, sign);
-        Matrix move = rows_of(at_.scores, rows) - rows_of(before_.scores, rows);
-        // Only a score's distance from that of the row's own class counts.
-        if (loss.couples_outputs)
-          move.colwise() -= Vector((y.array() > 0).select(move, 0).rowwise().sum());
-        return double(
-            test(flat(sign) * flat(move), flat(move).abs(), flat(rows_of(at_.slopes, rows)))
-                .count());
-      });
-    };
+    // A row has to stay all but still, or to move clearly towards its floor.
+    constexpr double still = 0.01 / vanishing_margin;
+    constexpr double clear = 0.01;
     const double vanished = 1e-13 * std::sqrt(risk_.mean_square(at_.slopes));
-    return count([&](auto gain, auto, auto slope) {
-             return gain > 0.5 && slope.abs() > vanished;
-           }) > 0 &&
-           count([&](auto gain, auto size, auto) { return gain <= 0 && size > stillness; }) == 0 &&
-           count([&](auto, auto size, auto) { return size > stillness && size < 0.01; }) == 0;
+    // Rows that still count and took a whole step add 1, and any row that objects makes it
+    // negative.
+    return risk_.for_samples([&](Range rows, ConstView y, View sign) {
+      open_directions(loss, y, sign);
+      Matrix move = rows_of(at_.scores, rows) - rows_of(before_.scores, rows);
+      // Only a score's distance from that of the row's own class counts.
+      if (loss.couples_outputs)
+        move.colwise() -= Vector((y.array() > 0).select(move, 0).rowwise().sum());
+      const Eigen::ArrayXd gain = flat(sign) * flat(move);
+      if ((flat(move).abs() > still && gain < clear).any()) return -double(risk_.n() * risk_.k());
+      return double((gain > 0.5 && flat(rows_of(at_.slopes, rows)).abs() > vanished).count());
+    }) > 0;
   }
 
   Problem problem_;

@@ -54,18 +54,29 @@ class NearRows : public Solver {
     return risk_.loss.traits.piecewise && risk_.k() == 1 && !risk_.X.remote() &&
            least_rows() < most_rows();
   }
-  double least_rows() const { return 4 * double(risk_.p()) + 200; }
+  double least_rows() const { return 2 * double(risk_.p()) + 200; }
   double most_rows() const {
     const Shape& shape = risk_.X.shape();
-    return std::min(0.25 * double(risk_.n()),
+    return std::min(0.5 * double(risk_.n()),
                     shape.spare_bytes() / (40 * shape.entries_per_row() + 1));
   }
 
-  // Whether each row's slope differs from its dual variable anywhere within `reach` of its score.
+  // A row's score moves with the model in proportion to its length in units of the columns'
+  // deviations. This is that length over the typical one, or 1 if that is more.
+  const Eigen::ArrayXd& leverage() const {
+    if (leverage_.size() > 0) return leverage_;
+    const Moments& moments = risk_.moments();
+    const Vector metric = moments.variance.unaryExpr(&inverse_or_zero);
+    const Eigen::ArrayXd squares = row_norms(risk_.context, risk_.X, metric, moments.mean);
+    return leverage_ = (squares / double(risk_.p())).max(1.0).sqrt();
+  }
+
+  // The rows whose slope differs from their dual variable anywhere within `reach`, times their
+  // leverage, of their score.
   Indices rows_within(const Matrix& scores, double reach) const {
     const Matrix& dual = all_.state().dual;
-    Evaluation above{.scores = scores.array() + reach, .slopes = {}, .gradient = {}};
-    Evaluation below{.scores = scores.array() - reach, .slopes = {}, .gradient = {}};
+    Evaluation above{.scores = flat(scores) + reach * leverage(), .slopes = {}, .gradient = {}};
+    Evaluation below{.scores = flat(scores) - reach * leverage(), .slopes = {}, .gradient = {}};
     risk_.evaluate_scores(above);
     risk_.evaluate_scores(below);
     Indices rows;
@@ -128,6 +139,7 @@ class NearRows : public Solver {
   MakeSolver make_inner_;
   Multipliers all_;
   int attempts_ = 0;
+  mutable Eigen::ArrayXd leverage_;
 };
 
 }  // namespace fenchel
