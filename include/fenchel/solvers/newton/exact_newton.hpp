@@ -134,7 +134,7 @@ class ExactNewton : public Solver {
     // Rows that still count and took a whole step add 1, and any row that objects makes it
     // negative.
     return risk_.for_samples([&](Range rows, ConstView y, View sign) {
-      open_directions(loss, y, sign);
+      open_directions(risk_.loss, y, sign);
       Matrix move = rows_of(at_.scores, rows) - rows_of(before_.scores, rows);
       // Only a score's distance from that of the row's own class counts.
       if (loss.couples_outputs)
