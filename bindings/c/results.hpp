@@ -1,7 +1,6 @@
 // The fits of one call, read one name at a time.
 #pragma once
 
-#include <array>
 #include <string_view>
 #include <vector>
 
@@ -35,11 +34,9 @@ class NamedResults {
   }
 
   const char* text(Index fit, std::string_view name) const {
-    const Result& result = fitted(fit);
-    const std::array<Named<const char*>, 4> all{{{"solver", result.solver.c_str()},
-                                                 {"status", bindings::name_of(result.status)},
-                                                 {"warning", result.warning.c_str()},
-                                                 {"notice", result.notice.c_str()}}};
+    std::vector<Named<const char*>> all;
+    bindings::for_each_text(fitted(fit),
+                            [&](auto label, auto text) { all.push_back({label, text}); });
     return find_by_name(all, "text", name).value;
   }
 

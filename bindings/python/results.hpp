@@ -9,19 +9,27 @@
 
 namespace fenchel::python {
 
+// Calls visit(name, value) for the fields that a path lists fit by fit.
+template <class Visit>
+void for_each_object(const Result& result, Visit visit) {
+  bindings::for_each_text(result, visit);
+  visit("history", to_array(bindings::history_of(result)));
+  py::list stages;
+  for (const StageReport& stage : result.stages)
+    stages.append(py::make_tuple(stage.solver, stage.epochs, stage.work));
+  visit("stages", stages);
+}
+
 inline py::dict to_python(const Result& result) {
   const Model& model = result.model;
   py::dict fields;
-  fields["coef"] = to_array(model.coef());
-  fields["intercept"] = Doubles(model.outputs(), model.intercept().data());
-  bindings::for_each_number(result, [&](const char* name, auto value) { fields[name] = value; });
-  fields["status"] = bindings::name_of(result.status);
-  fields["solver"] = result.solver;
-  fields["warning"] = result.warning;
-  fields["notice"] = result.notice;
-  fields["separated"] = result.separated;
-  fields["classes"] = result.classes;
-  fields["history"] = to_array(bindings::history_of(result));
+  const auto set = [&](const char* name, const auto& value) { fields[name] = value; };
+  bindings::for_each_number(result, set);
+  for_each_object(result, set);
+  set("coef", to_array(model.coef()));
+  set("intercept", Doubles(model.outputs(), model.intercept().data()));
+  set("separated", result.separated);
+  set("classes", result.classes);
   return fields;
 }
 
@@ -29,33 +37,21 @@ inline py::dict to_python(const Result& result) {
 // a small fit does.
 inline py::dict to_python(const Path& path) {
   std::map<std::string_view, std::vector<double>> numbers;
+  std::map<std::string_view, py::list> objects;
   Matrix intercepts(path.fits.size(), path.fits[0].model.outputs());
-  py::list statuses;
-  py::list solvers;
-  py::list warnings;
-  py::list notices;
-  py::list histories;
   for (Index row = 0; const Result& fit : path.fits) {
     bindings::for_each_number(
         fit, [&](const char* name, double value) { numbers[name].push_back(value); });
+    for_each_object(fit, [&](const char* name, const auto& value) { objects[name].append(value); });
     intercepts.row(row++) = fit.model.intercept();
-    statuses.append(bindings::name_of(fit.status));
-    solvers.append(fit.solver);
-    warnings.append(fit.warning);
-    notices.append(fit.notice);
-    histories.append(to_array(bindings::history_of(fit)));
   }
   py::dict fields;
   for (const auto& [name, values] : numbers) fields[py::str(name)] = to_array(values);
+  for (const auto& [name, values] : objects) fields[py::str(name)] = values;
   fields["coef"] =
       py::make_tuple(to_array(path.values), to_array(path.positions), to_array(path.offsets));
   fields["intercept"] = to_array(read(intercepts));
-  fields["status"] = statuses;
-  fields["solver"] = solvers;
-  fields["warning"] = warnings;
-  fields["notice"] = notices;
   fields["classes"] = path.fits[0].classes;
-  fields["history"] = histories;
   return fields;
 }
 

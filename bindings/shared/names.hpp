@@ -54,9 +54,14 @@ inline ConstView history_of(const Result& result) {
   return {&result.history.data()->time, std::ssize(result.history), 5};
 }
 
-inline const char* name_of(Status status) {
+// The fields that are text, which lives as long as the result.
+template <class Visit>
+void for_each_text(const Result& result, Visit visit) {
   static constexpr std::array names{"converged", "max_epochs", "rounding", "stalled", "callback"};
-  return names.at(std::size_t(status));
+  visit("solver", result.solver.c_str());
+  visit("status", names.at(std::size_t(result.status)));
+  visit("warning", result.warning.c_str());
+  visit("notice", result.notice.c_str());
 }
 
 inline bool classifies(const std::string& loss) {

@@ -20,10 +20,18 @@ struct Progress {
 // Why the fit ended.
 enum class Status : std::uint8_t { converged, max_epochs, rounding, stalled, callback };
 
+// One solver's part in a fit, with the checks of its steps.
+struct StageReport {
+  std::string solver;
+  double epochs = 0;
+  double work = 0;  // counted and not timed, in about nanoseconds of one core
+};
+
 struct Result : Progress {
   Model model;
   Status status = Status::converged;
-  std::string solver;  // the one that ran
+  std::string solver;  // the last that ran
+  std::vector<StageReport> stages;
   double lambd = 0;
   std::vector<double> classes;  // sorted; empty for regression
   std::vector<Progress> history;

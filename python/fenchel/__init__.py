@@ -28,7 +28,7 @@ from fenchel.estimators.regression import (
     QuantileRegressor,
     Ridge,
 )
-from fenchel.results import Certificate, PathResult, Progress, Result, Traffic
+from fenchel.results import Certificate, PathResult, Progress, Result, Stage, Traffic
 
 __version__ = version("fenchel")
 
@@ -55,6 +55,7 @@ __all__ = [
     "Regression",
     "Result",
     "Ridge",
+    "Stage",
     "Traffic",
     "audit",
     "certify",

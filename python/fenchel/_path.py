@@ -11,7 +11,7 @@ from fenchel._progress import count_fits, watch
 from fenchel._request import Request, grid_settings, with_defaults
 from fenchel._solve import solve
 from fenchel._warnings import warn_of_ending
-from fenchel.results import PathResult, as_history
+from fenchel.results import PathResult, Stage, as_history
 
 _KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {
     "penalty": "l1"
@@ -82,4 +82,5 @@ def path(
         loss=request.loss,
         feature_names=request.feature_names,
         status=status[places],
+        stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
     )

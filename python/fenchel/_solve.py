@@ -7,7 +7,7 @@ from fenchel._native import core
 from fenchel._progress import Callback, watch
 from fenchel._request import Request
 from fenchel._warnings import warn_of_ending
-from fenchel.results import Result, as_history
+from fenchel.results import Result, Stage, as_history
 
 
 def solve(
@@ -91,4 +91,5 @@ def solve(
         feature_names=request.feature_names,
         status=fields["status"],
         separated=tuple(fields["separated"]),
+        stages=tuple(map(Stage._make, fields["stages"])),
     )

@@ -22,6 +22,14 @@ class Progress(NamedTuple):
     relative_gap: float
 
 
+class Stage(NamedTuple):
+    """One solver's part in a fit, with the checks of its steps."""
+
+    solver: str
+    epochs: float
+    work: float  # counted and not timed, in about nanoseconds of one core
+
+
 class Traffic(NamedTuple):
     """What a fit on a cluster sent between its workers, since it last had to start again."""
 
@@ -89,7 +97,8 @@ class Result:
     status : why the fit ended: "converged", "max_epochs", "rounding", "stalled" or "callback"
         None in a result that was stored before there was such a field.
     separated : the positions of the columns whose coefficients have no finite optimum
-    solver, epochs : the solver that ran, and its passes over X
+    solver, epochs : the last solver that ran, and the passes over X of all that did
+    stages : a `Stage` for each solver that ran, with its epochs and its counted work
     history : a record array with the fields of `Progress`, one row for each check
     classes : the sorted labels, or None for a regression
     loss, lambd : as the fit used them
@@ -113,6 +122,7 @@ class Result:
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     status: str | None = None
     separated: tuple[int, ...] = field(default=(), repr=False)
+    stages: tuple[Stage, ...] = field(default=(), repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
@@ -155,6 +165,7 @@ class PathResult:
     loss: str
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     status: NDArray[np.str_] | None = field(default=None, repr=False)
+    stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -183,6 +194,7 @@ class PathResult:
             lambd=float(self.lambds[index]),
             feature_names=self.feature_names,
             status=None if self.status is None else str(self.status[index]),
+            stages=self.stages[index] if self.stages else (),
         )
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:

@@ -82,7 +82,7 @@ inline void add_separating_combinations(const Certifier& proofs, const Model& mo
     detail::add_undetermined(risk, free, all, rest, found);
   }
   std::ranges::sort(found);
-  found.erase(std::ranges::unique(found).begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
 }
 
 // Bindings replace each X[:, j] by the caller's name for that column.

@@ -30,7 +30,7 @@ class Driver {
         options_(log.options),
         rule_(proofs, options_.tol, demand),
         tighten_(std::move(tighten)),
-        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < 100'000, work(),
+        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < 100'000, risk_.work(),
                   !risk_.X.remote()) {}
 
   // The relative gap that the next solver should aim at.
@@ -44,7 +44,7 @@ class Driver {
     schedule_.change_solver();
     is_last_ = is_last;
     solver.aim_at(aim_);
-    const double start = work();
+    const double start = risk_.work();
     std::optional<Status> status = look(solver, is_warm, at_limit());
     while (!status) {
       risk_.context.poll();
@@ -53,8 +53,8 @@ class Driver {
       log_.epochs += std::max(passes() - before, 1.0);
       // A solver that has the gap, and lacks only some digits, is nearer the end than the next one.
       const double allowed = best_.proof.relative_gap <= options_.tol ? 3 * budget : budget;
-      status =
-          look(solver, false, moved && work() - start <= allowed ? at_limit() : Status::stalled);
+      status = look(solver, false,
+                    moved && risk_.work() - start <= allowed ? at_limit() : Status::stalled);
     }
     best_.status = *status == Status::stalled ? at_limit().value_or(*status) : *status;
   }
@@ -75,7 +75,6 @@ class Driver {
   }
 
  private:
-  double work() const { return cost::so_far(risk_.context, risk_.X.shape(), risk_.k()); }
   double passes() const {
     return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
   }
@@ -117,8 +116,9 @@ class Driver {
   // converged.
   std::optional<Status> look(Solver& solver, bool forced, std::optional<Status> ending) {
     const Guess guess = guess_of(solver);
-    const bool due = forced || ending ||
-                     (log_.epochs > 0 && schedule_.is_due(log_.epochs, work(), guess.shortfall));
+    const bool due =
+        forced || ending ||
+        (log_.epochs > 0 && schedule_.is_due(log_.epochs, risk_.work(), guess.shortfall));
     if (!due && (!solver.evidence().evaluation || options_.check_every)) return std::nullopt;
 
     const Model& model = solver.model();
@@ -147,7 +147,7 @@ class Driver {
   Certificate check(const Solver& solver, bool due, std::optional<double> guess,
                     std::optional<Status> ending) {
     const double passes_before = passes();
-    const double work_before = work();
+    const double work_before = risk_.work();
     const bool is_promising = ending == Status::stalled || guess.value_or(infinity) <= 1 ||
                               std::abs(last_fall_) < options_.tol * last_excess_;
     const double enough = rule_.watches_steps() ? options_.tol : aim_;
@@ -163,7 +163,7 @@ class Driver {
     last_fall_ = std::exchange(last_excess_, proof.excess) - proof.excess;
     if (!proof.is_fresh && !due) return proof;
     schedule_.record(log_.epochs, guess, proof.relative_gap / enough, passes() - passes_before,
-                     work_before, work());
+                     work_before, risk_.work());
     if (!is_worth_tightening(solver.model(), proof, ending.has_value())) return proof;
     tighten_(solver.model(), proof.excess);
     return proofs_.improved(proof);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -33,7 +34,22 @@ class OneOutput {
   const Problem problem;
 };
 
-// The epochs and the solver's name are those of the output that takes the most epochs.
+// The stages of the output that took the most epochs, after any that only other outputs reached.
+// Each has the work of all outputs.
+inline std::vector<StageReport> joint_stages(const std::vector<Log>& logs, const Log& longest) {
+  std::vector<StageReport> joint = longest.stages;
+  for (const Log& log : logs) {
+    if (&log == &longest) continue;
+    for (const StageReport& stage : log.stages) {
+      auto same = std::ranges::find(joint, stage.solver, &StageReport::solver);
+      if (same == joint.end()) same = joint.insert(joint.begin(), {stage.solver});
+      same->work += stage.work;
+    }
+  }
+  return joint;
+}
+
+// The epochs are those of the output that takes the most.
 inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is_warm) {
   const Problem& problem = proofs.problem;
   const Risk& risk = problem.risk;
@@ -50,7 +66,7 @@ inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is
   const Index workers =
       is_small_enough_to_split(risk) ? std::min({risk.context.threads(), risk.k(), affordable}) : 1;
   std::vector<Outcome> outcomes(risk.k());
-  std::vector<double> epochs(risk.k());
+  std::vector<Log> logs(risk.k(), {.options = quiet, .epochs = log.epochs});
   std::atomic<Index> next = 0;
   MemoryGate gate;
   risk.context.parallel(workers, [&](Index) {
@@ -59,24 +75,23 @@ inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is
       const Baseline baseline = proofs.baseline.of_output(c);
       Certifier own(one.problem, baseline);
       own.lower_bound(0) = proofs.lower_bound(c);
-      Log own_log{.options = quiet, .epochs = log.epochs};
       outcomes[c] = RobustChain(one.problem.risk, quiet, false, &gate)
-                        .run(own, own_log, model.of_output(c), is_warm);
+                        .run(own, logs[c], model.of_output(c), is_warm);
       model.rows().col(c) = std::exchange(outcomes[c].model, {}).rows();
       proofs.lower_bound(c) = own.lower_bound(0);
-      epochs[c] = own_log.epochs;
     }
   });
 
-  const auto longest = std::ranges::max_element(epochs);
-  Outcome all{std::move(model), {}, Status::converged, outcomes[longest - epochs.begin()].solver};
+  const Log& longest = *std::ranges::max_element(logs, {}, &Log::epochs);
+  std::ranges::copy(joint_stages(logs, longest), std::back_inserter(log.stages));
+  Outcome all{std::move(model), {}, Status::converged};
   std::vector<Bound> bounds;
   for (const Outcome& outcome : outcomes) {
     bounds.push_back(outcome.proof);
     if (all.status == Status::converged) all.status = outcome.status;
   }
   all.proof = {std::move(bounds), true};
-  log.epochs = *longest;
+  log.epochs = longest.epochs;
   if (log.report(all.model, all.proof) && all.status != Status::converged)
     all.status = Status::callback;
   return all;

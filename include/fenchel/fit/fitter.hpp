@@ -37,7 +37,8 @@ class Fitter {
     log.history.back() = result;
     result.history = std::move(log.history);
     result.status = outcome.status;
-    result.solver = outcome.solver;
+    result.solver = log.stages.back().solver;
+    result.stages = std::move(log.stages);
     result.is_at_floor = outcome.proof.is_at_floor;
     result.classes = risk_.samples.classes();
     diagnose(proofs, outcome, result);

@@ -14,6 +14,7 @@ struct Log {
   Clock::time_point started = Clock::now();
   double epochs = 0;
   std::vector<Progress> history = {};
+  std::vector<StageReport> stages = {};
 
   Progress progress(const Bound& proof) const {
     return {std::chrono::duration<double>(Clock::now() - started).count(), epochs, proof.objective,
@@ -33,7 +34,6 @@ struct Outcome {
   Model model;
   Certificate proof;
   Status status = Status::stalled;
-  std::string_view solver;
 
   bool has_given_up() const { return status == Status::stalled || status == Status::rounding; }
 };

@@ -39,12 +39,14 @@ class SolverChain {
     for (const Stage& stage : plan) {
       if (stage.is_last_resort && !is_worth(stage, driver)) continue;
       const MemoryGate::Pass pass(gate_, risk_.context, stage.bytes);
+      const double epochs_before = log.epochs;
+      const double work_before = risk_.work();
       const SolverEntry& entry = able_solver(stage.solver, problem);
       settings_.tol = driver.aim();
       settings_.budget = stage.budget;
       settings_.has_successor = &stage != &plan.back() && (&stage)[1].solver == "newton";
       const bool is_first = &stage == plan.data();
-      if (!is_first || &entry != running_ || !solver_->continue_with(problem.penalty)) {
+      if (!is_first || !solver_ || &entry != running_ || !solver_->continue_with(problem.penalty)) {
         solver_.reset();
         solver_ = entry.make({oriented_for(entry.needs), problem.penalty},
                              is_first ? start : driver.best().model, settings_);
@@ -52,17 +54,12 @@ class SolverChain {
       }
       start = Model();
       driver.run(*solver_, is_first && is_warm, stage.budget, &stage == &plan.back());
-      if (stage.bytes > 0) {
-        solver_.reset();
-        last_name_ = std::exchange(running_, nullptr)->name;
-      } else {
-        last_name_ = entry.name;
-      }
+      log.stages.push_back(
+          {std::string(entry.name), log.epochs - epochs_before, risk_.work() - work_before});
+      if (stage.bytes > 0) solver_.reset();
       if (!driver.best().has_given_up()) break;
     }
-    Outcome outcome = driver.finish();
-    outcome.solver = last_name_;
-    return outcome;
+    return driver.finish();
   }
 
  private:
@@ -112,7 +109,6 @@ class SolverChain {
   std::unique_ptr<Design> transposed_;
   std::optional<Risk> transposed_risk_;
   const SolverEntry* running_ = nullptr;
-  std::string_view last_name_;
   std::unique_ptr<Solver> solver_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "fenchel/core/compensated.hpp"
 #include "fenchel/core/model.hpp"
+#include "fenchel/curvature/costs.hpp"
 #include "fenchel/data/moments.hpp"
 #include "fenchel/data/sweep.hpp"
 #include "fenchel/data/validate.hpp"
@@ -49,6 +50,8 @@ class Risk {
   Index held_rows() const { return samples.size(); }
   Index p() const { return X.cols(); }
   Index k() const { return samples.outputs(); }
+  // All that has been counted in this context, in the units of `cost`.
+  double work() const { return cost::so_far(context, X.shape(), k()); }
   Model zero_model() const { return {p(), k()}; }
 
   // One read of X. Each block starts as X w + b, or as 0 without a model. If `adjoint` is given it

@@ -111,7 +111,7 @@ class NearRows : public Solver {
         return part.forecast()->gap < 0.6 * settings_.tol * part.forecast()->excess;
       };
       for (int step = 0; step < 300 && part.advance() && !is_solved(); ++step) continue;
-      risk_.context.count_work(cost::so_far(context, pooled.risk().X.shape(), 1));
+      risk_.context.count_work(pooled.risk().work());
 
       Matrix scores;
       risk_.predict(part.model(), scores);
