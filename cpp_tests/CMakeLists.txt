@@ -2,7 +2,7 @@ enable_language(C)
 list(GET fenchel_levels 0 level)
 
 # The suites are few, since each that fits a model compiles all the solvers.
-foreach(suite IN ITEMS parts fits low_rank_and_optimize)
+foreach(suite IN ITEMS parts plan fits low_rank_and_optimize)
   add_executable(test_${suite} test_${suite}.cpp)
   target_link_libraries(test_${suite} PRIVATE fenchel::fenchel)
   fenchel_compile_for(test_${suite} ${level})

@@ -58,9 +58,10 @@ void every_solver_bounds_its_error_at_every_check() {
   for (const SolverEntry& entry : solver_table) {
     if ((entry.needs & needs::cluster) != 0) continue;  // the Python tests have a cluster
     Regression data;
-    const bool kinked = (entry.needs & (needs::kink | needs::bounded_slope)) != 0;
-    const double optimum = kinked ? plant_absolute_optimum(data, 0.05) : data.ridge_optimum(0.05);
-    Options options = with(kinked ? "absolute" : "square", "l2", 0.05);
+    const bool nonsmooth = (entry.needs & (needs::nonsmooth_loss | needs::bounded_slope)) != 0;
+    const double optimum =
+        nonsmooth ? plant_absolute_optimum(data, 0.05) : data.ridge_optimum(0.05);
+    Options options = with(nonsmooth ? "absolute" : "square", "l2", 0.05);
     test::subject = options.solver = entry.name;
     const Result result = solve(data.X, data.y, options);
     CHECK(result.converged() && near(result.objective, optimum, options.tol));
@@ -78,13 +79,13 @@ void eigen_matrices_and_pointers_give_the_same_fit() {
   };
   Eigen::MatrixXd larger = gaussian(data.n + 3, data.p + 2);
   larger.block(2, 1, data.n, data.p) = data.X;
-  const Eigen::MatrixXd turned = data.X.transpose();
+  const Eigen::MatrixXd transposed = data.X.transpose();
   Eigen::SparseMatrix<double> csc = data.X.sparseView();
 
   check(Dense(data.X.data(), data.n, data.p));
   check(Eigen::MatrixXf(data.X.cast<float>()));
   check(larger.block(2, 1, data.n, data.p));
-  check(turned.transpose());
+  check(transposed.transpose());
   check(csc);
   check(
       Eigen::SparseMatrix<float, Eigen::RowMajor, std::int64_t>(data.X.cast<float>().sparseView()));

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "check.hpp"
-#include "fenchel/data/dense.hpp"
 #include "fenchel/low_rank.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/optimize.hpp"
 
 namespace {

@@ -9,14 +9,13 @@
 #include "../examples/cpp/custom/pseudo_huber.hpp"
 #include "check.hpp"
 #include "fenchel/core/cholesky.hpp"
-#include "fenchel/data/dense.hpp"
-#include "fenchel/data/sparse.hpp"
-#include "fenchel/data/sweep.hpp"
 #include "fenchel/losses/table.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/penalties/table.hpp"
 #include "fenchel/risk/risk.hpp"
 
 using namespace fenchel;
+using namespace fenchel::detail;
 using test::gaussian;
 using test::near;
 
@@ -33,7 +32,7 @@ void check_products(const Design& X, const Matrix& expected) {
         rows_of(scores, rows) = block;
         block = rows_of(u, rows);
       };
-      run(Context(threads), X, {k, w.data(), adjoint.data(), swap_for_u});
+      X.pass(Context(threads), {k, w.data(), adjoint.data(), swap_for_u});
       CHECK(near(scores, expected * w));
       CHECK(near(adjoint, expected.transpose() * u));
     }

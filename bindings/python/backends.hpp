@@ -55,8 +55,8 @@ class DeviceMatrix : public PythonOperator {
                            .entry_bytes = X.attr("entry_bytes").cast<Index>(),
                            .access = Access::rows}) {}
 
-  Symmetric row_products_of(const Context& /*context*/, const Indices& chosen,
-                            const WeightedLines& some, const RowScaling& scaling) const override {
+  Symmetric gram_of(const Context& /*context*/, const Indices& chosen, const WeightedLines& some,
+                    const RowScaling& scaling) const override {
     Symmetric sums(chosen.size() + 1, chosen.size() + 1);
     const Vector shares =
         Eigen::Map<const Vector>(some.weights.data(), some.size()) / scaling.total;
@@ -76,7 +76,7 @@ class DeviceMatrix : public PythonOperator {
   }
 
   // Its products are of one matrix, and bad entries show in the moments.
-  void validate(const Context& /*context*/) const override {}
+  Vector validate(const Context& /*context*/) const override { return {}; }
 
  private:
   Moments measure(const Context& /*context*/, const PerItem& weights) const override {
@@ -88,25 +88,26 @@ class DeviceMatrix : public PythonOperator {
   }
 };
 
-// An object with `rank`, `size`, `add_up` and `join`.
-class PythonTeam : public Team {
+// An object with `rank`, `size`, `allreduce` and `allgather`.
+class PythonCommunicator : public Communicator {
  public:
-  explicit PythonTeam(py::handle team)
-      : Team(team.attr("rank").cast<Index>(), team.attr("size").cast<Index>()), team_(team) {}
+  explicit PythonCommunicator(py::handle comm)
+      : Communicator(comm.attr("rank").cast<Index>(), comm.attr("size").cast<Index>()),
+        comm_(comm) {}
 
-  void add_up(std::span<double> numbers) const override {
+  void allreduce(std::span<double> numbers) const override {
     const Gil gil;
-    copy_to(numbers, call(team_.attr("add_up"), to_vector(numbers)));
+    copy_to(numbers, call(comm_.attr("allreduce"), to_vector(numbers)));
   }
-  std::vector<double> join(std::span<const double> numbers) const override {
+  std::vector<double> allgather(std::span<const double> numbers) const override {
     const Gil gil;
-    const py::object all = call(team_.attr("join"), to_vector(numbers));
+    const py::object all = call(comm_.attr("allgather"), to_vector(numbers));
     const auto joined = values(all).values;
     return {joined.begin(), joined.end()};
   }
 
  private:
-  py::handle team_;
+  py::handle comm_;
 };
 
 // Any X that the package passes, with the team that it may need.
@@ -123,15 +124,15 @@ class Input {
     } else if (backend == "device") {
       design_ = std::make_unique<DeviceMatrix>(X);
     } else {
-      team_ = std::make_unique<PythonTeam>(X.attr("team"));
+      comm_ = std::make_unique<PythonCommunicator>(X.attr("team"));
       Blocks blocks;
       for (const auto& [first, block] :
            X.attr("blocks").cast<std::vector<std::pair<Index, py::object>>>())
         blocks.push_back({local_design(block), first});
       if (backend == "rows") {
-        design_ = std::make_unique<SplitRows>(*team_, std::move(blocks));
+        design_ = std::make_unique<SplitRows>(*comm_, std::move(blocks));
       } else {
-        design_ = std::make_unique<SplitColumns>(*team_, std::move(blocks));
+        design_ = std::make_unique<SplitColumns>(*comm_, std::move(blocks));
       }
     }
   }
@@ -140,7 +141,7 @@ class Input {
   const Design* operator->() const { return design_.get(); }
 
  private:
-  std::unique_ptr<Team> team_;
+  std::unique_ptr<Communicator> comm_;
   std::unique_ptr<Design> design_;
 };
 

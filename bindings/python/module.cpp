@@ -60,7 +60,7 @@ Doubles predict_in_python(const py::object& X, const Doubles& coef, const Double
 }
 
 std::unique_ptr<Penalty> named_penalty(const py::dict& keywords, Index features, Index outputs) {
-  const PenaltyFamily family(options(keywords), features, outputs);
+  const detail::PenaltyFamily family(options(keywords), features, outputs);
   return family.make(family.given);
 }
 
@@ -82,7 +82,7 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   });
   module.def("stop_other_threads", [] { exiting_thread = std::this_thread::get_id(); });
   module.def("require_shape", fenchel::require_shape);
-  module.def("require_size", fenchel::require_size);
+  module.def("require_size", fenchel::detail::require_size);
   module.def("solve", solve_in_python);
   module.def("certify", certify_in_python);
   module.def("path", path_in_python);
@@ -91,7 +91,7 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
   module.def("max_threads", [] { return fenchel::Context().threads(); });
-  module.attr("max_classes") = fenchel::Samples::max_classes;
+  module.attr("max_classes") = fenchel::detail::Samples::max_classes;
   module.attr("most_lambdas") = fenchel::most_lambdas;
   module.attr("level") = fenchel::simd::level;
 #ifdef _OPENMP

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "copies.hpp"
-#include "fenchel/data/design.hpp"
+#include "fenchel/matrix/design.hpp"
 #include "fenchel/penalties/penalty.hpp"
 #include "gil.hpp"
 

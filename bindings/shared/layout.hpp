@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "fenchel/data/dense.hpp"
-#include "fenchel/data/sparse.hpp"
+#include "fenchel/matrix/local/views.hpp"
 
 namespace fenchel::bindings {
 

@@ -65,8 +65,9 @@ void for_each_text(const Result& result, Visit visit) {
 }
 
 inline bool classifies(const std::string& loss) {
-  const Target target = find_by_name(loss_table, "loss", loss).make({})->traits.target;
-  return target == Target::class_or_rest || target == Target::classes;
+  Options options;
+  options.loss = loss;
+  return detail::make_loss(options)->traits.classifies();
 }
 
 }  // namespace fenchel::bindings

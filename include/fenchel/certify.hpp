@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "fenchel/fit/task.hpp"
+#include "fenchel/fit/validated_problem.hpp"
 
 namespace fenchel {
 
@@ -28,24 +28,24 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
                            const Values& intercept, Options options = {},
                            CertifyMethod method = CertifyMethod::tight) {
   options.fit_intercept = intercept.given();
-  const Task task(X, y, options);
-  const auto penalty = task.penalties.make(task.penalties.given);
-  const bool is_norm = !task.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
-                       task.penalties.given.lambd > 0 && is_cone(penalty->terms, X.cols());
+  const detail::ValidatedProblem problem(X, y, options);
+  const auto penalty = problem.penalties.make(problem.penalties.given);
+  const bool is_norm = !problem.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
+                       problem.penalties.given.lambd > 0 && is_cone(penalty->terms, X.cols());
   require(method == CertifyMethod::tight || is_norm,
           "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
 
-  const Model model = task.read_model("coef", coef, intercept);
+  const Model model = problem.read_model("coef", coef, intercept);
   Model feasible = model;
   penalty->make_feasible(feasible.coef());
   if ((feasible.all() != model.all()).any()) return {};
 
-  Certifier proofs({task.risk, *penalty}, task.baseline());
+  detail::Certifier proofs({problem.risk, *penalty}, problem.baseline());
   if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();
-  Certificate own = proofs.check(model, {}, Effort::normal);
+  Certificate own = proofs.check(model, {}, detail::Effort::normal);
   if (method == CertifyMethod::lipschitz || own.is_rounding || own.gap == infinity) return own;
-  if (task.risk.loss.traits.smooth &&
-      tighten_by_newton(proofs, model, own.excess, 60, options.random_state))
+  if (problem.risk.loss.traits.smooth &&
+      detail::tighten_by_newton(proofs, model, own.excess, 60, options.random_state))
     return proofs.improved(own);
 
   // Otherwise the dual point comes from the fit that `solve` makes, so it proves as much.
@@ -54,9 +54,9 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
   quiet.callback = [&](const Progress& at) {
     return at.gap <= 0.01 * (own.objective - at.objective);
   };
-  Log log{quiet};
-  Fitter(task.risk, quiet, task.baseline(), false, log.started)
-      .run(proofs, log, task.baseline().model, false);
+  detail::Log log{quiet};
+  detail::Fitter(problem.risk, quiet, problem.baseline(), false, log.started)
+      .run(proofs, log, problem.baseline().model, false);
   return proofs.improved(own);
 }
 

@@ -5,8 +5,7 @@
 #include <concepts>
 
 #include "fenchel/certify.hpp"
-#include "fenchel/data/dense.hpp"
-#include "fenchel/data/sparse.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/path.hpp"
 #include "fenchel/predict.hpp"
 #include "fenchel/solve.hpp"

@@ -1,13 +1,12 @@
 // Linear models: solve, path, certify and predict, and every view of X.
 #pragma once
 
-#include "fenchel/backends/operator.hpp"
-#include "fenchel/backends/split_columns.hpp"
-#include "fenchel/backends/split_rows.hpp"
 #include "fenchel/certify.hpp"
-#include "fenchel/data/dense.hpp"
-#include "fenchel/data/sparse.hpp"
 #include "fenchel/eigen.hpp"
+#include "fenchel/matrix/local/views.hpp"
+#include "fenchel/matrix/remote/operator.hpp"
+#include "fenchel/matrix/remote/split_columns.hpp"
+#include "fenchel/matrix/remote/split_rows.hpp"
 #include "fenchel/path.hpp"
 #include "fenchel/predict.hpp"
 #include "fenchel/solve.hpp"

@@ -16,6 +16,11 @@ inline void require_factor(const char* name, const Matrix& factor, Index rows, I
   require_finite(name, std::span(factor.data(), factor.size()));
 }
 
+inline const Lines& lines_of(const Design& A) {
+  require(A.lines(), "a low-rank model needs X in this process's memory");
+  return *A.lines();
+}
+
 inline void require_room_for_factors(const Design& A, Index rank) {
   require(double(A.rows() + A.cols()) * double(rank) <= most_cells, "a rank of ", rank,
           " is too high for this X: (rows + columns) x rank is limited to ", most_cells);
@@ -41,7 +46,7 @@ inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options
         "nonnegative is set, but the starting factors have negative entries");
   }
   const Context context(options.n_threads, options.interrupted);
-  const low_rank::Observed observed(context, A, objective.is_binary());
+  const low_rank::Observed observed(context, lines_of(A), objective.is_binary());
   require(observed.count() > 0, "X has no observed entry");
   return low_rank::Fit(context, observed, objective, options).run();
 }
@@ -53,7 +58,7 @@ inline Matrix embed_rows(const Design& A, const Matrix& y, const LowRankOptions&
   require_room_for_factors(A, options.rank);
   require_factor("Y", y, options.rank, A.cols());
   const Context context(options.n_threads, options.interrupted);
-  const low_rank::Observed observed(context, A, objective.is_binary(), false);
+  const low_rank::Observed observed(context, lines_of(A), objective.is_binary(), false);
   Matrix x = zeros(A.rows(), low_rank::padded(options.rank));
   low_rank::sum_over_lines(context, observed[Order::rows], low_rank::with_padding(y.transpose()),
                            options.rank, [&](low_rank::LineSolver& line, Index i) {

@@ -9,9 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "fenchel/core/values.hpp"
+#include "fenchel/losses/loss.hpp"
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/result.hpp"
-#include "fenchel/risk/samples.hpp"
 
 namespace fenchel {
 

@@ -57,26 +57,26 @@ struct Path {
 inline Path path(const Design& X, const Values& y, Options options, const PathOptions& grid = {}) {
   require(!options.lambd, "lambd is set, but a path takes lambds");
   require_non_negative("lambds", grid.lambds);
-  const PenaltyEntry& entry = PenaltyFamily::entry_for(options);
+  const PenaltyEntry& entry = detail::PenaltyFamily::entry_for(options);
   require(entry.strengths > 0, "penalty '", entry.name, "' has no lambd to make a path of");
   require(!entry.is_constraint || !grid.lambds.empty(), "penalty '", entry.name,
           "' needs its radii: set lambds");
   options.lambd = grid.lambds.empty() ? 1 : grid.lambds[0];
-  Task task(X, y, options);
-  Fitter fitter = task.fitter(true);
+  detail::ValidatedProblem problem(X, y, options);
+  detail::Fitter fitter = problem.fitter(true);
 
   std::vector<double> lambds = grid.lambds;
   Model model;
   if (lambds.empty()) {
-    LambdaGrid chosen(task);
+    detail::LambdaGrid chosen(problem);
     lambds = chosen.lambds(grid.n_lambdas, grid.lambda_min_ratio);
     if (!options.init_coef.given()) model = chosen.first_model();
   }
   Path result;
   for (const double lambd : lambds) {
     const auto penalty =
-        task.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
-    if (model.empty()) model = task.start(*penalty);
+        problem.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
+    if (model.empty()) model = problem.start(*penalty);
     penalty->make_feasible(model.coef());
     Result fit = fitter.fit(*penalty, std::move(model), result.fits.empty());
     fit.lambd = lambd;

@@ -7,11 +7,12 @@
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/risk/intercept.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 struct Baseline {
   Model model;
   RowVector excess;  // its loss less the floor, in each output
+  RowVector floor;   // the least that the loss can be, in each output
   std::shared_ptr<Dependences> dependences = std::make_shared<Dependences>();
 
   // Its coefficients are zero, or the nearest to that within the penalty's bounds.
@@ -19,12 +20,19 @@ struct Baseline {
     Model model = risk.zero_model();
     penalty.make_feasible(model.coef());
     const RowVector excess = excess_by_output(risk, with_best_intercept(risk, model));
-    return {std::move(model), excess};
+    RowVector floor = RowVector::Zero(risk.k());
+    if (!risk.loss.traits.classifies() && risk.loss.traits.target != Target::real) {
+      floor = output_means(risk, [&](Range, ConstView y, View block) {
+        flat(block) = flat(y).unaryExpr([&](double target) { return risk.loss.floor(target); });
+      });
+    }
+    return {std::move(model), excess, floor};
   }
 
   Baseline of_output(Index output) const {
-    return {model.of_output(output), excess.segment(output, 1), dependences};
+    return {model.of_output(output), excess.segment(output, 1), floor.segment(output, 1),
+            dependences};
   }
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -15,7 +15,7 @@
 #include "fenchel/certificate/loose_columns.hpp"
 #include "fenchel/certificate/rounding.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 enum class Effort : std::uint8_t {
   quick,     // no pass over X
@@ -27,7 +27,8 @@ enum class Effort : std::uint8_t {
 struct Evidence {
   const Evaluation* evaluation = nullptr;
   const Matrix* dual = nullptr;  // in the loss's domain; by default, the slopes
-  bool wants_pins = false;  // the dual point is rough, and worth moving to the support's slopes
+  bool wants_support_equalities =
+      false;  // the dual point is rough, and worth moving to the support's slopes
 };
 
 // Where the data can be fitted exactly, gap / objective stays at 1 however good the model is. So
@@ -52,11 +53,7 @@ class Certifier {
       problem.penalty.make_feasible(nearest.coef());
       least_penalty_ = parts_.penalty(read(nearest.coef()));
     }
-    floor_ = least_penalty_;
-    if (risk_.loss.traits.target != Target::count) return;
-    floor_ += parts_.mean([&](Range, ConstView y, View block) {
-      flat(block) = flat(y).unaryExpr([&](double target) { return risk_.loss.floor(target); });
-    });
+    floor_ = least_penalty_ + parts_.gather(baseline.floor);
   }
 
   // The model must be feasible. Every dual point bounds the optimum for good, so the best is kept.
@@ -72,26 +69,26 @@ class Certifier {
       return conclude(model, *known.evaluation, dual, root_mean_squares(risk_, dual), {}, effort);
     Constraints constraints(problem, free_, model);
     std::optional<RowVector> gaps;
-    if (known.wants_pins) {
-      Constraints pinned = constraints;
-      pinned.pin_support();
-      gaps = gaps_from(model, known, pinned, effort);
+    if (known.wants_support_equalities) {
+      Constraints on_support = constraints;
+      on_support.require_support_slopes();
+      gaps = gaps_from(model, known, on_support, effort);
     }
     if (!gaps) gaps = gaps_from(model, known, constraints, effort);
     if (!known.evaluation) known.evaluation = &evaluate(model, &dual);
     const RowVector dual_sizes = root_mean_squares(risk_, dual);
     Certificate result = conclude(model, *known.evaluation, dual, dual_sizes, gaps, effort);
-    // The fewer columns are pinned, the likelier it is that the dual point can meet them.
+    // The fewer columns get an equality, the likelier it is that the dual point can meet them.
     for (const double share : {1e-7, 1e-4}) {
       if (effort != Effort::thorough || result.computed <= enough * result.excess ||
           result.is_rounding)
         break;
-      if (!constraints.pin_huge_columns(known.evaluation->gradient, dual_sizes, result.excess,
-                                        share))
+      if (!constraints.require_slopes_of_huge_columns(known.evaluation->gradient, dual_sizes,
+                                                      result.excess, share))
         continue;
-      const auto pinned = gaps_from(model, known, constraints, effort);
-      if (!pinned) break;
-      gaps = gaps ? pinned->cwiseMin(*gaps) : *pinned;
+      const auto others = gaps_from(model, known, constraints, effort);
+      if (!others) break;
+      gaps = gaps ? others->cwiseMin(*gaps) : *others;
       result = conclude(model, *known.evaluation, dual, dual_sizes, gaps, effort);
     }
     return result;
@@ -153,7 +150,7 @@ class Certifier {
     RowVector allowance = parts_.gather(rounding_.rough(
         model, &dual == &at.slopes ? dual_sizes : root_mean_squares(risk_, at.slopes), curvature,
         value.minCoeff()));
-    if (is_fresh && risk_.X.has_parts() && (allowance.array() > 1e-9 * value.array()).any())
+    if (is_fresh && risk_.X.shows_entries() && (allowance.array() > 1e-9 * value.array()).any())
       allowance = allowance.cwiseMin(parts_.gather(rounding_.by_rows(model, at.scores)));
     allowance.array() += 8 * epsilon * value.array() + std::numeric_limits<double>::min();
     exact_fit_ = parts_.gather(rounding_.of_exact_fit(baseline.model, curvature));
@@ -263,4 +260,4 @@ class Certifier {
   Matrix moved_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "fenchel/certificate/projection.hpp"
-#include "fenchel/problem.hpp"
 #include "fenchel/risk/column_subset.hpp"
+#include "fenchel/risk/problem.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Constraints {
  public:
@@ -37,8 +37,8 @@ class Constraints {
   // On a column that is huge beside its penalty, the slightest error in u is a large one in the
   // correlation. Where that is under this `share` of the most it could be, asks for the one that
   // the penalty calls for, and returns whether there are any.
-  bool pin_huge_columns(const Model& correlation, const RowVector& dual_sizes, double excess,
-                        double share) {
+  bool require_slopes_of_huge_columns(const Model& correlation, const RowVector& dual_sizes,
+                                      double excess, double share) {
     // A norm's slopes are unknown here, and leaving them out is cheap only on the largest columns.
     if (!is_separable_) share = std::min(share, 1e-6);
     const std::size_t before = slopes_.size();
@@ -65,7 +65,7 @@ class Constraints {
   }
 
   // For a separable penalty: asks for its exact slope at each coefficient where it has just one.
-  void pin_support() {
+  void require_support_slopes() {
     terms_.for_each(risk_.p(), risk_.k(), [&](const Term& term, Index j, Index e) {
       const double w = model_.all()[e];
       if ((w != 0 || term.l1 == 0) && w > term.lower && w < term.upper)
@@ -96,8 +96,9 @@ class Constraints {
     }
     active.intercept().setConstant(risk_.has_intercept ? 1 : 0);
     if (free_.constant && !features.empty()) {
-      const auto sums = risk_.X.alongside(std::make_unique<OwnedDense>(row_sums()));
-      const auto magnitudes = risk_.X.alongside(std::make_unique<OwnedDense>(absolute_row_sums()));
+      const Matrix ones = Matrix::Ones(risk_.p(), 1);
+      const auto sums = as_column(product(ones));
+      const auto magnitudes = as_column(absolute_scores(risk_, read(ones)));
       return Projection(risk_.on(*sums), risk_.on(*magnitudes), active, wanted).run(u);
     }
     const ColumnSubset columns(risk_, features);
@@ -125,7 +126,7 @@ class Constraints {
           v(j, c) = slopes[c];
           continue;
         }
-        const Vector sizes = column_sizes();
+        const Vector sizes = risk_.moments().squares().cwiseSqrt();
         v.col(c) -= v.col(c).sum() * inverse_or_zero(sizes.sum()) * sizes;
       }
     }
@@ -149,25 +150,18 @@ class Constraints {
     return std::isnan(std::exchange(slopes[c], slope));
   }
 
-  Vector row_sums() const {
-    Vector sums(risk_.held_rows());
-    const Vector ones = Vector::Ones(risk_.p());
-    run(risk_.context.aside(), risk_.X,
-        {1, ones.data(), nullptr, [&](Range rows, View block, Index) {
-           sums.segment(rows.begin, rows.size()) = flat(block);
-         }});
+  // A matrix with this one column, shared out like X.
+  std::unique_ptr<Design> as_column(const Matrix& values) const {
+    return risk_.X.alongside(std::make_unique<Local>(std::make_unique<OwnedDense>(values)));
+  }
+
+  // X w, without the cost showing as a solver's.
+  Matrix product(const Matrix& w) const {
+    Matrix sums(risk_.held_rows(), 1);
+    risk_.X.pass(risk_.context.aside(), {1, w.data(), nullptr, [&](Range rows, View block, Index) {
+                                           rows_of(sums, rows) = block;
+                                         }});
     return sums;
-  }
-
-  // Where the entries of X are out of reach, each is taken at its column's root mean square.
-  Vector absolute_row_sums() const {
-    if (!risk_.X.has_parts()) return Vector::Constant(risk_.held_rows(), column_sizes().sum());
-    return absolute_scores(risk_, read(Matrix(Matrix::Ones(risk_.p(), 1))));
-  }
-
-  Vector column_sizes() const {
-    const Moments& moments = risk_.moments();
-    return (moments.variance.array() + moments.mean.array().square()).sqrt();
   }
 
   const Risk& risk_;
@@ -180,4 +174,4 @@ class Constraints {
   std::map<Index, RowVector> slopes_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -7,10 +7,10 @@
 #include <mutex>
 
 #include "fenchel/core/random.hpp"
-#include "fenchel/curvature/exact_hessian.hpp"
+#include "fenchel/hessian/exact_hessian.hpp"
 #include "fenchel/risk/column_subset.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 struct Dependence {
   // False if there are too many columns to factor. They then count as far from each other.
@@ -31,8 +31,8 @@ struct Dependence {
     const ColumnSubset columns(aside, features);
     const Risk& risk = columns.risk;
     const Range levels = SchurFactor::levels_of(risk);
-    is_known = ExactHessian::cost_of(risk, levels) < infinity;
-    if (!is_known || is_plain_on_a_sample(risk, weights)) return;
+    is_known = cost::exact_hessian(risk.X.shape(), levels.size(), 1) < infinity;
+    if (!is_known || has_full_rank_on_a_sample(risk, weights)) return;
     const ExactHessian gram(risk, levels, weights, 0);
     null_basis = gram.null_basis();
     for (Index j = 0; j < risk.p(); ++j) {
@@ -48,22 +48,6 @@ struct Dependence {
   bool is_near() const { return distance < 1e-4; }
 
  private:
-  // Further rows can only move columns apart.
-  static bool is_plain_on_a_sample(const Risk& risk, const Vector& weights) {
-    const Index stride = risk.n() / (4 * risk.p() + 200);
-    if (stride < 4 || stays_sparse(risk.X.shape())) return false;
-    WeightedLines rows;
-    for (Index i = 0; i < weights.size(); i += stride) {
-      if (weights[i] > 0) rows.add(i, weights[i]);
-    }
-    Scatter scatter = scatter_of(risk, rows, false);
-    scatter.matrix.diagonal() -= scatter.stand_ins;
-    const Vector least =
-        1e-4 * (scatter.matrix.diagonal() + scatter.total * scatter.mean.cwiseAbs2());
-    const auto factor = Cholesky::of_independent(risk.context, std::move(scatter.matrix), least);
-    return std::ranges::all_of(all_indices(risk.p()), [&](Index j) { return factor.pivot(j) > 0; });
-  }
-
   // By inverse iteration.
   void measure(const ExactHessian& gram, const Indices& features) {
     Random random(0);
@@ -100,4 +84,4 @@ class Dependences {
   std::map<Indices, Dependence> known_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/problem.hpp"
 #include "fenchel/risk/sums.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A part is one output where the outputs are separate, and otherwise the whole problem.
 class Parts {
@@ -55,7 +55,7 @@ struct DualGap {
   const Matrix& u;
   ConstView v;
 
-  // Shrinks (u, v) into the domain of the penalty's conjugate. Under a faint ridge it is better to
+  // Shrinks (u, v) into the domain of the penalty's conjugate. Under a weak ridge it is better to
   // shrink as if there were none, so both are tried.
   RowVector shrunk() const {
     const RowVector scales = scales_for(false);
@@ -112,4 +112,4 @@ struct DualGap {
   }
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/problem.hpp"
+#include "fenchel/risk/sizes.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // `dual_size` is the root mean square of the dual point, and `excess` the objective less its floor.
 inline Indices loose_columns(const Problem& problem, const FreeDirections& free, double dual_size,
@@ -27,11 +28,7 @@ inline Indices loose_columns(const Problem& problem, const FreeDirections& free,
     const double noise = epsilon * std::sqrt(mean_square) * dual_size;
     return noise > harmless * (l1 + norm_weight) && noise * noise > harmless * l2 * excess;
   };
-  const double largest =
-      risk.knows_moments() || !risk.X.shape().sparse || risk.X.remote()
-          ? (risk.moments().variance + risk.moments().mean.cwiseAbs2()).maxCoeff()
-          : risk.samples.weights().max() * risk.line_squares().sum();
-  if (!is_loose(largest, terms.l1.min(), terms.l2.min())) return free.features;
+  if (!is_loose(largest_column_square(risk), terms.l1.min(), terms.l2.min())) return free.features;
   Indices loose;
   for (std::int32_t j = 0; j < risk.p(); ++j) {
     if (is_loose(risk.moments().spread(j, false), terms.l1[j], terms.l2[j]) ||
@@ -41,4 +38,4 @@ inline Indices loose_columns(const Problem& problem, const FreeDirections& free,
   return loose;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

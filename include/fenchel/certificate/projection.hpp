@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "fenchel/core/conjugate_gradients.hpp"
-#include "fenchel/curvature/curvature.hpp"
+#include "fenchel/hessian/chooser.hpp"
 #include "fenchel/risk/separation.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The equalities [X 1]' S u = wanted, at the entries where `active` is 1, for the X of `risk`.
 class Projection {
@@ -21,7 +21,7 @@ class Projection {
         magnitudes_(magnitudes),
         active_(active),
         wanted_(wanted),
-        curvature_(risk, no_ridge_, 0) {}
+        hessians_(risk, no_ridge_, 0) {}
 
   // Newton's method on u, each of whose steps moves u along the loss's curvature.
   bool run(Matrix& u) {
@@ -44,7 +44,7 @@ class Projection {
       if (passes()) return true;
       // Only u = 0 is feasible, and the caller knows that point.
       if (round > 0 && risk_.mean_square(u) < 1e-16 * start) return false;
-      if (!preconditioner_ || (!settled_ && curvature_.passes() < 10)) precondition(u);
+      if (!preconditioner_ || (!settled_ && hessians_.passes() < 10)) precondition(u);
       const double size = (residual.all().abs() / (limit.all() + 1e-300)).maxCoeff();
       setbacks += (settled_ || steps_ >= most_steps()) && size > previous / 2;
       previous = size;
@@ -61,9 +61,7 @@ class Projection {
   // A level with a single row would otherwise have to hit 0 exactly.
   Matrix sizes_of(const Matrix& u) const {
     Matrix sizes = u.cwiseAbs();
-    if (risk_.p() == 0 ||
-        !(risk_.loss.traits.target == Target::real || risk_.loss.traits.target == Target::count))
-      return sizes;
+    if (risk_.p() == 0 || risk_.loss.traits.classifies()) return sizes;
     const RowVector typical = absolute_means(risk_, u);
     risk_.for_held([&](Range rows, ConstView y, View sign) {
       open_directions(risk_.loss, y, sign);
@@ -123,13 +121,13 @@ class Projection {
       return 0.0;
     });
     preconditioner_.reset();
-    if (curvature_.passes() < 3) curvature_.sampler.use_more_rows(4);
-    if (curvature_.is_exact()) curvature_.sampler.use_doubles();
-    const bool affordable = risk_.p() > 0 && curvature_.passes() < 300;
-    preconditioner_ = affordable ? curvature_.full(h) : curvature_.diagonal(h);
+    if (hessians_.passes() < 3) hessians_.sampler.use_more_rows(4);
+    if (hessians_.is_exact()) hessians_.sampler.use_doubles();
+    const bool affordable = risk_.p() > 0 && hessians_.passes() < 300;
+    preconditioner_ = affordable ? hessians_.full(h) : hessians_.diagonal(h);
     if (!preconditioner_->is_singular()) return;
-    if (risk_.loss.traits.smooth && curvature_.exact_passes() < infinity) {
-      preconditioner_ = curvature_.exact(h);
+    if (risk_.loss.traits.smooth && hessians_.exact_passes() < infinity) {
+      preconditioner_ = hessians_.exact(h);
       return;
     }
     // At a kink the matrix is singular also because few rows can move, and no precision helps. The
@@ -146,14 +144,7 @@ class Projection {
     steps_ = 0;
     const auto times = [&](const Model& direction) {
       ++steps_;
-      Model product;
-      risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
-        risk_.loss.apply_curvature(y, rows_of(u, rows), block);
-        return 0.0;
-      });
-      Model damped = direction;
-      damping_.scale(damped.coef());
-      product.coef() += damped.coef();
+      Model product = risk_.hessian_times(u, damping_, direction);
       product.all() *= active_.all();
       return product;
     };
@@ -202,11 +193,11 @@ class Projection {
   const Model& wanted_;
   const PerItem no_ridge_ = 0;
   PerItem damping_ = 0;
-  Curvature curvature_;
+  HessianChooser hessians_;
   std::unique_ptr<Preconditioner> preconditioner_;
   int steps_ = 0;           // of conjugate gradients, in the last round
   bool is_gentle_ = false;  // whether the last move also left each entry `least_share` of its size
   bool settled_ = true;     // whether the last move kept every entry off the ends of the domain
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

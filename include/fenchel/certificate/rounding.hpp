@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/risk/sums.hpp"
+#include "fenchel/risk/sizes.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A prediction is off by up to d = 2 epsilon (|x| . |w| + |b| + |offset| + |y|), which costs
 // |slope| d + curvature d^2 / 2.
@@ -45,12 +45,10 @@ class RoundingAllowance {
       return cost_of(2 * epsilon * (products + model.intercept().cwiseAbs() + fixed_), slope_size,
                      curvature);
     };
-    if (!risk_.knows_moments() && risk_.X.shape().sparse) {
-      RowVector by_lines = allowance(products_by_lines(model.coef()));
-      if (by_lines.sum() < 1e-11 * excess) return by_lines;
-    }
+    const auto quick = quick_score_size(risk_, model.coef());
+    if (quick && allowance(*quick).sum() < 1e-11 * excess) return allowance(*quick);
     const Moments& moments = risk_.moments();
-    return allowance(by_columns(model.coef(), [&](Index j) { return moments.spread(j, false); }));
+    return allowance(score_size(model.coef(), [&](Index j) { return moments.spread(j, false); }));
   }
 
   // Row by row, from the steepest slope within d of each score. A huge entry of X then costs
@@ -95,32 +93,8 @@ class RoundingAllowance {
     return steepest.min(loss.slope_bound) * error.array();
   }
 
-  template <class MeanSquare>
-  static RowVector by_columns(ConstView w, MeanSquare mean_square) {
-    RowVector total = RowVector::Zero(w.cols());
-    if (w.cols() > 1) {
-      for (Index j = 0; j < w.rows(); ++j) total += std::sqrt(mean_square(j)) * w.row(j).cwiseAbs();
-      return total;
-    }
-    for (Index j = 0; const double entry : std::span(w.data(), w.size())) {
-      if (entry != 0) total[0] += std::sqrt(mean_square(j)) * std::abs(entry);
-      ++j;
-    }
-    return total;
-  }
-
-  RowVector products_by_lines(ConstView w) const {
-    const Vector& squares = risk_.line_squares();
-    const double heaviest = risk_.samples.weights().max();
-    if (!risk_.X.shape().by_rows())
-      return by_columns(w, [&](Index j) { return heaviest * squares[j]; });
-    RowVector norms = RowVector::Constant(w.cols(), w.cols() == 1 ? flat(w).square().sum() : 0);
-    for (Index j = 0; j < w.rows() && w.cols() > 1; ++j) norms += w.row(j).cwiseAbs2();
-    return (heaviest * squares.sum() * norms).cwiseSqrt();
-  }
-
   const Risk& risk_;
   RowVector fixed_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 #include "fenchel/core/types.hpp"
 
@@ -42,10 +43,24 @@ struct Int {
   int value;
 };
 
-// c (m x n) = alpha op(a) op(b) + beta c, where `ops` is two letters out of N and T.
-inline void gemm(const char* ops, Int m, Int n, Int k, double alpha, const double* a, Int lda,
-                 const double* b, Int ldb, double beta, double* c, Int ldc) {
-  FENCHEL_BLAS(dgemm)(ops, ops + 1, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc, 1, 1);
+// c = alpha a b + beta c. Each is an Eigen matrix, map, block or transpose, in either order.
+template <class A, class B, class C>
+void gemm(double alpha, const A& a, const B& b, double beta, C&& c) {
+  if constexpr (std::remove_cvref_t<C>::IsRowMajor) {
+    gemm(alpha, b.transpose(), a.transpose(), beta, c.transpose());
+  } else if (c.size() > 0) {
+    const auto stride = [](const auto& m) { return Int(std::max<Index>(m.outerStride(), 1)); };
+    FENCHEL_BLAS(dgemm)(A::IsRowMajor ? "T" : "N", B::IsRowMajor ? "T" : "N", Int(c.rows()),
+                        Int(c.cols()), Int(a.cols()), &alpha, a.data(), stride(a), b.data(),
+                        stride(b), &beta, c.data(), stride(c), 1, 1);
+  }
+}
+
+template <class Product = Matrix>
+Product product(const auto& a, const auto& b) {
+  Product c(a.rows(), b.cols());
+  gemm(1, a, b, 0, c);
+  return c;
 }
 
 // The lower triangle of c (n x n) += a a', with a of n x k.
@@ -64,8 +79,8 @@ inline void widened_syrk(Index n, Index k, const float* a, float* c) {
   for (Index first = 0; first < n; first += strip) {
     const Index height = n - first;
     const Index width = std::min(height, strip);
-    const double* rows = wide.data() + first;
-    gemm("NT", height, width, k, 1, rows, n, rows, n, 0, products.data(), n);
+    gemm(1, wide.bottomRows(height), wide.middleRows(first, width).transpose(), 0,
+         products.topLeftCorner(height, width));
     for (Index j = 0; j < width; ++j) {
       sum.col(first + j).tail(height - j) += products.col(j).segment(j, height - j).cast<float>();
     }

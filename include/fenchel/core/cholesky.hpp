@@ -178,8 +178,9 @@ class Cholesky {
     const Index n = factor_.rows();
     const Index workers = context.workers_for(double(n - j) * double(j * width) / 16);
     context.for_blocks({j, n}, 1024, workers, [&](Range rows, Index) {
-      blas::gemm("NT", rows.size(), width, j, -1, &factor_(rows.begin, 0), n, &factor_(j, 0), n, 1,
-                 &factor_(rows.begin, j), n);
+      blas::gemm(-1, factor_.block(rows.begin, 0, rows.size(), j),
+                 factor_.block(j, 0, width, j).transpose(), 1,
+                 factor_.block(rows.begin, j, rows.size(), width));
     });
   }
 

@@ -107,6 +107,7 @@ class PerItem {
     if (is_uniform()) return other.plus(*this);
     return PerItem(Vector(values_ + other.values_));
   }
+  PerItem inverse() const { return PerItem(Vector(values_.cwiseInverse())); }
   PerItem subset(const Indices& items) const {
     return is_uniform() || items.empty() ? PerItem(values_[0]) : PerItem(Vector(values_(items)));
   }

@@ -3,18 +3,17 @@
 
 #include <algorithm>
 #include <optional>
-#include <vector>
 
-#include "fenchel/result.hpp"
+#include "fenchel/solvers/common/stall.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A check can cost as much as an epoch, so it waits until it is likely to succeed, or until enough
 // work has been done to make it cheap in comparison.
 class CheckSchedule {
  public:
-  // `work` is a running count, in the units of `cost`. The members of a team count different work,
-  // so they go by epochs alone.
+  // `work` is a running count, in the units of `cost`. Without `counts_work` it goes by epochs
+  // alone.
   CheckSchedule(std::optional<double> interval, bool is_tiny, double work, bool counts_work)
       : interval_(interval),
         is_tiny_(is_tiny),
@@ -71,17 +70,15 @@ class StallWatch {
     const double epochs = all_epochs - first_epoch_;
     best_ = std::min(best_, gap);
     if (epochs < milestone_) return false;
-    const bool stalled = !(best_ < 0.9 * best_at_milestone_);
-    best_at_milestone_ = best_;
     milestone_ = 2 * epochs;
-    return stalled;
+    return plateau_.idle_after(best_) > 0;
   }
 
  private:
   double first_epoch_;
   double milestone_ = 1000;
   double best_ = infinity;
-  double best_at_milestone_ = std::numeric_limits<double>::max();
+  Plateau plateau_{0.9};
 };
 
 // The allowance for rounding is cautious, so a fit whose gap is under it may still be gaining
@@ -89,16 +86,15 @@ class StallWatch {
 class RoundingWatch {
  public:
   bool has_stalled(double epochs, double gap, double error) {
-    if (gap < gap_ / 2 || error < error_ / 2) deadline_ = epochs + std::max(5.0, epochs / 4);
-    if (gap < gap_ / 2) gap_ = gap;
-    if (error < error_ / 2) error_ = error;
+    if (std::min(gap_.idle_after(gap), error_.idle_after(error)) == 0)
+      deadline_ = epochs + std::max(5.0, epochs / 4);
     return epochs >= deadline_;
   }
 
  private:
-  double gap_ = infinity;
-  double error_ = infinity;
+  Plateau gap_;
+  Plateau error_;
   double deadline_ = 0;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

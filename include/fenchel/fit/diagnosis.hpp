@@ -9,7 +9,7 @@
 #include "fenchel/result.hpp"
 #include "fenchel/risk/separation.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The columns that nearly depend on each other, among those that the model uses or may use freely.
 inline Indices collinear_features(const Certifier& proofs, const Model& model) {
@@ -23,8 +23,6 @@ inline Indices collinear_features(const Certifier& proofs, const Model& model) {
   const Dependence& dependence = proofs.baseline.dependences->of(risk, features);
   return dependence.distance < too_near ? dependence.nearest : Indices();
 }
-
-namespace detail {
 
 // Adds the features of the null directions that `rest` has and `all` lacks.
 inline void add_undetermined(const Risk& risk, const Indices& free, const Dependence& all,
@@ -49,8 +47,6 @@ inline void add_undetermined(const Risk& risk, const Indices& free, const Depend
     if ((left.row(j).array() > least.array()).any()) found.push_back(free[j]);
   }
 }
-
-}  // namespace detail
 
 // Adds the columns that separate together: the rows whose slopes have not vanished leave a
 // direction undetermined that all the rows determine.
@@ -79,7 +75,7 @@ inline void add_separating_combinations(const Certifier& proofs, const Model& mo
     if (shares[c] == 0) continue;
     const Dependence rest(risk, free, weights_of(risk).cwiseProduct(kept.col(c)));
     std::ranges::set_difference(rest.empty, all.empty, std::back_inserter(found));
-    detail::add_undetermined(risk, free, all, rest, found);
+    add_undetermined(risk, free, all, rest, found);
   }
   std::ranges::sort(found);
   found.erase(std::unique(found.begin(), found.end()), found.end());
@@ -141,4 +137,4 @@ inline std::string notice_of_separation(const Indices& features, bool is_complet
          remedy;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

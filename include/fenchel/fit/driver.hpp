@@ -7,13 +7,12 @@
 #include <optional>
 #include <utility>
 
-#include "fenchel/curvature/costs.hpp"
 #include "fenchel/fit/check_schedule.hpp"
 #include "fenchel/fit/exact_zeros.hpp"
 #include "fenchel/fit/log.hpp"
 #include "fenchel/fit/stopping_rule.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Driver {
  public:
@@ -31,7 +30,7 @@ class Driver {
         rule_(proofs, options_.tol, demand),
         tighten_(std::move(tighten)),
         schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < 100'000, risk_.work(),
-                  !risk_.X.remote()) {}
+                  risk_.X.shape().has_known_costs()) {}
 
   // The relative gap that the next solver should aim at.
   double aim() const { return aim_; }
@@ -48,9 +47,9 @@ class Driver {
     std::optional<Status> status = look(solver, is_warm, at_limit());
     while (!status) {
       risk_.context.poll();
-      const double before = passes();
+      const double before = risk_.passes();
       const bool moved = solver.advance();
-      log_.epochs += std::max(passes() - before, 1.0);
+      log_.epochs += std::max(risk_.passes() - before, 1.0);
       // A solver that has the gap, and lacks only some digits, is nearer the end than the next one.
       const double allowed = best_.proof.relative_gap <= options_.tol ? 3 * budget : budget;
       status = look(solver, false,
@@ -75,10 +74,6 @@ class Driver {
   }
 
  private:
-  double passes() const {
-    return risk_.context.reads() / double(std::max<Index>(risk_.X.shape().entries, 1));
-  }
-
   std::optional<Status> at_limit() const {
     if (log_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
     return std::nullopt;
@@ -146,7 +141,7 @@ class Driver {
 
   Certificate check(const Solver& solver, bool due, std::optional<double> guess,
                     std::optional<Status> ending) {
-    const double passes_before = passes();
+    const double passes_before = risk_.passes();
     const double work_before = risk_.work();
     const bool is_promising = ending == Status::stalled || guess.value_or(infinity) <= 1 ||
                               std::abs(last_fall_) < options_.tol * last_excess_;
@@ -162,8 +157,8 @@ class Driver {
     Certificate proof = proofs_.check(solver.model(), solver.evidence(), effort, enough);
     last_fall_ = std::exchange(last_excess_, proof.excess) - proof.excess;
     if (!proof.is_fresh && !due) return proof;
-    schedule_.record(log_.epochs, guess, proof.relative_gap / enough, passes() - passes_before,
-                     work_before, risk_.work());
+    schedule_.record(log_.epochs, guess, proof.relative_gap / enough,
+                     risk_.passes() - passes_before, work_before, risk_.work());
     if (!is_worth_tightening(solver.model(), proof, ending.has_value())) return proof;
     tighten_(solver.model(), proof.excess);
     return proofs_.improved(proof);
@@ -176,7 +171,8 @@ class Driver {
         (shortfall > 1 && !proof.is_rounding && !(proof.relative_gap <= options_.tol)))
       return shortfall;
     double by_model = rule_.of_model(model, solver, proof, Phase::running);
-    if (by_model > 1) by_model = std::min(by_model, rule_.of_crowded_kink(model, proof, earlier_));
+    if (by_model > 1)
+      by_model = std::min(by_model, rule_.of_crowded_breakpoint(model, proof, earlier_));
     return std::max(shortfall, by_model);
   }
 
@@ -283,4 +279,4 @@ class Driver {
   bool has_settled_ = false;  // by the steps of a solver that has stopped
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -10,7 +10,7 @@
 
 #include "fenchel/fit/robust_chain.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The problem of one output.
 class OneOutput {
@@ -54,17 +54,16 @@ inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is
   const Problem& problem = proofs.problem;
   const Risk& risk = problem.risk;
   const Shape& shape = risk.X.shape();
-  // Now, so that the workers only read them.
-  risk.moments();
-  if (shape.sparse && !risk.X.remote()) risk.line_squares();
+  risk.moments();  // now, so that the workers only read them
 
   Options quiet;
   quiet.tol = log.options.tol;
   quiet.max_epochs = log.options.max_epochs;
   quiet.random_state = log.options.random_state;
   const auto affordable = Index(1 + MemoryGate::most_bytes / shape.spare_bytes());
-  const Index workers =
-      is_small_enough_to_split(risk) ? std::min({risk.context.threads(), risk.k(), affordable}) : 1;
+  const Index workers = is_small_enough_to_split(shape)
+                            ? std::min({risk.context.threads(), risk.k(), affordable})
+                            : 1;
   std::vector<Outcome> outcomes(risk.k());
   std::vector<Log> logs(risk.k(), {.options = quiet, .epochs = log.epochs});
   std::atomic<Index> next = 0;
@@ -97,4 +96,4 @@ inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is
   return all;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -9,7 +9,7 @@
 #include "fenchel/certificate/certifier.hpp"
 #include "fenchel/fit/model_error.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class ExactZeros {
  public:
@@ -71,7 +71,7 @@ class ExactZeros {
       if (risk_.has_intercept) {
         const double mean_score =
             model_.intercept()[c] + risk_.moments().mean.dot(model_.coef().col(c));
-        trial.intercept()[c] = nearest_kink(c, mean_score);
+        trial.intercept()[c] = nearest_breakpoint(c, mean_score);
       }
       const double excess = excess_of(trial);
       if (excess > least + bound.allowance) continue;
@@ -82,7 +82,7 @@ class ExactZeros {
   }
 
   // The best constant puts some row at its kink.
-  double nearest_kink(Index output, double constant) const {
+  double nearest_breakpoint(Index output, double constant) const {
     double nearest = largest_value;
     const auto offer = [&](double kink) {
       if (std::abs(kink - constant) < std::abs(nearest - constant)) nearest = kink;
@@ -92,11 +92,9 @@ class ExactZeros {
       risk_.samples.target(i, y.data());
       if (risk_.samples.weights()[i] > 0) offer(y[output] - risk_.samples.offset(i, output));
     }
-    if (const Team* team = risk_.samples.team()) {
-      const auto all = team->join({&nearest, 1});
-      nearest = largest_value;
-      std::ranges::for_each(all, offer);
-    }
+    // All processes go through the same candidates in the same order, so that they break ties
+    // alike.
+    std::ranges::for_each(risk_.allgather({std::exchange(nearest, largest_value)}), offer);
     return nearest;
   }
 
@@ -130,4 +128,4 @@ class ExactZeros {
   const Certificate& proof_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

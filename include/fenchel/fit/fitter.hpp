@@ -8,7 +8,7 @@
 #include "fenchel/fit/each_output.hpp"
 #include "fenchel/fit/least_norm.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Fitter {
  public:
@@ -56,7 +56,8 @@ class Fitter {
     if (options_.max_epochs != 0) separating_->push(start);
     // A whole fit for each output is too long a step for a caller who asks for regular checks.
     const bool may_split = is_auto() && problem.has_separate_outputs() && !options_.check_every;
-    if (may_split && splits_outputs(problem))
+    if (may_split &&
+        splits_outputs(risk_.X.shape(), risk_.k(), risk_.loss.traits, traits_of(problem.penalty)))
       return fit_each_output(proofs, log, std::move(start), is_warm);
     Outcome together = chain_.run(proofs, log, std::move(start), is_warm, may_split);
     if (!may_split || !together.has_given_up()) return together;
@@ -103,4 +104,4 @@ class Fitter {
   std::optional<SeparatingColumns> separating_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,10 +6,11 @@
 #include <string>
 
 #include "fenchel/core/limits.hpp"
+#include "fenchel/losses/table.hpp"
 #include "fenchel/options.hpp"
 #include "fenchel/solvers/table.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // `outputs` is the columns of the model, and of the scores.
 inline void require_size(Index rows, Index cols, Index outputs) {
@@ -44,10 +45,24 @@ inline const Options& checked(const Design& X, const Options& options) {
   return options;
 }
 
+inline std::unique_ptr<Loss> make_loss(const Options& options) {
+  static const Options defaults;
+  const LossEntry& entry = find_by_name(loss_table, "loss", options.loss);
+  double parameter = 0;
+  for (const auto& [name, field] :
+       {std::pair("quantile", &Options::quantile), std::pair("delta", &Options::delta)}) {
+    const bool is_used = std::string_view(name) == entry.parameter;
+    require(is_used || options.*field == defaults.*field, name, " is set, but loss '", entry.name,
+            "' does not use it");
+    if (is_used) parameter = options.*field;
+  }
+  return entry.make(parameter);
+}
+
 inline Risk validated(Risk risk) {
   require_size(risk.n(), risk.p(), risk.k());
   risk.validate();
   return risk;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "fenchel/core/limits.hpp"
-#include "fenchel/fit/task.hpp"
+#include "fenchel/fit/validated_problem.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class LambdaGrid {
  public:
-  explicit LambdaGrid(Task& task)
-      : task_(task),
-        unit_(task.penalties.make({.lambd = 1})),
-        baseline_(Baseline::fit(task.robust_risk(), *unit_)),
+  explicit LambdaGrid(ValidatedProblem& call)
+      : call_(call),
+        unit_(call.penalties.make({.lambd = 1})),
+        baseline_(Baseline::fit(call.robust_risk(), *unit_)),
         model_(baseline_.model) {}
 
   // Also finds `first_model`.
@@ -28,7 +28,7 @@ class LambdaGrid {
     const bool is_ridge = unit_->terms.l2.max() > 0;
     const double top = is_ridge ? ridge_top() : norm_top();
     const double ratio = min_ratio.value_or(is_ridge                          ? 1e-6
-                                            : task_.risk.n() < task_.risk.p() ? 1e-2
+                                            : call_.risk.n() < call_.risk.p() ? 1e-2
                                                                               : 1e-3);
     std::vector<double> grid(count);
     for (Index i = 0; i < count; ++i) {
@@ -44,7 +44,7 @@ class LambdaGrid {
  private:
   // No ridge zeroes a model. This one lets it gain about a thousandth of the null objective.
   double ridge_top() {
-    const Matrix v = correlation_at(task_.robust_risk(), model_);
+    const Matrix v = correlation_at(call_.robust_risk(), model_);
     double gain = 0;
     for (Index j = 0; j < v.rows(); ++j)
       gain += v.row(j).squaredNorm() * inverse_or_zero(2 * unit_->terms.l2[j]);
@@ -53,18 +53,18 @@ class LambdaGrid {
 
   // The least lambd at which the model that an infinite lambd leaves is optimal.
   double norm_top() {
-    const FreeDirections free = unit_->free_directions(task_.risk.p());
+    const FreeDirections free = unit_->free_directions(call_.risk.p());
     const bool leaves_nothing =
         unit_->is_separable() ? unit_->terms.l1.min() > 0 : free.features.empty() && !free.constant;
-    double top = holding_lambd(correlation_at(task_.robust_risk(), model_));
-    if (leaves_nothing && task_.risk.loss.traits.smooth) return top;
+    double top = holding_lambd(correlation_at(call_.robust_risk(), model_));
+    if (leaves_nothing && call_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
-      Strengths strengths = task_.penalties.given;
+      Strengths strengths = call_.penalties.given;
       strengths.lambd = large;
-      const auto penalty = task_.penalties.make(strengths);
-      top = holding_lambd(correlation_at_optimum({task_.robust_risk(), *penalty}, baseline_, model_,
-                                                 task_.options.random_state));
+      const auto penalty = call_.penalties.make(strengths);
+      top = holding_lambd(correlation_at_optimum({call_.robust_risk(), *penalty}, baseline_, model_,
+                                                 call_.options.random_state));
       if (top < 0.9 * large) break;
     }
     return top;
@@ -79,13 +79,13 @@ class LambdaGrid {
         const bool is_blocked = w.data()[e] == (v(e) > 0 ? term.upper : term.lower);
         if (!is_blocked) top = std::max(top, std::abs(v(e)) * inverse_or_zero(term.l1));
       });
-      const double added = task_.penalties.entry.strengths == 3 ? task_.penalties.given.lambd2 : 0;
+      const double added = call_.penalties.entry.strengths == 3 ? call_.penalties.given.lambd2 : 0;
       return std::max(top - added, 0.0);  // a row penalty on one output adds lambd2 to lambd
     }
     const auto at = [&](double lambd) {
-      Strengths strengths = task_.penalties.given;
+      Strengths strengths = call_.penalties.given;
       strengths.lambd = lambd;
-      return task_.penalties.make(strengths);
+      return call_.penalties.make(strengths);
     };
     const auto penalty = at(1);
     if (!unit_->has_blocks() && penalty->terms.l1.max() > 0 && (flat(w) == 0).all()) {
@@ -101,10 +101,10 @@ class LambdaGrid {
     return unit_->gauge(read(v), true);
   }
 
-  Task& task_;
+  ValidatedProblem& call_;
   std::unique_ptr<Penalty> unit_;
   Baseline baseline_;
   Model model_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

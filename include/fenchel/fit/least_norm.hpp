@@ -7,11 +7,9 @@
 
 #include "fenchel/certificate/certifier.hpp"
 #include "fenchel/core/conjugate_gradients.hpp"
-#include "fenchel/curvature/kernel_preconditioner.hpp"
+#include "fenchel/hessian/kernel.hpp"
 
-namespace fenchel {
-namespace detail {
-
+namespace fenchel::detail {
 inline void shorten_through_kernel(const Risk& risk, Model& model) {
   const Matrix h = Matrix::Ones(risk.n(), risk.k());
   const Kernel kernel(risk, h, 0);
@@ -43,8 +41,6 @@ inline void shorten_by_iteration(const Risk& risk, Model& model) {
   model.uncentre(centre);
 }
 
-}  // namespace detail
-
 // Empty if the model is the shortest already. The caller has to check that the scores have held.
 inline std::optional<Model> with_least_norm(const Certifier& proofs, const Model& model) {
   const Risk& risk = proofs.problem.risk;
@@ -59,9 +55,13 @@ inline std::optional<Model> with_least_norm(const Certifier& proofs, const Model
     NullSpace(risk.context, dependence.null_basis, 1).shorten(part.rows());
   } else {
     const ColumnSubset columns(risk, features);
-    const bool has_kernel = Kernel::passes(columns.risk, risk.X.shape().factor_bytes()) < 4000;
-    has_kernel&& risk.n() < columns.risk.p() ? detail::shorten_through_kernel(columns.risk, part)
-                                             : detail::shorten_by_iteration(columns.risk, part);
+    constexpr double most_passes = 4000;  // past which iterating is cheaper
+    const double kernel = cost::kernel(columns.risk.X.shape(), distinct_hessians(risk),
+                                       risk.X.shape().factor_bytes());
+    const bool by_kernel =
+        risk.n() < columns.risk.p() && kernel < most_passes * columns.risk.pass_cost();
+    by_kernel ? shorten_through_kernel(columns.risk, part)
+              : shorten_by_iteration(columns.risk, part);
   }
   if (risk.loss.traits.couples_outputs)
     part.rows().colwise() -= Vector(part.rows().rowwise().mean());
@@ -74,4 +74,4 @@ inline std::optional<Model> with_least_norm(const Certifier& proofs, const Model
   return shortest;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

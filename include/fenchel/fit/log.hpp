@@ -7,7 +7,7 @@
 #include "fenchel/certificate/certificate.hpp"
 #include "fenchel/options.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 struct Log {
   const Options& options;
@@ -38,4 +38,4 @@ struct Outcome {
   bool has_given_up() const { return status == Status::stalled || status == Status::rounding; }
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

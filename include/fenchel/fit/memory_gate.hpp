@@ -7,7 +7,7 @@
 
 #include "fenchel/core/context.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class MemoryGate {
  public:
@@ -41,4 +41,4 @@ class MemoryGate {
   std::atomic<std::int64_t> held_ = 0;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

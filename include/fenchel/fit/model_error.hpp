@@ -9,7 +9,7 @@
 #include "fenchel/certificate/dual_gap.hpp"
 #include "fenchel/risk/separation.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The coefficients of some outputs, in units of their columns' deviations.
 struct StandardisedSize {
@@ -120,10 +120,10 @@ class StepError {
     const Term term = problem_.penalty.terms[j];
     const double from = model_.coef()(j, c);
     const double g = slope(j, c);
-    const double bend = curvature(j, c, share);
-    const double to = term.argmin(bend * from - g, bend);
+    const double hessian = curvature(j, c, share);
+    const double to = term.argmin(hessian * from - g, hessian);
     const bool is_stopped = (to == 0 && term.l1 > 0) || to == term.lower || to == term.upper;
-    return is_stopped ? to - from : (g + term.nearest_slope(from, -g)) / (bend + term.l2);
+    return is_stopped ? to - from : (g + term.nearest_slope(from, -g)) / (hessian + term.l2);
   }
 
   Matrix proximal_point(double share) const {
@@ -141,8 +141,8 @@ class StepError {
   // Less the step that rounding in the gradient would cause.
   double standardised(double step, Index j, Index c, double share) const {
     const double deviation = std::sqrt(moments_.variance[j]);
-    const double bend = curvature(j, c, share) + problem_.penalty.terms.l2[j];
-    return deviation * (std::abs(step) - noise_[c] * deviation / bend);
+    const double hessian = curvature(j, c, share) + problem_.penalty.terms.l2[j];
+    return deviation * (std::abs(step) - noise_[c] * deviation / hessian);
   }
 
   RowVector largest_coefficients() const {
@@ -179,7 +179,7 @@ inline double ridge_error(const Problem& problem, double gap, const Standardised
 
 // What coefficients of this size gain under a loss with a kink, if it bends on average like the
 // parabola that has the objective's height and the dual point's slope.
-inline double gain_at_kink(const Bound& bound, const StandardisedSize& size) {
+inline double nonsmooth_gain(const Bound& bound, const StandardisedSize& size) {
   return size.square * bound.dual_size * bound.dual_size * inverse_or_zero(bound.excess);
 }
 
@@ -209,4 +209,4 @@ inline RowVector travel_error(const Problem& problem, const Model& model, const 
   return errors;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,13 +6,13 @@
 #include <memory>
 
 #include "fenchel/fit/driver.hpp"
-#include "fenchel/solvers/auto.hpp"
+#include "fenchel/plan/traits.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 inline std::unique_ptr<Solver> second_order(const Problem& problem, const Model& start, double tol,
                                             std::uint64_t seed) {
-  return solver_named(second_order_solver(problem))
+  return solver_named(second_order_solver(problem.risk.loss.traits, traits_of(problem.penalty)))
       .make(problem, start, {.seed = seed, .tol = tol, .is_near_optimum = true});
 }
 
@@ -62,4 +62,4 @@ inline Matrix correlation_at_optimum(const Problem& problem, const Baseline& bas
   return -correlation.coef();
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

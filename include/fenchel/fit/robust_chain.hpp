@@ -9,7 +9,7 @@
 #include "fenchel/fit/solver_chain.hpp"
 #include "fenchel/risk/winsorised.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class RobustChain {
  public:
@@ -46,4 +46,4 @@ class RobustChain {
   std::unique_ptr<Winsorised> winsorised_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -8,9 +8,9 @@
 #include "fenchel/fit/driver.hpp"
 #include "fenchel/fit/memory_gate.hpp"
 #include "fenchel/fit/quiet_fits.hpp"
-#include "fenchel/solvers/auto.hpp"
+#include "fenchel/plan/traits.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class SolverChain {
  public:
@@ -19,7 +19,7 @@ class SolverChain {
       : risk_(risk),
         named_(solver_named(options.solver)),
         settings_{.seed = options.random_state,
-                  .slack = options.tol,
+                  .zeros_tol = options.tol,
                   .is_path = is_path,
                   .options = options.solver_options},
         gate_(gate) {}
@@ -29,7 +29,8 @@ class SolverChain {
   Outcome run(Certifier& proofs, Log& log, Model start, bool is_warm, bool followed = false,
               Certifier* reported = nullptr) {
     const Problem& problem = proofs.problem;
-    Plan plan = named_.make ? Plan{{named_.name}} : plan_fit(problem, proofs.baseline.excess.sum());
+    Plan plan = named_.make ? Plan{{named_.name}}
+                            : plan_fit(traits_of(problem, proofs.baseline.excess.sum()));
     if (followed) plan.erase(std::ranges::find(plan, true, &Stage::is_last_resort), plan.end());
     const auto tighten = [&](const Model& model, double excess) {
       if (can_afford_newton(problem.penalty, log.epochs))
@@ -77,7 +78,7 @@ class SolverChain {
     const SolverEntry& entry = solver_named(name);
     if (const char* objection = entry.objection(problem))
       refuse("solver '", entry.name, "' needs ", objection, "; solver 'auto' takes this problem");
-    require(!risk_.X.remote() || (entry.needs & (needs::rows | needs::columns)) == 0, "solver '",
+    require(risk_.X.lines() || (entry.needs & (needs::rows | needs::columns)) == 0, "solver '",
             entry.name, "' reads single rows or columns, so it needs X in this process's memory; ",
             "solver 'auto' takes this problem, as do the batch solvers, such as 'fista'");
     return entry;
@@ -87,16 +88,15 @@ class SolverChain {
   bool can_afford_newton(const Penalty& penalty, double epochs) const {
     return risk_.loss.traits.smooth &&
            (risk_.X.shape().entries < 1'000'000 ||
-            Curvature(risk_, penalty.terms.l2, 0).passes() < epochs + 3);
+            HessianChooser(risk_, penalty.terms.l2, 0).passes() < epochs + 3);
   }
 
   // A named solver that needs the other orientation of a sparse X gets a converted copy.
   const Risk& oriented_for(unsigned needed) {
-    const Design& X = risk_.X;
-    if ((needed & (X.has(Order::rows) ? needs::columns : needs::rows)) == 0 || !X.shape().sparse)
-      return risk_;
+    if (!lacks_orientation(needed, risk_.X.shape())) return risk_;
     if (!transposed_) {
-      transposed_ = reoriented(risk_.context, X, all_indices(risk_.n()), all_indices(risk_.p()));
+      transposed_.emplace(reoriented(risk_.context, *risk_.X.lines(), all_indices(risk_.n()),
+                                     all_indices(risk_.p())));
       transposed_risk_.emplace(risk_.on(*transposed_));
     }
     return *transposed_risk_;
@@ -106,10 +106,10 @@ class SolverChain {
   const SolverEntry& named_;
   SolverSettings settings_;
   MemoryGate* gate_;
-  std::unique_ptr<Design> transposed_;
+  std::optional<Local> transposed_;
   std::optional<Risk> transposed_risk_;
   const SolverEntry* running_ = nullptr;
   std::unique_ptr<Solver> solver_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

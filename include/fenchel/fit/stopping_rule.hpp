@@ -9,7 +9,7 @@
 #include "fenchel/fit/model_error.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 enum class Demand : std::uint8_t {
   gap,     // the relative gap alone, for a fit that is only run for its dual point
@@ -35,8 +35,9 @@ class StoppingRule {
   // The relative gap at which the rule is likely to be met.
   double first_aim() const {
     if (!wants_digits()) return tol_;
-    const double at_kink = is_crowded() ? leniency * least_kink_share / 2 : least_kink_share;
-    const double share = !is_smooth() ? at_kink : problem_.penalty.is_smooth() ? 1 : 0.01;
+    const double nonsmooth =
+        is_crowded() ? leniency * least_nonsmooth_share / 2 : least_nonsmooth_share;
+    const double share = !is_smooth() ? nonsmooth : problem_.penalty.is_smooth() ? 1 : 0.01;
     return std::max(share * tol_, std::min(tol_, 1e-13));
   }
 
@@ -74,16 +75,17 @@ class StoppingRule {
   double of_model(const Model& model, Solver& solver, const Certificate& proof, Phase phase) const {
     return of_errors(model, proof, phase, [&] {
       return is_smooth() ? by_steps(model, solver, phase)
-                         : by_gap(model, proof, phase, lenient(least_kink_share, phase));
+                         : by_gap(model, proof, phase, lenient(least_nonsmooth_share, phase));
     });
   }
 
   // Many rows round a kink off on average, and the way from an `earlier` model then shows how flat
   // the objective is. If it agrees, the milder assumption is enough.
-  double of_crowded_kink(const Model& model, const Certificate& proof, const Model& earlier) const {
+  double of_crowded_breakpoint(const Model& model, const Certificate& proof,
+                               const Model& earlier) const {
     if (!is_crowded()) return infinity;
     return of_errors(model, proof, Phase::running, [&] {
-      const RowVector mild = by_gap(model, proof, Phase::running, leniency * least_kink_share);
+      const RowVector mild = by_gap(model, proof, Phase::running, leniency * least_nonsmooth_share);
       return RowVector(
           mild.cwiseMax(travel_margin * travel_error(problem_, model, proof, earlier)));
     });
@@ -105,7 +107,7 @@ class StoppingRule {
   static constexpr double gain_share = 30;
   // Without a Hessian, the flattest direction is taken to have this share of the mean curvature...
   static constexpr double least_smooth_share = 1e-5;
-  static constexpr double least_kink_share = 1e-4;
+  static constexpr double least_nonsmooth_share = 1e-4;
   // ...as long as that asks for no smaller a relative gradient than this,
   static constexpr double least_gradient = 1e-11;
   // and this many times more once the solver has stopped.
@@ -184,7 +186,7 @@ class StoppingRule {
   double kinked_gain(const Bound& bound, Index part, const StandardisedSize& size) const {
     const double measured = gain_of(bound, part);
     const double gain =
-        std::min(gain_at_kink(bound, size), 4 * measured * (1 + measured / bound.excess));
+        std::min(nonsmooth_gain(bound, size), 4 * measured * (1 + measured / bound.excess));
     // Without a ridge the objective rises from a small optimum in straight lines, and no slower.
     return terms_.l2.max() == 0 ? std::max(gain, 0.01 * bound.excess) : gain;
   }
@@ -194,7 +196,8 @@ class StoppingRule {
     if (bound.is_rounding) return 0;
     const Range outputs = outputs_of(proof, part);
     if (is_held(model, outputs))
-      return over(bound.computed, lenient(least_kink_share, phase) * tol_in(phase) * bound.excess);
+      return over(bound.computed,
+                  lenient(least_nonsmooth_share, phase) * tol_in(phase) * bound.excess);
     double gain = gain_of(bound, part);
     if (!is_smooth() && gain < 0.1 * bound.excess)
       gain = kinked_gain(bound, part, {risk_, model, outputs});
@@ -276,4 +279,4 @@ class StoppingRule {
   Demand demand_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -3,9 +3,9 @@
 
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/risk/column_subset.hpp"
-#include "fenchel/risk/sums.hpp"
+#include "fenchel/risk/sizes.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // `null_excess` is each output's loss without features. A penalised column may be as small as it
 // likes, since it then has no effect.
@@ -22,7 +22,7 @@ inline void refuse_underflow(const Risk& risk, const Penalty& penalty, bool stan
       standardizes ? all_indices(risk.p()) : penalty.free_directions(risk.p()).features;
   std::erase_if(features,
                 [&](Index j) { return risk.moments().spread(j, false) >= least * least; });
-  if (features.empty() || !risk.X.has_parts()) return;
+  if (features.empty()) return;
   const Model sizes = absolute_correlation(ColumnSubset(risk, features).risk,
                                            Matrix::Ones(risk.held_rows(), risk.k()));
   for (Index e = 0; e < std::ssize(features); ++e) {
@@ -31,4 +31,4 @@ inline void refuse_underflow(const Risk& risk, const Penalty& penalty, bool stan
   }
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -14,6 +14,7 @@ enum class Target : std::uint8_t {
   count,          // not negative
   class_or_rest,  // one output for two classes, and otherwise one problem per class
   classes,        // one output per class
+  positive,
 };
 
 struct LossTraits {
@@ -27,6 +28,8 @@ struct LossTraits {
   // For some targets the loss only tends to its floor, as the score goes to infinity.
   bool has_asymptote = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
+
+  bool classifies() const { return target == Target::class_or_rest || target == Target::classes; }
 };
 
 class Loss {

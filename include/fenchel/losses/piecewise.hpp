@@ -63,9 +63,9 @@ class Rounded final : public ScalarLoss<Rounded> {
   double damping_;
 };
 
-class Kinked final : public ScalarLoss<Kinked> {
+class PiecewiseLinear final : public ScalarLoss<PiecewiseLinear> {
  public:
-  explicit Kinked(const Slopes& slopes) : ScalarLoss(slopes.traits(0)), slopes_(slopes) {}
+  explicit PiecewiseLinear(const Slopes& slopes) : ScalarLoss(slopes.traits(0)), slopes_(slopes) {}
 
   Interval domain(double y) const { return slopes_.at(y); }
   double slope_at(double y, double z) const {

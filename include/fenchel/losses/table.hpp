@@ -1,10 +1,12 @@
-// The losses by name.
+// The losses by name, each with all that Python, C and R have to know of it.
 #pragma once
 
 #include <array>
 #include <memory>
 #include <string_view>
 
+#include "fenchel/core/errors.hpp"
+#include "fenchel/losses/gamma.hpp"
 #include "fenchel/losses/logistic.hpp"
 #include "fenchel/losses/multiclass_logistic.hpp"
 #include "fenchel/losses/piecewise.hpp"
@@ -12,57 +14,59 @@
 #include "fenchel/losses/safe_logistic.hpp"
 #include "fenchel/losses/square.hpp"
 #include "fenchel/losses/squared_hinge.hpp"
-#include "fenchel/options.hpp"
 
 namespace fenchel {
 
+// The domain of y is in the loss's own traits.
 struct LossEntry {
-  std::string_view name;
-  std::unique_ptr<Loss> (*make)(const Options&);
+  const char* name;
+  std::unique_ptr<Loss> (*make)(double parameter);
+  // From the score to the prediction: "identity" or "log" to a mean or a quantile, "logit" or
+  // "softmax" to probabilities, and "margin" to a class alone.
+  const char* link;
+  // What cross-validation reports. Under a name that scikit-learn lacks it is the loss itself.
+  const char* scorer;
+  const char* parameter = "";  // the option that `make` gets
 };
 
+namespace make {
+
 template <class Kind>
-std::unique_ptr<Loss> plain_loss(const Options& /*options*/) {
+std::unique_ptr<Loss> loss(double /*parameter*/) {
   return std::make_unique<Kind>();
 }
 
-inline std::unique_ptr<Loss> kinked_loss(const Slopes& slopes) {
-  return std::make_unique<Kinked>(slopes);
+inline std::unique_ptr<Loss> piecewise_linear(const Slopes& slopes) {
+  return std::make_unique<PiecewiseLinear>(slopes);
 }
 
-inline std::unique_ptr<Loss> quantile_loss(const Options& options) {
-  require(options.quantile > 0 && options.quantile < 1,
-          "quantile must lie strictly between 0 and 1, but it is ", options.quantile);
-  return kinked_loss({{-options.quantile, 1 - options.quantile}});
+inline std::unique_ptr<Loss> quantile(double level) {
+  require(level > 0 && level < 1, "quantile must lie strictly between 0 and 1, but it is ", level);
+  return piecewise_linear({{-level, 1 - level}});
 }
 
-inline std::unique_ptr<Loss> huber_loss(const Options& options) {
-  require(options.delta > 0 && options.delta <= largest_value,
-          "delta must be positive and finite, but it is ", options.delta);
-  return std::make_unique<Rounded>(Slopes{{-options.delta, options.delta}}, 1);
+inline std::unique_ptr<Loss> huber(double delta) {
+  require(delta > 0 && delta <= largest_value, "delta must be positive and finite, but it is ",
+          delta);
+  return std::make_unique<Rounded>(Slopes{{-delta, delta}}, 1);
 }
 
-inline constexpr std::array loss_table{
-    LossEntry{"square", plain_loss<Square>},
-    LossEntry{"logistic", plain_loss<Logistic>},
-    LossEntry{"sqhinge", plain_loss<SquaredHinge>},
-    LossEntry{"sq-hinge", plain_loss<SquaredHinge>},
-    LossEntry{"safe-logistic", plain_loss<SafeLogistic>},
-    LossEntry{"multiclass-logistic", plain_loss<MulticlassLogistic>},
-    LossEntry{"hinge", [](const Options&) { return kinked_loss({{0, 1}, true}); }},
-    LossEntry{"absolute", [](const Options&) { return kinked_loss({{-1, 1}}); }},
-    LossEntry{"quantile", quantile_loss},
-    LossEntry{"huber", huber_loss},
-    LossEntry{"poisson", plain_loss<Poisson>},
-};
+}  // namespace make
 
-inline std::unique_ptr<Loss> make_loss(const Options& options) {
-  const LossEntry& entry = find_by_name(loss_table, "loss", options.loss);
-  require(options.quantile == 0.5 || options.loss == "quantile", "quantile is set, but loss '",
-          options.loss, "' does not use it");
-  require(options.delta == 1 || options.loss == "huber", "delta is set, but loss '", options.loss,
-          "' does not use it");
-  return entry.make(options);
-}
+inline constexpr auto loss_table = std::to_array<LossEntry>({
+    {"square", make::loss<Square>, "identity", "neg_mean_squared_error"},
+    {"logistic", make::loss<Logistic>, "logit", "neg_log_loss"},
+    {"sqhinge", make::loss<SquaredHinge>, "margin", "accuracy"},
+    {"sq-hinge", make::loss<SquaredHinge>, "margin", "accuracy"},
+    {"safe-logistic", make::loss<SafeLogistic>, "margin", "accuracy"},
+    {"multiclass-logistic", make::loss<MulticlassLogistic>, "softmax", "neg_log_loss"},
+    {"hinge", [](double) { return make::piecewise_linear({{0, 1}, true}); }, "margin", "accuracy"},
+    {"absolute", [](double) { return make::piecewise_linear({{-1, 1}}); }, "identity",
+     "neg_mean_absolute_error"},
+    {"quantile", make::quantile, "identity", "neg_mean_pinball_loss", "quantile"},
+    {"huber", make::huber, "identity", "neg_mean_huber_loss", "delta"},
+    {"poisson", make::loss<Poisson>, "log", "neg_mean_poisson_deviance"},
+    {"gamma", make::loss<Gamma>, "log", "neg_mean_gamma_deviance"},
+});
 
 }  // namespace fenchel

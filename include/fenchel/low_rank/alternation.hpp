@@ -96,7 +96,7 @@ class Alternation {
         line.shift(multipliers_of(side, i), smoothing_.width);
         line.evaluate(*smoothing_.loss, &factors[side](i, 0));
         std::copy_n(line.slopes().data(), line.size(), multipliers_of(side, i));
-        return line.kink_gap(*objective_.loss);
+        return line.nonsmooth_gap(*objective_.loss);
       });
     }
     return gap;

@@ -27,14 +27,6 @@ struct Spectrum {
   Symmetric vectors;
 };
 
-// Of two square matrices, with `ops` as in blas::gemm.
-inline Symmetric product(const char* ops, const Symmetric& a, const Symmetric& b) {
-  const Index k = a.rows();
-  Symmetric c(k, k);
-  blas::gemm(ops, k, k, k, 1, a.data(), k, b.data(), k, 0, c.data(), k);
-  return c;
-}
-
 // F' F, for the first `rank` columns of F.
 inline Symmetric column_products(const Context& context, const Matrix& factor, Index rank) {
   Symmetric products = Symmetric::Zero(factor.cols(), factor.cols());
@@ -50,16 +42,15 @@ inline void mix_columns(const Context& context, Matrix& factor, const Symmetric&
   const Index k = mix.rows();
   const Index workers = context.workers_for(double(factor.size() * k) / 16);
   context.for_blocks({0, factor.rows()}, block_rows, workers, [&](Range rows, Index) {
-    const Matrix old = rows_of(factor, rows);
-    blas::gemm("TN", k, rows.size(), k, 1, mix.data(), k, old.data(), old.cols(), 0,
-               &factor(rows.begin, 0), old.cols());
+    View some = rows_of(factor, rows);
+    some.leftCols(k) = blas::product(some.leftCols(k), mix);
   });
 }
 
 // Under two ridges the best factors are the singular vectors of the product, each times the root of
 // its singular value. The largest come first.
 inline void balance_ridges(const Context& context, Factors& factors, Index k, double weight_ratio) {
-  constexpr double faint = 1e-7;  // keeps G invertible when a component has vanished
+  constexpr double jitter = 1e-7;  // keeps G invertible when a component has vanished
   Symmetric left = column_products(context, factors.rows, k);
   Symmetric right = column_products(context, factors.columns, k);
   const double left_size = left.trace();
@@ -67,24 +58,24 @@ inline void balance_ridges(const Context& context, Factors& factors, Index k, do
   if (!(left_size > 1e-290 && right_size > 1e-290)) return;
   left /= left_size;
   right /= right_size;
-  left.diagonal().array() += faint;
-  right.diagonal().array() += faint;
+  left.diagonal().array() += jitter;
+  right.diagonal().array() += jitter;
   if (!blas::potrf(k, left.data(), k)) return;
   const Symmetric root = left.triangularView<Eigen::Lower>();
-  const Spectrum spectrum(product("TN", root, product("NN", right, root)));
+  const Spectrum spectrum(blas::product<Symmetric>(root.transpose(), blas::product(right, root)));
   // The singular values are the roots of these eigenvalues.
   const double scale = std::sqrt(right_size) / std::sqrt(left_size) * std::sqrt(weight_ratio);
   Symmetric for_x(k, k);
   Symmetric for_y(k, k);
   for (Index c = 0; c < k; ++c) {
-    const double singular = std::sqrt(std::max(spectrum.values[k - 1 - c], faint * faint));
+    const double singular = std::sqrt(std::max(spectrum.values[k - 1 - c], jitter * jitter));
     const double size = std::sqrt(scale * singular);
     for_x.col(c) = size * spectrum.vectors.col(k - 1 - c);
     for_y.col(c) = 1 / size * spectrum.vectors.col(k - 1 - c);
     blas::divide_left("T", k, root.data(), k, &for_x(0, c));
   }
   mix_columns(context, factors.rows, for_x);
-  mix_columns(context, factors.columns, product("NN", root, for_y));
+  mix_columns(context, factors.columns, blas::product<Symmetric>(root, for_y));
 }
 
 // Under any other penalties G is diagonal, which keeps zeros and signs.

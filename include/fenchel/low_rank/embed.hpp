@@ -26,7 +26,7 @@ inline void embed(LineSolver& line, const Loss& loss, const Term& term, double* 
     line.shift(multipliers.data(), width);
     converge(line, {*loss.smoothed(width, 1e-3), term}, x);
     multipliers = line.slopes();
-    if (line.kink_gap(loss) <= 1e-11 * null_loss) return;
+    if (line.nonsmooth_gap(loss) <= 1e-11 * null_loss) return;
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "fenchel/low_rank/alternation.hpp"
 #include "fenchel/low_rank/nuclear_gap.hpp"
-#include "fenchel/low_rank/pace.hpp"
+#include "fenchel/low_rank/relaxation.hpp"
 
 namespace fenchel::low_rank {
 
@@ -88,11 +88,11 @@ class Fit {
     for (double value = state_.value(); can_go_on() && most_sweeps-- > 0;) {
       // A slow mode may hide behind a faster one, hence the margin. The last sweep is a plain one,
       // which leaves X the best for its Y.
-      const bool is_last = pace_.remaining() <= slack(tol / 30);
-      state_.sweep(objective_.terms, is_last ? 1 : pace_.relaxation(), is_last);
+      const bool is_last = relaxation_.remaining() <= slack(tol / 30);
+      state_.sweep(objective_.terms, is_last ? 1 : relaxation_.relaxation(), is_last);
       const double before = std::exchange(value, record());
       if (is_last && before - value <= slack(std::max(tol, 1e-14))) return true;
-      pace_.record(before - value);
+      relaxation_.record(before - value);
     }
     return false;
   }
@@ -130,7 +130,7 @@ class Fit {
     factors[side].col(last) = std::sqrt(wanted * std::sqrt(weight_ratio)) * dual().pull_direction();
     factors[other(side)].col(last).setZero();
     state_.update(other(side), objective_.terms[other(side)], 1, true);
-    pace_ = {};
+    relaxation_ = {};
     return true;
   }
 
@@ -180,7 +180,7 @@ class Fit {
   const LowRankOptions& options_;
   Alternation state_;
   double null_value_;
-  Pace pace_;
+  RelaxationEstimate relaxation_;
   Factors best_;
   double best_value_ = infinity;
   std::optional<DualPoint> dual_;  // at the best point

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "fenchel/core/context.hpp"
-#include "fenchel/data/dense_kernels.hpp"
 #include "fenchel/low_rank/objective.hpp"
+#include "fenchel/matrix/local/dense_kernels.hpp"
 
 namespace fenchel::low_rank {
 

@@ -27,7 +27,7 @@ class LineSolver {
         trial_(padded(rank)) {}
 
   // The targets start as the line's entries.
-  void load(const Design& lines, Index i, const Matrix& fixed) {
+  void load(const Lines& lines, Index i, const Matrix& fixed) {
     line_ = lines.stored_line(i, buffer_);
     targets_ = line_.values;
     design_.gather(line_, fixed);
@@ -61,9 +61,9 @@ class LineSolver {
     return flat(array(term)).sum();
   }
 
-  // How far the last slopes, of a rounded loss, are from being slopes of `kinked` itself.
-  double kink_gap(const Loss& kinked) {
-    kinked.fenchel_young(entries(), scores(), slopes(), array(term));
+  // How far the last slopes, of a rounded loss, are from being slopes of `nonsmooth` itself.
+  double nonsmooth_gap(const Loss& nonsmooth) {
+    nonsmooth.fenchel_young(entries(), scores(), slopes(), array(term));
     return flat(array(term)).sum();
   }
 
@@ -138,10 +138,10 @@ class LineSolver {
   // follows without another product. That would cancel if little of the loss were left.
   double take_whole(const StepRule& rule, double* x, double value, double promise) {
     const double length = rule.relaxation;
-    const double bend = promise + rule.term.l2 / 2 * newton_.step.squaredNorm();
+    const double dHd = promise + rule.term.l2 / 2 * newton_.step.squaredNorm();
     const double penalty = place_trial(rule.term, x, length);
     std::copy_n(trial_.data(), rank_, x);
-    return value - length * (1 - length / 2) * bend - penalty;
+    return value - length * (1 - length / 2) * dHd - penalty;
   }
 
   // Returns the penalty there. Going beyond the step changes neither its zeros nor its signs.
@@ -170,7 +170,7 @@ class LineSolver {
 
 // The sum of job(solver, i) over the lines, each loaded against the factor `fixed`. Lines go to
 // whichever worker is free, but are added up in order, so the thread count changes nothing.
-inline double sum_over_lines(const Context& context, const Design& lines, const Matrix& fixed,
+inline double sum_over_lines(const Context& context, const Lines& lines, const Matrix& fixed,
                              Index rank, const std::function<double(LineSolver&, Index)>& job) {
   const Index count = lines.shape().lines();
   const double cost = double(lines.shape().entries + 20 * count) * double(20 + 4 * rank);

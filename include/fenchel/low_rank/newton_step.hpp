@@ -70,9 +70,9 @@ class NewtonStep {
     for (int round = 1;; ++round) {
       model.design.multiply_by_gram(model.curvatures, direction_.data(), product_.data());
       product_ += model.term.l2 * direction_;
-      const double bend = product_.dot(direction_);
-      if (!(bend > 0)) return;
-      const double length = residual / bend;
+      const double dHd = product_.dot(direction_);
+      if (!(dHd > 0)) return;
+      const double length = residual / dHd;
       step += length * direction_;
       gained += length * residual;
       gradient += length * product_;

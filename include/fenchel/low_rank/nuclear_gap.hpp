@@ -54,7 +54,7 @@ class DualPoint {
 
  private:
   // Divided by their Frobenius norm, `unit_`.
-  std::unique_ptr<Design> slopes(const Factors& factors, const Vector& multipliers, Index count) {
+  std::unique_ptr<Lines> slopes(const Factors& factors, const Vector& multipliers, Index count) {
     SparseArrays arrays;
     allocate(scores_, count, 1);
     allocate(arrays.values, count, 1);
@@ -116,7 +116,7 @@ class DualPoint {
   }
 
   const Context& context_;
-  const Design& lines_;
+  const Lines& lines_;
   const Objective& objective_;
   double stiffness_;  // about the curvature of the loss along a component
   double penalty_;
@@ -124,7 +124,7 @@ class DualPoint {
   double loss_ = 0;
   double unit_ = 1;
   Vector scores_;
-  std::unique_ptr<Design> U_;
+  std::unique_ptr<Lines> U_;
   double allowed_;
   SpectralNorm norm_;
   double estimated_;

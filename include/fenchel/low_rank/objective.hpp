@@ -92,7 +92,8 @@ class Objective {
   using Made = std::unique_ptr<Loss>;
   static constexpr std::array losses{
       Named{"square", []() -> Made { return std::make_unique<Square>(); }},
-      Named{"absolute", []() -> Made { return std::make_unique<Kinked>(Slopes{{-1, 1}}); }},
+      Named{"absolute",
+            []() -> Made { return std::make_unique<PiecewiseLinear>(Slopes{{-1, 1}}); }},
       Named{"logistic", []() -> Made { return std::make_unique<Logistic>(); }},
   };
 

@@ -10,8 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/data/extract.hpp"
-#include "fenchel/data/validate.hpp"
+#include "fenchel/matrix/local/views.hpp"
 
 namespace fenchel::low_rank {
 
@@ -27,7 +26,7 @@ struct BySide {
 
 inline constexpr std::array both_sides{Order::rows, Order::columns};
 
-inline Range entries_of(const Design& lines, Index line) {
+inline Range entries_of(const Lines& lines, Index line) {
   return {lines.entries_before(line), lines.entries_before(line + 1)};
 }
 
@@ -35,7 +34,7 @@ class Observed {
  public:
   // Borrows A where it can serve as it is. If `binary`, 0 and 1 are read as -1 and +1.
   // Without `needs_columns`, only the rows may be read.
-  Observed(const Context& context, const Design& A, bool binary, bool needs_columns = true)
+  Observed(const Context& context, const Lines& A, bool binary, bool needs_columns = true)
       : binary_(binary) {
     const Order stored = A.shape().order;
     const Survey found = survey(context, A);
@@ -47,12 +46,12 @@ class Observed {
     turn(context, stored);
     if (found.ascending) return;
     // Turning sorts each line, and so brings the repeats of a cell together.
-    const Design& sorted = *lines_[other(stored)];
+    const Lines& sorted = *lines_[other(stored)];
     if (!sorted.check_indices({0, sorted.shape().lines()})) throw DuplicateEntries();
     turn(context, other(stored));
   }
 
-  const Design& operator[](Order side) const { return *lines_[side]; }
+  const Lines& operator[](Order side) const { return *lines_[side]; }
   Index lines(Order side) const { return lines_[side]->shape().lines(); }
   Index count() const { return lines_.rows->entries_before(lines(Order::rows)); }
   double density() const {
@@ -67,7 +66,7 @@ class Observed {
     bool has_negative_label = false;
   };
 
-  Survey survey(const Context& context, const Design& A) const {
+  Survey survey(const Context& context, const Lines& A) const {
     A.check_offsets();
     std::vector<Survey> parts(A.workers(context, 1, 0));
     A.for_line_blocks(context, std::ssize(parts), 1 << 12, [&](Range lines, Index worker) {
@@ -110,7 +109,7 @@ class Observed {
     }
   }
 
-  std::unique_ptr<Design> compressed(const Context& context, const Design& A) const {
+  std::unique_ptr<Lines> compressed(const Context& context, const Lines& A) const {
     const auto for_each_line = [&](const auto& visit) {
       A.for_line_blocks(context, A.workers(context, 1, 0), 1 << 14, [&](Range lines, Index) {
         LineBuffer buffer;
@@ -137,14 +136,14 @@ class Observed {
   }
 
   void turn(const Context& context, Order from) {
-    const Design& A = *lines_[from];
+    const Lines& A = *lines_[from];
     owned_[other(from)] = reoriented(context, A, all_indices(A.rows()), all_indices(A.cols()));
     lines_[other(from)] = owned_[other(from)].get();
   }
 
   bool binary_;
-  BySide<std::unique_ptr<Design>> owned_;
-  BySide<const Design*> lines_{};
+  BySide<std::unique_ptr<Lines>> owned_;
+  BySide<const Lines*> lines_{};
 };
 
 }  // namespace fenchel::low_rank

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "fenchel/core/random.hpp"
-#include "fenchel/data/outer_products.hpp"
 #include "fenchel/low_rank/balance.hpp"
+#include "fenchel/matrix/local/views.hpp"
 
 namespace fenchel::low_rank {
 
@@ -40,7 +40,7 @@ class SpectralNorm {
   // U' `known` spans the singular vectors whose values cluster near `target`, which Lanczos's
   // method would be slow to tell apart. It searches the rest, until it knows how far they are from
   // target.
-  SpectralNorm(const Context& context, const Design& U, const Matrix& known, double target,
+  SpectralNorm(const Context& context, const Lines& U, const Matrix& known, double target,
                std::uint64_t seed)
       : context_(context), U_(U), side_(U.shape().line_length()) {
     const Matrix images = sum_lines(side_, known.cols(), [&](Range lines, Matrix& part) {
@@ -79,7 +79,7 @@ class SpectralNorm {
     double pairs = 0;
     for (Index i = 0; i < U_.shape().lines(); ++i) pairs += std::pow(entries_of(U_, i).size(), 2);
     const double cells = double(side_) * double(side_);
-    return (stays_sparse(U_.shape()) ? pairs / 2 : cells * double(U_.shape().lines()) / 32) +
+    return (U_.shape().stays_sparse() ? pairs / 2 : cells * double(U_.shape().lines()) / 32) +
            cells * (double(side_) / 48 + 10);
   }
 
@@ -177,12 +177,12 @@ class SpectralNorm {
     const Index lines = U_.shape().lines();
     const WeightedLines all{all_indices(lines), std::vector<double>(lines, 1)};
     const Order kind = U_.shape().order;
-    if (stays_sparse(U_.shape())) return sparse_outer_products(context_, U_, kind, all, side_);
+    if (U_.shape().stays_sparse()) return sparse_outer_products(context_, U_, kind, all, side_);
     return dense_outer_products<double>(context_, U_, kind, all, side_, [](Index, auto) {});
   }
 
   const Context& context_;
-  const Design& U_;
+  const Lines& U_;
   Index side_;
 };
 

@@ -13,7 +13,7 @@ namespace fenchel::optimize {
 
 // Gives values as changes from the point that the step began at. Where rounding hides the change,
 // the trapezoid rule finds it from the gradients, so the line search works to their precision.
-class OwnSmoothPart : public SmoothPart {
+class OwnSmoothPart : public detail::SmoothPart {
  public:
   OwnSmoothPart(Oracle& oracle, Point start) : oracle_(oracle) { trial_.point = std::move(start); }
 
@@ -92,14 +92,14 @@ class Descent : public Method {
 
  private:
   double mapping_size(const Point& at, double curvature) const {
-    const Model next = proximal_step(oracle_.penalty, {curvature}, at.x, at.gradient);
+    const Model next = detail::proximal_step(oracle_.penalty, {curvature}, at.x, at.gradient);
     // A step too short to change x is no sign of a minimum.
     return curvature * (max_norm(next - at.x) + oracle_.settings.precision * max_norm(at.x));
   }
 
   Oracle& oracle_;
   OwnSmoothPart smooth_;
-  ProximalGradient solver_;
+  detail::ProximalGradient solver_;
   bool is_untested_ = oracle_.settings.lipschitz.has_value();
 };
 

@@ -31,7 +31,7 @@ class Subgradient : public Method {
       return true;
     }
     if (square > 0) curvature_ = square / (total_ - (record_ - drop_));
-    point_ = oracle_.at(proximal_step(oracle_.penalty, {curvature_}, point_.x, direction_));
+    point_ = oracle_.at(detail::proximal_step(oracle_.penalty, {curvature_}, point_.x, direction_));
     total_ = oracle_.total(point_);
     if (total_ < best_total_) {
       best_ = point_;

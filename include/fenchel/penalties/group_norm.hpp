@@ -111,8 +111,8 @@ class GroupNorm final : public NormPenalty {
 
  private:
   // In the units of the norm, t = a r / (m r + weight), where r is the norm of t itself.
-  template <class Entry, class Curvature>
-  void shrink(Index g, Entry entry, Curvature curvature) const {
+  template <class Entry, class HessianChooser>
+  void shrink(Index g, Entry entry, HessianChooser curvature) const {
     const Indices& members = groups_[g];
     const Index size = std::ssize(members);
     const double weight = weights_[g];

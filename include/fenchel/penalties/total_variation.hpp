@@ -21,8 +21,8 @@ class TotalVariation {
       : weight_(weight), l1_(l1), knots_(2 * size + 2), lowest_(size), highest_(size) {}
 
   // `linear` is c on entry and t on return; `curvature(j)` is a[j], and positive.
-  template <class Linear, class Curvature>
-  void solve(Linear linear, Curvature curvature) {
+  template <class Linear, class HessianChooser>
+  void solve(Linear linear, HessianChooser curvature) {
     const Index size = std::ssize(lowest_);
     front_ = back_ = size + 1;
     jump_at_zero_ = 0;

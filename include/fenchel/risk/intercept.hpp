@@ -6,7 +6,7 @@
 
 #include "fenchel/risk/sums.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A first guess for coefficients of zero. It is exact for most losses if there is no offset.
 inline RowVector guess_intercept(const Risk& risk) {
@@ -69,4 +69,4 @@ inline Evaluation with_best_intercept(const Risk& risk, Model& model) {
   return at;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

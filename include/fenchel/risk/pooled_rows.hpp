@@ -8,11 +8,10 @@
 #include <optional>
 #include <utility>
 
-#include "fenchel/data/columns.hpp"
-#include "fenchel/data/outer_products.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/risk.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class PooledRows {
  public:
@@ -47,7 +46,7 @@ class PooledRows {
       offsets_[kept_ + 2] = 1e30;  // it only holds weight
     }
     Matrix means(all.p(), 2);
-    run(all.context, all.X, {2, nullptr, means.data(), [&](Range rows, View block, Index) {
+    all.X.pass(all.context, {2, nullptr, means.data(), [&](Range rows, View block, Index) {
                                for (Index i = rows.begin; i < rows.end; ++i) {
                                  const Index row = row_of(i);
                                  if (row == kept_ || row == kept_ + 1)
@@ -55,8 +54,9 @@ class PooledRows {
                                        all.samples.weights()[i] / weights_[row];
                                }
                              }});
-    X_ = stacked(all, kept, means);
-    X_->inherit_spare(all.X.shape().spare_bytes() / 2);
+    auto lines = stacked(all, kept, means);
+    lines->inherit_spare(all.X.shape().spare_bytes() / 2);
+    X_ = std::make_unique<Local>(std::move(lines));
     samples_.emplace(all.loss, X_->rows(), Values(targets_), Values(weights_), Values(offsets_));
     risk_.emplace(context, *X_, *samples_, all.has_intercept);
   }
@@ -66,10 +66,10 @@ class PooledRows {
   const Matrix& slopes() const { return slopes_; }
 
  private:
-  std::unique_ptr<Design> stacked(const Risk& all, const Indices& kept, const Matrix& means) const {
+  std::unique_ptr<Lines> stacked(const Risk& all, const Indices& kept, const Matrix& means) const {
     const Index p = all.p();
     const auto for_kept = [&](auto visit) {
-      read_lines(all.context, all.X, Order::rows, {kept, {}}, [&](const LineReader& read) {
+      read_lines(all.context, *all.X.lines(), Order::rows, {kept, {}}, [&](const LineReader& read) {
         LineBuffer buffer;
         for (Index row = read.part().begin; row < read.part().end; ++row)
           visit(row, read(row, buffer));
@@ -111,4 +111,4 @@ class PooledRows {
   std::optional<Risk> risk_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -8,13 +8,11 @@
 
 #include "fenchel/core/compensated.hpp"
 #include "fenchel/core/model.hpp"
-#include "fenchel/curvature/costs.hpp"
-#include "fenchel/data/moments.hpp"
-#include "fenchel/data/sweep.hpp"
-#include "fenchel/data/validate.hpp"
+#include "fenchel/matrix/costs.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/samples.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 struct Evaluation {
   double excess = 0;  // the risk less its floor
@@ -46,70 +44,76 @@ class Risk {
   }
 
   Index n() const { return X.rows(); }
-  // The length of an array over the samples: less than n where a team shares them.
+  // The length of an array over the samples: less than n where processes share them.
   Index held_rows() const { return samples.size(); }
   Index p() const { return X.cols(); }
   Index k() const { return samples.outputs(); }
   // All that has been counted in this context, in the units of `cost`.
-  double work() const { return cost::so_far(context, X.shape(), k()); }
+  double work() const { return context.work() + passes() * pass_cost(); }
+  double passes() const { return context.reads() / double(std::max<Index>(X.shape().entries, 1)); }
+  double pass_cost() const { return cost::pass(X.shape(), k()); }
   Model zero_model() const { return {p(), k()}; }
 
   // One read of X. Each block starts as X w + b, or as 0 without a model. If `adjoint` is given it
   // becomes [X 1]' S times what `visit` leaves in the blocks, where S holds the weights.
   double pass(const Model* model, Model* adjoint, const Visit& visit) const {
-    struct alignas(64) Sums {
-      Compensated total;
-      std::vector<Compensated> columns;
+    // The sum of each column of the blocks, and last that of `visit`.
+    struct Sums {
+      std::vector<Compensated> values;
       Matrix buffer;
+      void operator+=(const Sums& other) {
+        for (std::size_t c = 0; c < values.size(); ++c) values[c] += other.values[c];
+      }
     };
-    std::vector<Sums> sums(context.threads());
-    for (Sums& sum : sums) sum.columns.resize(k());
+    PerWorker<Sums> sums(context.threads(),
+                         [&] { return Sums{std::vector<Compensated>(k() + 1), {}}; });
     if (adjoint && (adjoint->empty() || adjoint->features() != p())) *adjoint = zero_model();
     const auto on_block = [&](Range rows, View block, Index worker) {
       if (model && has_intercept) add_to_rows(block, model->intercept().data());
-      sums[worker].total += visit(rows, samples.targets(rows, sums[worker].buffer), block);
+      sums[worker].values[k()] += visit(rows, samples.targets(rows, sums[worker].buffer), block);
       if (!adjoint) return;
       samples.weights().scale(block, rows.begin);
       if (!has_intercept) return;
       const RowVector columns = column_sums(read(block));
-      for (Index c = 0; c < k(); ++c) sums[worker].columns[c] += columns[c];
+      for (Index c = 0; c < k(); ++c) sums[worker].values[c] += columns[c];
     };
     const bool multiplies = model && (flat(model->coef()) != 0).any();
-    run(context, X,
-        {k(), multiplies ? model->coef().data() : nullptr,
-         adjoint ? adjoint->coef().data() : nullptr, on_block,
-         samples.weights().is_uniform() ? nullptr : samples.weights().data()});
-    for (Index worker = 1; worker < context.threads(); ++worker) {
-      sums[0].total += sums[worker].total;
-      for (Index c = 0; c < k(); ++c) sums[0].columns[c] += sums[worker].columns[c];
-    }
-    RowVector all(k() + 1);
-    for (Index c = 0; c < k(); ++c) all[c] = sums[0].columns[c].value();
-    all[k()] = sums[0].total.value();
-    add_up(samples.team(), all);
+    X.pass(context, {k(), multiplies ? model->coef().data() : nullptr,
+                     adjoint ? adjoint->coef().data() : nullptr, on_block,
+                     samples.weights().is_uniform() ? nullptr : samples.weights().data()});
+    const Sums both = sums.total();
+    RowVector all =
+        RowVector::NullaryExpr(k() + 1, [&](Index c) { return both.values[c].value(); });
+    allreduce(samples.communicator(), all);
     if (adjoint) adjoint->intercept() = all.head(k());
     return all[k()];
   }
 
   // Goes through the samples without X. The block is scratch space.
-  double for_samples(const Visit& visit) const { return total(samples.team(), for_held(visit)); }
+  double for_samples(const Visit& visit) const {
+    return total(samples.communicator(), for_held(visit));
+  }
 
-  // The same for the rows held here, without a word to the team.
+  // The same for the rows held here, without a message to any other process.
   double for_held(const Visit& visit) const {
-    struct alignas(64) Sums {
+    struct Sum {
       Compensated total;
       Matrix buffer;
       Matrix block;
+      void operator+=(const Sum& other) { total += other.total; }
     };
-    std::vector<Sums> sums(context.threads());
+    PerWorker<Sum> sums(context.threads(), [] { return Sum(); });
     for_row_blocks(context, held_rows(), k(), [&](Range rows, Index worker) {
-      Sums& own = sums[worker];
+      Sum& own = sums[worker];
       own.block.resize(rows.size(), k());
       own.total += visit(rows, samples.targets(rows, own.buffer), view(own.block));
     });
-    Compensated total;
-    for (const Sums& sum : sums) total += sum.total;
-    return total.value();
+    return sums.total().total.value();
+  }
+
+  // These values of each process that holds samples.
+  std::vector<double> allgather(const std::vector<double>& own) const {
+    return fenchel::allgather(samples.communicator(), own);
   }
 
   // The value and the gradient in one read. Given `dual`, that stands in the gradient for the
@@ -151,6 +155,18 @@ class Risk {
     });
   }
 
+  // The Hessian at the point whose slopes are u, plus a ridge, times a direction.
+  Model hessian_times(const Matrix& u, const PerItem& ridge, Model direction) const {
+    Model product;
+    pass(&direction, &product, [&](Range rows, ConstView y, View block) {
+      loss.apply_curvature(y, rows_of(u, rows), block);
+      return 0.0;
+    });
+    ridge.scale(direction.coef());
+    product.coef() += direction.coef();
+    return product;
+  }
+
   // The diagonal curvature of each sample for a Newton step.
   void model_curvature(const Evaluation& at, Matrix& h) const {
     allocate(h, held_rows(), k());
@@ -170,28 +186,25 @@ class Risk {
 
   // Statistics of X, each computed when it is first asked for.
   const Moments& moments() const {
-    if (!statistics_->moments) statistics_->moments = column_moments(context, X, samples.weights());
+    if (!statistics_->moments) statistics_->moments = X.moments(context, samples.weights());
     return *statistics_->moments;
   }
+  bool knows_moments() const { return statistics_->moments.has_value(); }
+  // The squared norms of the stored lines, if checking X gives them; otherwise empty.
   const Vector& line_squares() const {
-    if (!statistics_->line_squares) statistics_->line_squares = validate_lines(context, X);
+    if (!statistics_->line_squares) statistics_->line_squares = X.validate(context);
     return *statistics_->line_squares;
   }
-  bool knows_moments() const { return statistics_->moments.has_value(); }
 
   // Refuses an X that is malformed or not finite, with a pass that most fits need anyway.
   void validate() const {
-    if (const Remote* remote = X.remote()) {
-      remote->validate(context);
-      for (Index j = 0; j < p(); ++j) {
-        require(std::abs(moments().mean[j]) + std::sqrt(moments().variance[j]) <= largest_value,
-                "X contains NaN, infinity or a value too large to square in column ", j);
-      }
-    } else if (X.shape().sparse) {
-      line_squares();
-    } else if (!(moments().mean.array().abs() + moments().variance.array().sqrt() < 1e130).all()) {
-      require_finite_lines(X, {0, X.shape().lines()});
-    }
+    if (line_squares().size() > 0) return;
+    const Eigen::ArrayXd sizes = moments().mean.array().abs() + moments().variance.array().sqrt();
+    if ((sizes < 1e130).all()) return;
+    if (X.lines()) return require_finite_lines(*X.lines(), {0, X.shape().lines()});
+    for (Index j = 0; j < p(); ++j)
+      require(sizes[j] <= largest_value,
+              "X contains NaN, infinity or a value too large to square in column ", j);
   }
 
   const Context& context;
@@ -213,4 +226,4 @@ class Risk {
   std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

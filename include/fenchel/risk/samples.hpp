@@ -7,57 +7,27 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/core/errors.hpp"
-#include "fenchel/core/team.hpp"
-#include "fenchel/core/types.hpp"
+#include "fenchel/core/communicator.hpp"
+#include "fenchel/core/values.hpp"
 #include "fenchel/losses/loss.hpp"
 
-namespace fenchel {
-
-// A borrowed row-major array: a vector, or a matrix with one column per output.
-struct Values {
-  std::span<const double> values;
-  Index columns = 1;
-
-  Values() = default;
-  template <class Contiguous>
-    requires requires(const Contiguous& c) { std::span<const double>(c.data(), c.size()); }
-  Values(const Contiguous& all, Index columns = 1)
-      : values(all.data(), all.size()), columns(columns) {
-    if constexpr (requires { all.innerStride(); }) {  // an Eigen vector or matrix knows its shape
-      const bool is_packed = Contiguous::IsVectorAtCompileTime
-                                 ? all.innerStride() == 1
-                                 : (all.rows() < 2 || all.rowStride() == all.cols()) &&
-                                       (all.cols() < 2 || all.colStride() == 1);
-      require(is_packed,
-              "an array must be contiguous, and a matrix row-major: copy it to a fenchel::Matrix");
-      if (!Contiguous::IsVectorAtCompileTime && columns == 1) this->columns = all.cols();
-    }
-    require(this->columns > 0 && std::ssize(values) % this->columns == 0, "an array of ",
-            values.size(), " numbers cannot have ", this->columns, " columns");
-  }
-
-  bool given() const { return values.data() != nullptr; }
-  Index rows() const { return std::ssize(values) / columns; }
-  ConstView block(Range rows) const {
-    return {values.data() + rows.begin * columns, rows.size(), columns};
-  }
-};
+namespace fenchel::detail {
 
 class Samples {
  public:
   static constexpr Index max_classes = 20000;
 
-  // With a `team`, these are the n samples of one member, and all members make theirs together.
+  // With a `comm`, these are the n samples of one member, and all members make theirs together.
   Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset,
-          const Team* team = nullptr)
-      : loss(loss), team_(team), n_(n), k_(y.columns), y_(y), offset_(offset) {
+          const Communicator* comm = nullptr)
+      : loss(loss), comm_(comm), n_(n), k_(y.columns), y_(y), offset_(offset) {
     require_rows("y", y);
     read_weights(weights);
     if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
-    if (loss.traits.target == Target::class_or_rest || loss.traits.target == Target::classes) {
-      read_classes();
-    }
+    for (Index e = 0; e < std::ssize(y.values) && loss.traits.target == Target::positive; ++e)
+      require(y.values[e] > 0, "y must be positive for this loss, but row ", e / k_, " has ",
+              y.values[e]);
+    if (loss.traits.classifies()) read_classes();
     if (!offset.given()) return;
     require_rows("offset", offset);
     require(offset.columns == 1 || offset.columns == k_, "offset has ", offset.columns,
@@ -67,7 +37,7 @@ class Samples {
   // The same samples under another loss of the same kind of target, and other offsets.
   Samples(const Samples& other, const Loss& loss, const Values& offset)
       : loss(loss),
-        team_(other.team_),
+        comm_(other.comm_),
         n_(other.n_),
         k_(other.k_),
         y_(other.y_),
@@ -81,7 +51,7 @@ class Samples {
   // One output of other samples. Fills in and borrows `targets`, and `offsets` if there are any.
   Samples(const Samples& other, Index output, Vector& targets, Vector& offsets)
       : loss(other.loss),
-        team_(other.team_),
+        comm_(other.comm_),
         n_(other.n_),
         k_(1),
         y_(targets),
@@ -97,10 +67,10 @@ class Samples {
     }
   }
 
-  const Team* team() const { return team_; }
+  const Communicator* communicator() const { return comm_; }
   Index size() const { return n_; }
   Index outputs() const { return k_; }
-  // They sum to 1, over the whole team.
+  // They sum to 1, over all processes.
   const PerItem& weights() const { return weights_; }
   double total_weight() const { return total_weight_; }
   // Sorted; empty for regression.
@@ -161,7 +131,7 @@ class Samples {
   }
 
   void read_weights(const Values& weights) {
-    total_weight_ = total(team_, double(n_));
+    total_weight_ = total(comm_, double(n_));
     weights_ = 1 / total_weight_;
     if (!weights.given()) return;
     require(weights.columns == 1, "sample_weight must be a vector");
@@ -169,9 +139,9 @@ class Samples {
     require_non_negative("sample_weight", weights.values);
     // A copy, since the order of a vectorised sum depends on where the caller's array begins.
     Vector given = flat(weights.block({0, n_}));
-    total_weight_ = total(team_, given.sum());
+    total_weight_ = total(comm_, given.sum());
     require(total_weight_ > 0, "sample_weight is zero for every row");
-    has_zero_weights_ = total(team_, given.minCoeff() == 0 ? 1 : 0) > 0;
+    has_zero_weights_ = total(comm_, given.minCoeff() == 0 ? 1 : 0) > 0;
     given /= total_weight_;
     weights_ = PerItem(std::move(given));
   }
@@ -180,11 +150,8 @@ class Samples {
     require(y_.columns == 1, "y must be a vector of class labels for this loss, but it has ",
             y_.columns, " columns");
     const auto y = flat(y_.block({0, n_}));
-    classes_ = {y.minCoeff(), y.maxCoeff()};
-    if (team_) {
-      const auto [least, most] = std::ranges::minmax(team_->join(classes_));
-      classes_ = {least, most};
-    }
+    const auto [least, most] = std::ranges::minmax(allgather(comm_, {y.minCoeff(), y.maxCoeff()}));
+    classes_ = {least, most};
     require(classes_[0] < classes_[1],
             "y has a single class; this loss needs at least two classes");
     codes_.resize(n_);
@@ -193,13 +160,13 @@ class Samples {
       codes_[i] = y[i] == classes_[1];
       others += int(y[i] > classes_[0]) & int(y[i] < classes_[1]);
     }
-    if (total(team_, double(others)) > 0) read_many_classes();
+    if (total(comm_, double(others)) > 0) read_many_classes();
     const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
     k_ = one_output ? 1 : std::ssize(classes_);
     if (!has_zero_weights_) return;
     Eigen::ArrayXd class_weights = Eigen::ArrayXd::Zero(std::ssize(classes_));
     for (Index i = 0; i < n_; ++i) class_weights[codes_[i]] += weights_[i];
-    add_up(team_, class_weights);
+    allreduce(comm_, class_weights);
     require(
         (class_weights > 0).count() > 1,
         "sample_weight leaves a single class of y with any weight; this loss needs two classes");
@@ -216,8 +183,8 @@ class Samples {
 
   void read_many_classes() {
     add_classes(y_.values);
-    if (team_) add_classes(team_->join(classes_));
-    const auto all_rows = Index(total(team_, double(n_)));
+    if (comm_) add_classes(comm_->allgather(classes_));
+    const auto all_rows = Index(total(comm_, double(n_)));
     const bool are_whole =
         std::ranges::all_of(classes_, [](double y) { return y == std::floor(y); });
     require(std::ssize(classes_) <= std::max<Index>(all_rows / 2, 10) || are_whole, "y has ",
@@ -232,7 +199,7 @@ class Samples {
   const Loss& loss;
 
  private:
-  const Team* team_;
+  const Communicator* comm_;
   Index n_;
   Index k_;
   Values y_;
@@ -244,4 +211,4 @@ class Samples {
   Indices codes_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "fenchel/risk/column_subset.hpp"
-#include "fenchel/risk/sums.hpp"
+#include "fenchel/risk/sizes.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A margin at which a row's loss is far below the rounding of the others'.
 inline constexpr double vanishing_margin = 50;
@@ -48,7 +48,7 @@ class SeparatingColumns {
   SeparatingColumns(const Risk& risk, const Indices& free, const PerItem& lower,
                     const PerItem& upper)
       : risk_(risk), free_(free) {
-    if (!risk.loss.traits.has_asymptote || free.empty() || !risk.X.has_parts()) return;
+    if (!risk.loss.traits.has_asymptote || free.empty() || !risk.X.shows_entries()) return;
     const ColumnSubset columns(risk, free);
     Matrix signs(risk.held_rows(), risk.k());
     risk.for_held([&](Range rows, ConstView y, View) {
@@ -148,8 +148,7 @@ class SeparatingColumns {
                                           std::abs(moves(i, c)));
       }
     }
-    const Team* team = risk_.samples.team();
-    return team ? std::ranges::max(team->join({&distance, 1})) : distance;
+    return std::ranges::max(risk_.allgather({distance}));
   }
 
   const Risk& risk_;
@@ -157,4 +156,4 @@ class SeparatingColumns {
   std::vector<Model> rounds_;  // directions, on the free features
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

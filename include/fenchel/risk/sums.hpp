@@ -1,15 +1,14 @@
-// Sums over the samples for each output, and the sizes of their terms, which set their rounding.
+// Sums over the samples for each output.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
-#include "fenchel/data/absolute_products.hpp"
-#include "fenchel/data/dense.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/risk.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The weighted column sums of what `fill` puts in each block.
 inline RowVector weighted_means(const Risk& risk,
@@ -64,41 +63,9 @@ inline RowVector curvature_by_output(const Risk& risk, const Matrix& u) {
   });
 }
 
-// |X|' S |u|, beside the weighted sums of |u|: the scale of the rounding in [X 1]' S u. Where the
-// entries of X are out of reach, the product of the two norms takes its place.
-inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
-  Model sums = risk.zero_model();
-  sums.intercept() = absolute_means(risk, u);
-  if (risk.p() == 0) return sums;
-  if (!risk.X.has_parts()) {
-    const RowVector sizes = root_mean_squares(risk, u);
-    for (Index j = 0; j < risk.p(); ++j)
-      sums.coef().row(j) = std::sqrt(risk.moments().spread(j, false)) * sizes;
-    return sums;
-  }
-  Matrix size = u.cwiseAbs();
-  risk.samples.weights().scale(view(size));
-  risk.X.for_parts([&](const Design& part, Range held) {
-    add_absolute_product(risk.context, part, true, &size(held.begin, 0), risk.k(),
-                         sums.coef().data());
-  });
-  add_up(risk.samples.team(), sums.coef());
-  return sums;
-}
-
-// |X| |w|, for an X whose entries can be read.
-inline Matrix absolute_scores(const Risk& risk, ConstView w) {
-  const Matrix size = w.cwiseAbs();
-  Matrix sums = zeros(risk.held_rows(), w.cols());
-  risk.X.for_parts([&](const Design& part, Range held) {
-    add_absolute_product(risk.context, part, false, size.data(), w.cols(), &sums(held.begin, 0));
-  });
-  return sums;
-}
-
 // The share of its terms' size under which a sum of n terms counts as zero. It has to stay at the
 // level of rounding: a residual that is merely small can hide a large error along columns that
 // are nearly dependent.
 inline double rounding_level(Index n) { return 1e-14 * std::max(1.0, std::sqrt(double(n) / 1e4)); }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -12,7 +12,7 @@
 
 #include "fenchel/risk/sums.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Winsorised {
  public:
@@ -73,7 +73,7 @@ class Winsorised {
     const PerItem& weights = risk.samples.weights();
     const Vector given = Vector::NullaryExpr(risk.held_rows(), [&](Index i) { return weights[i]; });
     samples_.emplace(risk.loss, risk.held_rows(), Values(targets_, risk.k()), Values(given),
-                     Values(), risk.samples.team());
+                     Values(), risk.samples.communicator());
     risk_.emplace(risk.with(risk.context, *samples_));
   }
 
@@ -94,7 +94,7 @@ class Winsorised {
       if (risk.samples.weights()[i] > 0)
         values.push_back(y[output] - risk.samples.offset(i, output));
     }
-    if (const Team* team = risk.samples.team()) values = team->join(values);
+    values = risk.allgather(values);
     const auto quantile = [&](double level) {
       if (values.empty()) return infinity;
       const auto place = values.begin() + Index(level * double(values.size() - 1));
@@ -132,4 +132,4 @@ class Winsorised {
   std::optional<Risk> risk_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

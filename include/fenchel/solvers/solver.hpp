@@ -1,7 +1,6 @@
 // A solver only takes steps. The driver owns the gap, stopping and reporting.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,9 +10,10 @@
 
 #include "fenchel/certificate/certifier.hpp"
 #include "fenchel/core/model.hpp"
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/problem.hpp"
+#include "fenchel/solvers/common/stall.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // A solver's guess at its own gap, by which the driver times its checks. It proves nothing.
 struct Forecast {
@@ -28,7 +28,8 @@ struct SolverSettings {
   double budget = infinity;      // of work, after which another solver may take over
   bool is_near_optimum = false;  // so curvature is worth its cost from the first step
   bool wants_exact_curvature = false;
-  double slack = 0;  // the share of the objective that exact zeros are worth, if more than `tol`
+  double zeros_tol =
+      0;  // the share of the objective that exact zeros are worth, if more than `tol`
   bool is_path = false;
   bool has_successor = false;  // `newton` goes on from where it stops
   bool must_evaluate = false;  // the evidence after each step has to hold an evaluation
@@ -38,23 +39,6 @@ struct SolverSettings {
     const auto found = options.find(name);
     return found == options.end() ? otherwise : found->second;
   }
-};
-
-// Tells a Newton-like solver when its steps are made of rounding.
-class StepWatch {
- public:
-  // `decrement` is the decrease that the last step promised.
-  bool goes_on(double decrement, double excess) {
-    const bool idle = !(decrement > 1e-13 * excess) && !(decrement < least_ / 2);
-    idle_steps_ = idle ? idle_steps_ + 1 : 0;
-    if (!idle) least_ = std::min(least_, decrement);
-    return idle_steps_ < 6 + ++steps_ / 8;
-  }
-
- private:
-  double least_ = infinity;
-  int idle_steps_ = 0;
-  int steps_ = 0;
 };
 
 class Solver {
@@ -84,4 +68,4 @@ class Solver {
 
 using MakeSolver = std::unique_ptr<Solver> (*)(const Problem&, const Model&, const SolverSettings&);
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

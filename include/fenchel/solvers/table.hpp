@@ -22,14 +22,14 @@
 #include "fenchel/solvers/stochastic/stochastic_lbfgs.hpp"
 #include "fenchel/solvers/stochastic/svrg.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // What a solver requires of a problem, as a sum of flags.
 namespace needs {
 inline constexpr unsigned smooth_loss = 1;
 inline constexpr unsigned bounded_curvature = 2;
 inline constexpr unsigned bounded_slope = 4;
-inline constexpr unsigned kink = 8;
+inline constexpr unsigned nonsmooth_loss = 8;
 inline constexpr unsigned one_output = 16;
 inline constexpr unsigned smooth_penalty = 32;
 inline constexpr unsigned separable_penalty = 64;
@@ -43,6 +43,12 @@ inline constexpr unsigned hessian = 8192;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
+// Whether a solver with these needs has to get a converted copy of X.
+inline bool lacks_orientation(unsigned needed, const Shape& shape) {
+  return ((needed & needs::rows) != 0 && !shape.has(Order::rows)) ||
+         ((needed & needs::columns) != 0 && !shape.has(Order::columns));
+}
+
 struct SolverEntry {
   std::string_view name;
   MakeSolver make;
@@ -55,13 +61,13 @@ struct SolverEntry {
     const Penalty& penalty = problem.penalty;
     const auto lacks = [&](unsigned need, bool has) { return (needs & need) != 0 && !has; };
     if ((needs & needs::cluster) != 0) return cocoa_objection(problem);
-    if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth))
-      return "a loss without a kink";
+    if (lacks(needs::smooth_loss | needs::bounded_curvature, loss.smooth)) return "a smooth loss";
     if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity))
       return "a loss of bounded curvature";
     if (lacks(needs::bounded_slope, loss.slope_bound < infinity))
       return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
-    if (lacks(needs::kink, !loss.smooth)) return "the loss 'hinge', 'absolute' or 'quantile'";
+    if (lacks(needs::nonsmooth_loss, !loss.smooth))
+      return "the loss 'hinge', 'absolute' or 'quantile'";
     if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
     if (lacks(needs::smooth_penalty, penalty.is_smooth()))
       return "the penalty 'l2' or 'none', without bounds";
@@ -141,7 +147,7 @@ inline std::unique_ptr<Solver> interior_point(const Problem& problem, const Mode
               : solver<InteriorPoint>)(problem, start, settings);
 }
 
-// MISO's dual form. Shrinking makes up for a weak ridge, so only a faint one gets a proximal term.
+// MISO's dual form. Shrinking makes up for a weak ridge, so only a weak one gets a proximal term.
 inline std::unique_ptr<Solver> dual_cd(const Problem& problem, const Model& start,
                                        const SolverSettings& settings) {
   const double own = epochs_per_digit(problem);
@@ -163,7 +169,7 @@ inline constexpr std::array solver_table{
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
     SolverEntry{"interior-point", make::interior_point, needs::structure},
-    SolverEntry{"dual-cd", make::dual_cd, needs::kink | needs::ridge | needs::rows},
+    SolverEntry{"dual-cd", make::dual_cd, needs::nonsmooth_loss | needs::ridge | needs::rows},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
     SolverEntry{"qning-ista", make::qning<make::ista>, needs::bounded_curvature, {"memory"}},
@@ -192,4 +198,4 @@ inline const SolverEntry& solver_named(std::string_view name) {
   return find_by_name(solver_table, "solver", name);
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

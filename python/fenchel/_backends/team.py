@@ -24,7 +24,7 @@ class Team:
     """One worker's place in one of two binomial trees.
 
     Values go up to the two roots, which swap their totals and send the same bits back down. The
-    fit's thread calls `add_up` and `join`; the rest runs on the worker's event loop.
+    fit's thread calls `allreduce` and `join`; the rest runs on the worker's event loop.
     """
 
     def __init__(self, worker: Any, name: str, addresses: list[str]) -> None:
@@ -79,10 +79,10 @@ class Team:
         for outbox in self._outboxes.values():
             outbox.put_nowait(None)
 
-    def add_up(self, values: Floats) -> Floats:
+    def allreduce(self, values: Floats) -> Floats:
         return self._combine(values, _add)
 
-    def join(self, values: Floats) -> Floats:
+    def allgather(self, values: Floats) -> Floats:
         return self._combine(values, lambda first, second: np.concatenate([first, second]))
 
     def _combine(self, values: Floats, merge: Callable[[Floats, Floats], Floats]) -> Floats:

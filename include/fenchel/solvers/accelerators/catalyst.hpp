@@ -9,7 +9,7 @@
 
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Catalyst : public ProximalPoint {
  public:
@@ -42,4 +42,4 @@ class Catalyst : public ProximalPoint {
   double alpha_ = 1;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

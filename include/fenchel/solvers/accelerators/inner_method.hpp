@@ -5,10 +5,10 @@
 #include <memory>
 #include <utility>
 
-#include "fenchel/solvers/metric.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // `advance` is one epoch towards the minimiser for the current centre.
 class InnerMethod : public Solver {
@@ -47,4 +47,4 @@ class ProximalPoint : public Solver {
   Index next_adaptation_ = 3;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fenchel/risk/intercept.hpp"
-#include "fenchel/solvers/metric.hpp"
+#include "fenchel/risk/sizes.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The loss's largest curvature. With a kink there is none, and the change of slope over the spread
 // of the targets stands in for it.
@@ -27,15 +27,7 @@ inline double working_curvature(const Risk& risk) {
 // number of epochs that MISO needs for each digit.
 inline double epochs_per_digit(const Problem& problem) {
   const Risk& risk = problem.risk;
-  const PerItem& weights = risk.samples.weights();
-  double mean_square = 0;
-  if (risk.X.shape().sparse && risk.X.has(Order::rows)) {
-    const Vector& squares = risk.line_squares();
-    for (Index i = 0; i < risk.n(); ++i) mean_square += weights[i] * squares[i];
-  } else {
-    mean_square = risk.moments().variance.sum() + risk.moments().mean.squaredNorm();
-  }
-  return working_curvature(risk) * mean_square / double(risk.n()) /
+  return working_curvature(risk) * mean_row_square(risk) / double(risk.n()) /
          (problem.penalty.terms.l2.min() + 1e-300);
 }
 
@@ -49,13 +41,12 @@ inline Metric proximal_weights(const Problem& problem, double ratio,
   const double intercept_share = 0.02;
   Metric weights{0, risk.has_intercept ? 1 / (intercept_share * budget) : 0};
   if (epochs_per_digit(problem) <= ratio && ridge.min() > 0) return weights;
-  if (is_wide_and_sparse(risk) && ridge.is_uniform()) {
-    const Moments& moments = risk.moments();
-    const double level = (moments.variance.sum() + moments.mean.squaredNorm()) / budget;
+  if (risk.X.shape().has_rare_columns() && ridge.is_uniform()) {
+    const double level = risk.moments().squares().sum() / budget;
     weights.coef = level > 0 ? std::max(level - ridge[0], 0.0) : 1;
     return weights;
   }
-  Eigen::ArrayXd squares = risk.moments().variance.array() + risk.moments().mean.array().square();
+  Eigen::ArrayXd squares = risk.moments().squares();
   // Features that the penalty holds at zero get a stiff weight, which leaves more for the others.
   constexpr double stiffness = 30;
   const auto is_idle = [&](Index j) { return so_far && so_far->coef().row(j).isZero(0); };
@@ -84,4 +75,4 @@ inline Metric proximal_weights(const Problem& problem, double ratio,
   return weights;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,16 +6,16 @@
 #include <utility>
 
 #include "fenchel/solvers/accelerators/inner_method.hpp"
-#include "fenchel/solvers/newton/secants.hpp"
+#include "fenchel/solvers/common/lbfgs_memory.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class QNing : public Solver {
  public:
   QNing(const Problem& problem, std::unique_ptr<InnerMethod> inner, Index memory)
       : problem_(problem),
         inner_(std::move(inner)),
-        secants_(problem.risk, memory),
+        memory_(problem.risk, memory),
         reached_(inner_->model()),
         centre_(reached_) {
     // A feature whose own ridge is enough has no proximal term, and so no say in the envelope.
@@ -30,10 +30,10 @@ class QNing : public Solver {
   // taken.
   bool advance() override {
     Model centre = reached_;
-    const bool is_plain = blend_ == 0 || secants_.pairs().empty();
+    const bool is_plain = blend_ == 0 || memory_.pairs().empty();
     if (!is_plain) {
       Model step = gradient_;
-      secants_.apply(step, [&](Model& g) {
+      memory_.apply(step, [&](Model& g) {
         inverse_kappa_.scale(g);
         g.all() *= scale_;
       });
@@ -49,7 +49,7 @@ class QNing : public Solver {
     is_current_ = is_plain || envelope <= envelope_ - 0.5 * distance_ + 1e-14 * envelope_;
     if (!is_current_) {
       blend_ = blend_ > 0.3 ? blend_ / 2 : 0;
-      if (blend_ == 0) secants_.clear();
+      if (blend_ == 0) memory_.clear();
       return true;
     }
     if (!gradient_.empty()) learn(centre - centre_, gradient - gradient_);
@@ -73,7 +73,7 @@ class QNing : public Solver {
   void learn(Model step, Model change) {
     const double ratio = step.dot(change) / inverse_kappa_.dot(change, change);
     if (ratio > 0) scale_ = std::max(ratio, 1.0);
-    secants_.add(std::move(step), std::move(change));
+    memory_.add(std::move(step), std::move(change));
   }
 
   double excess_of_inner() {
@@ -87,7 +87,7 @@ class QNing : public Solver {
   Problem problem_;
   std::unique_ptr<InnerMethod> inner_;
   Metric inverse_kappa_;
-  Secants secants_;
+  LbfgsMemory memory_;
   Model reached_;
   Model centre_;
   Model gradient_;
@@ -99,4 +99,4 @@ class QNing : public Solver {
   bool is_current_ = true;  // the inner method's model is the one that was taken
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

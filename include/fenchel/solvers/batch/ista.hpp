@@ -7,7 +7,7 @@
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/batch/proximal_gradient.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The risk as a function of w and of the intercept b + mean . w of centred columns. Scores are
 // linear in the model, so one read of X gives the value at a point and the gradient beyond it.
@@ -106,8 +106,8 @@ class InnerIsta : public InnerMethod {
       model_ = proximal_step(problem_.penalty, metric, centre_, at_centre_.gradient);
       problem_.risk.evaluate(model_, at_);
       const Model move = model_ - centre_;
-      const double bend = 2 * (at_.excess - at_centre_.excess - at_centre_.gradient.dot(move));
-      if (bend <= metric.dot(move, move) + 100 * epsilon * at_centre_.excess) break;
+      const double dHd = 2 * (at_.excess - at_centre_.excess - at_centre_.gradient.dot(move));
+      if (dHd <= metric.dot(move, move) + 100 * epsilon * at_centre_.excess) break;
       lipschitz_ *= 2;
     }
     return true;
@@ -126,4 +126,4 @@ class InnerIsta : public InnerMethod {
   Evaluation at_centre_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

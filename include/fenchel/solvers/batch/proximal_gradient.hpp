@@ -8,9 +8,9 @@
 
 #include "fenchel/core/model.hpp"
 #include "fenchel/penalties/penalty.hpp"
-#include "fenchel/solvers/metric.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The smooth part of an objective, in the form that lets one product serve both points of a step.
 class SmoothPart {
@@ -69,14 +69,14 @@ class ProximalGradient {
       const double next_age = (1 + std::sqrt(1 + 4 * age * age)) / 2;
       const double momentum = (age - 1) / next_age;
       const auto values = smooth_.try_point(next, momentum, trial_gradient_);
-      const double bend = 2 * (values.at_point - value_ahead_ - gradient_.dot(move));
+      const double dHd = 2 * (values.at_point - value_ahead_ - gradient_.dot(move));
       const double noise = 100 * epsilon * std::abs(value_ahead_);
-      if (!(bend <= length + noise) || !std::isfinite(values.ahead)) {
-        lipschitz_ *= bend > 2 * length && length > 0 ? std::min(bend / length, 100.0) : 2;
+      if (!(dHd <= length + noise) || !std::isfinite(values.ahead)) {
+        lipschitz_ *= dHd > 2 * length && length > 0 ? std::min(dHd / length, 100.0) : 2;
         age_ = std::isfinite(values.ahead) ? age_ : 1;
         continue;
       }
-      if (bend + noise < length / 2) lipschitz_ *= accelerated_ ? 0.9 : 0.8;
+      if (dHd + noise < length / 2) lipschitz_ *= accelerated_ ? 0.9 : 0.8;
       smooth_.accept();
       std::swap(gradient_, trial_gradient_);
       value_ahead_ = values.ahead;
@@ -105,4 +105,4 @@ class ProximalGradient {
   double age_ = 1;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -9,28 +9,25 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/data/extract.hpp"
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/accelerators/proximal_weights.hpp"
+#include "fenchel/solvers/stochastic/dual_step.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Cocoa : public InnerMethod {
  public:
   Cocoa(const Problem& problem, const Model& start, const SolverSettings& settings)
       : risk_(problem.risk),
         penalty_(problem.penalty),
-        team_(*risk_.X.team()),
+        comm_(*risk_.X.communicator()),
         local_epochs_(settings.option("local_epochs", 1)),
         kappa_(proximal_weights(problem, balanced_ratio(problem, settings.seed))),
+        step_(problem, kappa_),
         model_(start),
         centre_(risk_.zero_model()),
         linear_(centre_),
         dual_(zeros(risk_.held_rows(), risk_.k())) {
-    const PerItem curvature = kappa_.coef.plus(penalty_.terms.l2);
-    step_ = Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / curvature[j]; });
-    reach_ = row_norms(risk_.context, risk_.X, step_, Vector::Zero(risk_.p()));
-    reach_.array() += inverse_or_zero(kappa_.intercept);
     deal_rows(settings.seed);
     if (risk_.loss.traits.smooth && (flat(start.coef()) != 0).any()) {
       Evaluation at;
@@ -46,14 +43,13 @@ class Cocoa : public InnerMethod {
 
   bool advance() override {
     minimise();
-    risk_.context.parallel(std::ssize(hands_), [&](Index thread) { ascend(hands_[thread]); });
-    Model& moved = hands_[0].model;
+    risk_.context.parallel(std::ssize(workers_), [&](Index thread) { ascend(workers_[thread]); });
+    Model& moved = workers_[0].model;
     moved.all() -= model_.all();
-    for (Index thread = 1; thread < std::ssize(hands_); ++thread)
-      moved.all() += hands_[thread].model.all() - model_.all();
-    add_up(&team_, moved.all());
-    moved.coef().array().colwise() /= step_.array();
-    moved.intercept() *= kappa_.intercept;
+    for (Index thread = 1; thread < std::ssize(workers_); ++thread)
+      moved.all() += workers_[thread].model.all() - model_.all();
+    allreduce(&comm_, moved.all());
+    step_.inverse.divide(moved);
     linear_.all() += moved.all() / partitions();
     minimise();
     risk_.context.count_reads(local_epochs_ * double(risk_.X.shape().entries));
@@ -65,10 +61,10 @@ class Cocoa : public InnerMethod {
 
  private:
   struct Part {
-    const Design* X;
+    const Lines* X;
     Range held;
   };
-  struct Hand {
+  struct Worker {
     Indices rows;
     Random random;
     Model model;
@@ -93,24 +89,24 @@ class Cocoa : public InnerMethod {
   }
 
   // The paper's sigma': each partition moves as if all did the same, so their sum is an ascent.
-  double partitions() const { return double(team_.size * std::ssize(hands_)); }
+  double partitions() const { return double(comm_.size * std::ssize(workers_)); }
 
   void deal_rows(std::uint64_t seed) {
     const Context& context = risk_.context;
-    risk_.X.for_parts([&](const Design& X, Range held) {
-      if (!X.has(Order::rows))
-        turned_.push_back(reoriented(context, X, all_indices(X.rows()), all_indices(X.cols())));
-      parts_.push_back({X.has(Order::rows) ? &X : turned_.back().get(), held});
+    risk_.X.for_parts([&](const Lines& X, Range held) {
+      if (!X.shape().has(Order::rows))
+        transposed_.push_back(reoriented(context, X, all_indices(X.rows()), all_indices(X.cols())));
+      parts_.push_back({X.shape().has(Order::rows) ? &X : transposed_.back().get(), held});
     });
     // More partitions take more rounds, so a thread has to have much to do.
     const Index threads =
-        std::clamp<Index>(risk_.X.shape().entries / team_.size / 1'000'000, 1, context.threads());
+        std::clamp<Index>(risk_.X.shape().entries / comm_.size / 1'000'000, 1, context.threads());
     const Indices all = all_indices(risk_.held_rows());
     for (Index thread = 0; thread < threads; ++thread) {
       const Range own = Range{0, std::ssize(all)}.piece(thread, threads);
-      hands_.push_back({{all.begin() + own.begin, all.begin() + own.end},
-                        Random(Random(seed + team_.rank * threads + thread)()),
-                        {}});
+      workers_.push_back({{all.begin() + own.begin, all.begin() + own.end},
+                          Random(Random(seed + comm_.rank * threads + thread)()),
+                          {}});
     }
   }
 
@@ -126,41 +122,22 @@ class Cocoa : public InnerMethod {
   }
 
   // Dual coordinate ascent on one partition's subproblem.
-  void ascend(Hand& hand) {
-    const Index k = risk_.k();
-    const Index count = std::ssize(hand.rows);
-    const Samples& samples = risk_.samples;
-    const double intercept_step = inverse_or_zero(kappa_.intercept);
-    hand.model = model_;
-    double* w = hand.model.coef().data();
-    double* b = hand.model.intercept().data();
-    Matrix scratch(3, k);
-    double* y = &scratch(0, 0);
-    double* z = &scratch(1, 0);
-    double* change = &scratch(2, 0);
-    LineBuffer buffer;
+  void ascend(Worker& worker) {
+    const Index count = std::ssize(worker.rows);
+    worker.model = model_;
+    SampleScratch sample(risk_);
     for (Index visit = 0; double(visit) < local_epochs_ * double(count); ++visit) {
-      if (visit % count == 0) hand.random.shuffle(hand.rows);
+      if (visit % count == 0) worker.random.shuffle(worker.rows);
       if (visit % 1024 == 0) risk_.context.poll();
-      const Index i = hand.rows[visit % count];
-      const Index coming = hand.rows[(visit + 2) % count];
-      if (const Part& next = part_of(coming); next.X->shape().by_rows())
-        next.X->prefetch(coming - next.held.begin, false);
-      const double pull = partitions() * samples.weights()[i];
-      if (pull == 0) continue;
+      const Index i = worker.rows[visit % count];
+      const Index coming = worker.rows[(visit + 2) % count];
+      const Part& next = part_of(coming);
+      next.X->prefetch_row(coming - next.held.begin, false);
+      if (risk_.samples.weights()[i] == 0) continue;
       const Part& part = part_of(i);
-      const Line x = part.X->row(i - part.held.begin, buffer);
-      samples.target(i, y);
-      for (Index c = 0; c < k; ++c) z[c] = b[c] + samples.offset(i, c);
-      add_products(x, w, k, z);
-      risk_.loss.ascend(y, z, &dual_(i, 0), k, pull * reach_[i], change);
-      for (Index c = 0; c < k; ++c) {
-        if (change[c] == 0) continue;
-        dual_(i, c) += change[c];
-        const double move = -pull * change[c];
-        b[c] += intercept_step * move;
-        x.for_each([&](Index j, double value) { w[j * k + c] += move * step_[j] * value; });
-      }
+      const Line x = part.X->row(i - part.held.begin, sample.buffer);
+      sample.score(i, x, worker.model);
+      step_.take(i, x, sample, partitions(), &dual_(i, 0), worker.model);
     }
   }
 
@@ -170,18 +147,17 @@ class Cocoa : public InnerMethod {
 
   const Risk& risk_;
   const Penalty& penalty_;
-  const Team& team_;
+  const Communicator& comm_;
   double local_epochs_;
   Metric kappa_;
-  Vector step_;   // 1 / (ridge + kappa)
-  Vector reach_;  // each row's squared norm in that metric
-  std::vector<std::unique_ptr<Design>> turned_;
+  DualStep step_;
+  std::vector<std::unique_ptr<Lines>> transposed_;
   std::vector<Part> parts_;
-  std::vector<Hand> hands_;
+  std::vector<Worker> workers_;
   Model model_;
   Model centre_;
   Model linear_;  // kappa centre - [X 1]' S dual
   Matrix dual_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

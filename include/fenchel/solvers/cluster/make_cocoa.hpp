@@ -6,13 +6,13 @@
 #include "fenchel/solvers/cluster/cocoa.hpp"
 #include "fenchel/solvers/cluster/prox_cocoa.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // What the problem lacks, or null if `cocoa` can take it.
 inline const char* cocoa_objection(const Problem& problem) {
   const Design& X = problem.risk.X;
   const LossTraits& loss = problem.risk.loss.traits;
-  if (X.team()) {
+  if (X.communicator()) {
     const bool is_bounded = !loss.smooth || loss.curvature_bound < infinity;
     return is_bounded ? nullptr : "a loss of bounded curvature";
   }
@@ -26,8 +26,8 @@ inline const char* cocoa_objection(const Problem& problem) {
 
 inline std::unique_ptr<Solver> make_cocoa(const Problem& problem, const Model& start,
                                           const SolverSettings& settings) {
-  if (!problem.risk.X.team()) return std::make_unique<ProxCocoa>(problem, start, settings);
+  if (!problem.risk.X.communicator()) return std::make_unique<ProxCocoa>(problem, start, settings);
   return std::make_unique<ProximalPoint>(std::make_unique<Cocoa>(problem, start, settings));
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

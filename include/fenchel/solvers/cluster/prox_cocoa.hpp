@@ -8,18 +8,19 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "fenchel/backends/split_columns.hpp"
-#include "fenchel/solvers/gap_estimate.hpp"
-#include "fenchel/solvers/newton/feature_choice.hpp"
+#include "fenchel/matrix/remote/split_columns.hpp"
+#include "fenchel/risk/column_subset.hpp"
+#include "fenchel/solvers/common/feature_choice.hpp"
+#include "fenchel/solvers/common/gap_estimate.hpp"
 #include "fenchel/solvers/quadratic/coordinate_descent.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class ProxCocoa : public Solver {
  public:
@@ -41,12 +42,12 @@ class ProxCocoa : public Solver {
     Message message(risk_.n(), risk_.k());
     Evaluation local{at_.excess, {}, at_.slopes, {}};
     for (std::size_t b = 0; b < sets_.size(); ++b) improve(X_.blocks[b], sets_[b], local, message);
-    add_up(&X_.members, message.values);
+    allreduce(&X_.members, message.values);
     risk_.context.count_reads(double(risk_.X.shape().entries));
     forecast_ = {message[Message::gap], at_.excess + message[Message::penalty]};
-    if (!(message[Message::bend] > 0) || !take(message)) return false;
+    if (!(message[Message::dHd] > 0) || !take(message)) return false;
     settle_intercept();
-    return watch_.goes_on(message[Message::bend], 1e-14 * forecast_.excess);
+    return watch_.goes_on(message[Message::dHd], 1e-14 * forecast_.excess);
   }
 
   // The one step that sends coefficients, so the driver takes it only to check the gap.
@@ -59,7 +60,7 @@ class ProxCocoa : public Solver {
  private:
   // The change of the scores, that of the intercept, and a few sums.
   struct Message {
-    enum Sum : std::uint8_t { bend, penalty, penalty_change, gap, sums };
+    enum Sum : std::uint8_t { dHd, penalty, penalty_change, gap, sums };
 
     Message(Index n, Index k) : n(n), values(zeros(n + 1 + sums, k)) {}
     View scores() { return rows_of(values, {0, n}); }
@@ -72,13 +73,12 @@ class ProxCocoa : public Solver {
 
   struct WorkingSet {
     Indices features;  // within their block
-    std::unique_ptr<Design> columns;
+    std::optional<ColumnSubset> columns;
   };
 
   // Coordinate descent on one block. `local` has the slopes of this member's model so far.
   void improve(const Block& block, WorkingSet& set, Evaluation& local, Message& message) {
-    const Context context = risk_.context.aside();
-    const Risk whole(context, *block.X, risk_.samples, risk_.has_intercept);
+    const Risk whole(uncounted_, *block.X, risk_.samples, risk_.has_intercept);
     Indices places(block.X->cols());
     std::iota(places.begin(), places.end(), std::int32_t(block.first));
     const auto penalty = penalty_.subset(places, 1);
@@ -92,17 +92,16 @@ class ProxCocoa : public Solver {
             .features;
     if (!still_serves(set.features, wanted)) {
       set.features = wanted;
-      set.columns.reset();
-      set.columns = select_columns(context, *block.X, wanted, infinity);
+      set.columns.emplace(whole, wanted, infinity);
     }
-    const Risk risk = whole.on(*set.columns);
+    const Risk& risk = set.columns->risk;
     const auto part = penalty->subset(set.features, 1);
     const Model before = own.gather(set.features);
     ColumnHessian hessian(risk, curvature_);
-    QuadraticModel quadratic(risk, hessian, overlap_, Secants(risk, 0), before,
+    QuadraticModel quadratic(risk, hessian, overlap_, LbfgsMemory(risk, 0), before,
                              local.gradient.gather(set.features));
     bool expects_face = false;
-    CoordinateDescent(context, quadratic, *part).run(0.1, 10 * hessian.sweep_cost, expects_face);
+    CoordinateDescent(uncounted_, quadratic, *part).run(0.1, 10 * hessian.cycle_cost, expects_face);
     const Model after = quadratic.result(before);
     const Model step = after - before;
 
@@ -110,7 +109,7 @@ class ProxCocoa : public Solver {
       step_.coef().row(block.first + set.features[j]) = step.coef().row(j);
     message.intercept() += step.intercept();
     message[Message::penalty_change] += part->value(after.coef()) - part->value(before.coef());
-    message[Message::bend] += risk.pass(&step, nullptr, [&](Range rows, ConstView, View change) {
+    message[Message::dHd] += risk.pass(&step, nullptr, [&](Range rows, ConstView, View change) {
       const auto h = flat(rows_of(curvature_, rows));
       const auto so_far = flat(rows_of(message.values, rows));
       flat(rows_of(local.slopes, rows)) += overlap_ * h * flat(change);
@@ -124,19 +123,19 @@ class ProxCocoa : public Solver {
   // Takes the sum of the members' steps, or the part of it that helps. Near the optimum rounding
   // hides the decrease, but the slopes still show an overshoot.
   bool take(Message& message) {
-    const double modelled = overlap_ * message[Message::bend];
+    const double modelled = overlap_ * message[Message::dHd];
     double length = 1;
     for (int attempt = 0; attempt < 60; ++attempt) {
       trial_.scores = at_.scores + length * message.scores();
       risk_.evaluate_scores(trial_);
-      const double bend = risk_.for_samples([&](Range rows, ConstView, View terms) {
+      const double dHd = risk_.for_samples([&](Range rows, ConstView, View terms) {
         flat(terms) = (flat(rows_of(trial_.slopes, rows)) - flat(rows_of(at_.slopes, rows))) *
                       flat(rows_of(message.values, rows));
         return risk_.samples.weighted_sum(rows, terms);
       });
       const double rise = trial_.excess - at_.excess + length * message[Message::penalty_change];
-      if (rise <= 1e-12 * forecast_.excess && bend <= 1.8 * modelled) {
-        overlap_ = std::clamp(bend / length / message[Message::bend], overlap_ / 2, 4 * overlap_);
+      if (rise <= 1e-12 * forecast_.excess && dHd <= 1.8 * modelled) {
+        overlap_ = std::clamp(dHd / length / message[Message::dHd], overlap_ / 2, 4 * overlap_);
         overlap_ = std::max(overlap_, 1.0);
         std::swap(at_, trial_);
         flat(model_.coef()) += length * flat(step_.coef());
@@ -145,7 +144,7 @@ class ProxCocoa : public Solver {
         is_shared_ = false;
         return true;
       }
-      length *= bend > 2 * modelled ? std::max(modelled / bend, 0.1) : 0.5;
+      length *= dHd > 2 * modelled ? std::max(modelled / dHd, 0.1) : 0.5;
     }
     return false;
   }
@@ -157,6 +156,7 @@ class ProxCocoa : public Solver {
   }
 
   const Risk& risk_;
+  const Context uncounted_ = risk_.context.aside();  // a round counts as one pass
   const Penalty& penalty_;
   const SplitColumns& X_;
   PerItem sizes_;
@@ -172,4 +172,4 @@ class ProxCocoa : public Solver {
   StepWatch watch_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

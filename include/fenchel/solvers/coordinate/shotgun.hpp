@@ -7,20 +7,23 @@
 #include <cmath>
 #include <utility>
 
-#include "fenchel/solvers/gap_estimate.hpp"
-#include "fenchel/solvers/metric.hpp"
+#include "fenchel/solvers/common/gap_estimate.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Shotgun : public Solver {
  public:
   Shotgun(const Problem& problem, Model start, const SolverSettings& settings)
-      : problem_(problem), risk_(problem.risk), random_(settings.seed), model_(std::move(start)) {
-    const Moments& moments = risk_.moments();
-    const Vector squares = moments.variance + moments.mean.cwiseAbs2();
+      : problem_(problem),
+        risk_(problem.risk),
+        columns_(*risk_.X.lines()),
+        random_(settings.seed),
+        model_(std::move(start)) {
+    const Vector squares = risk_.moments().squares();
     curvature_ = risk_.loss.traits.curvature_bound * squares;
-    workers_ = risk_.X.workers(risk_.context, 1, 0);
+    workers_ = columns_.workers(risk_.context, 1, 0);
     if (workers_ > 1) {
       const Risk columns_alone(risk_.context, risk_.X, risk_.samples, false);
       const Metric norms{PerItem(Vector((squares.array() > 0).select(squares, 1))), 0};
@@ -32,30 +35,30 @@ class Shotgun : public Solver {
     excess_ = problem_.excess(model_, at_);
   }
 
-  // Sweeps over the coordinates that can move, for about as long as a pass takes. The scores are
+  // Cycles over the coordinates that can move, for about as long as a pass takes. The scores are
   // then computed afresh, since two threads may have overwritten each other's change.
   bool advance() override {
     const Model before = model_;
     Indices moving = coordinates_that_move();
     double entries = 0;
     for (const Index j : moving)
-      entries += double(risk_.X.entries_before(j + 1) - risk_.X.entries_before(j));
-    const double sweeps =
+      entries += double(columns_.entries_before(j + 1) - columns_.entries_before(j));
+    const double cycles =
         std::clamp(std::ceil(2 * double(risk_.X.shape().entries) / (entries + 1)), 1.0, 20.0);
-    for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (int cycle = 0; cycle < cycles; ++cycle) {
       random_.shuffle(moving);
       risk_.context.for_blocks({0, std::ssize(moving)}, 64, workers_, [&](Range part, Index) {
         LineBuffer buffer;
         for (Index e = part.begin; e < part.end; ++e) {
-          if (e + 2 < part.end) risk_.X.prefetch(moving[e + 2], false);
-          update(moving[e], risk_.X.column(moving[e], buffer));
+          if (e + 2 < part.end) columns_.prefetch(moving[e + 2], false);
+          update(moving[e], columns_.column(moving[e], buffer));
         }
       });
-      if (risk_.has_intercept && (sweep == 0 || entries > 4 * double(risk_.n()))) {
+      if (risk_.has_intercept && (cycle == 0 || entries > 4 * double(risk_.n()))) {
         model_.intercept() += fit_intercept(risk_, at_, 0, 1);
       }
     }
-    risk_.context.count_reads(sweeps * entries);
+    risk_.context.count_reads(cycles * entries);
     risk_.evaluate(model_, at_);
     // One thread always descends, so fewer threads are the cure for a rise.
     if (workers_ > 1 && !(problem_.excess(model_, at_) <= excess_ * (1 + 1e-12))) {
@@ -125,6 +128,7 @@ class Shotgun : public Solver {
 
   Problem problem_;
   const Risk& risk_;
+  const Lines& columns_;
   Random random_;
   Vector curvature_;
   Index workers_;
@@ -133,4 +137,4 @@ class Shotgun : public Solver {
   double excess_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

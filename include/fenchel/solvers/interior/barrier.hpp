@@ -6,7 +6,7 @@
 
 #include "fenchel/solvers/interior/interior_set.hpp"
 
-namespace fenchel::interior {
+namespace fenchel::detail {
 
 // The set holds the slope of a kink or a norm, and its normal is the argument. For a constraint it
 // is the other way round. The set keeps its own copy of the argument, which each step brings
@@ -19,7 +19,7 @@ class Barrier {
 
   const Array& slope() const { return is_constraint_ ? set_->normal : set_->point; }
   Array slope_after(double length) const { return slope() + length * slope_step_; }
-  const Spiked& curvature() const { return curvature_; }
+  const DiagonalPlusRankOne& curvature() const { return curvature_; }
 
   void linearise(const Array& argument) {
     curvature_ = is_constraint_ ? set_->stiffness() : set_->stiffness().inverse();
@@ -34,14 +34,15 @@ class Barrier {
     return slope() + drift_;
   }
 
-  void aim(const Array& step) {
+  void set_direction(const Array& step) {
     const Array own_step = step + lag_;
     slope_step_ = curvature_.times(step) + drift_;
-    is_constraint_ ? set_->aim(own_step, slope_step_) : set_->aim(slope_step_, own_step);
+    is_constraint_ ? set_->set_direction(own_step, slope_step_)
+                   : set_->set_direction(slope_step_, own_step);
   }
 
-  double crowding() const { return set_->crowding(); }
-  double slackness(double length) const { return share_ * set_->slackness(length); }
+  double inverse_step_bound() const { return set_->inverse_step_bound(); }
+  double complementarity(double length) const { return share_ * set_->complementarity(length); }
   void move(double length) { set_->move(length); }
 
   double pairs;
@@ -50,10 +51,10 @@ class Barrier {
   std::unique_ptr<Set> set_;
   bool is_constraint_;
   double share_;
-  Spiked curvature_;
+  DiagonalPlusRankOne curvature_;
   Array lag_;
   Array drift_;
   Array slope_step_;
 };
 
-}  // namespace fenchel::interior
+}  // namespace fenchel::detail

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/problem.hpp"
 #include "fenchel/solvers/interior/interior_set.hpp"
 
-namespace fenchel::interior {
+namespace fenchel::detail {
 
 class BestModel {
  public:
@@ -25,14 +25,15 @@ class BestModel {
   }
 
   // A proximal step from the barriers' own `slope` lands on the zeros, and moves the other
-  // coefficients by about the slackness.
+  // coefficients by about the complementarity.
   void offer_sparse(Model point, const Array& slope, const PerItem& metric) {
     const Risk& risk = problem_.risk;
     const Matrix before = point.coef();
     metric.scale(point.coef());
     flat(point.coef()) += slope;
     problem_.penalty.argmin(point.coef(), metric);
-    // A cone's slope points aside by the root of the slackness, so there only the zeros are taken.
+    // A cone's slope points aside by the root of the complementarity, so there only the zeros are
+    // taken.
     if (problem_.penalty.structure(0, 0)->is_round())
       flat(point.coef()) = (flat(point.coef()) == 0).select(0, flat(before));
     problem_.penalty.make_feasible(point.coef());
@@ -57,4 +58,4 @@ class BestModel {
   double excess_ = infinity;
 };
 
-}  // namespace fenchel::interior
+}  // namespace fenchel::detail

@@ -7,32 +7,32 @@
 
 #include "fenchel/solvers/interior/interior_set.hpp"
 
-namespace fenchel::interior {
+namespace fenchel::detail {
 
-// x is the difference of two positive parts that add up to the radius. Their rooms are t - y and
+// x is the difference of two positive parts that add up to the radius. Their slacks are t - y and
 // t + y, where t bounds the max-norm of y.
 class L1Balls final : public Set {
  public:
   L1Balls(const std::vector<Range>& runs, const std::vector<double>& radii, const Array& y,
-          double slackness)
+          double complementarity)
       : runs_(runs), plus_(y, 0), minus_(y, 0) {
     for (std::size_t r = 0; r < runs.size(); ++r) {
       const double share = radii[r] / double(2 * runs[r].size());
-      const double bound = part(y, runs[r]).abs().maxCoeff() + slackness / share;
-      part(plus_.room, runs[r]) = bound - part(y, runs[r]);
-      part(minus_.room, runs[r]) = bound + part(y, runs[r]);
+      const double bound = part(y, runs[r]).abs().maxCoeff() + complementarity / share;
+      part(plus_.slack, runs[r]) = bound - part(y, runs[r]);
+      part(minus_.slack, runs[r]) = bound + part(y, runs[r]);
       part(plus_.multiplier, runs[r]) = part(minus_.multiplier, runs[r]) = share;
     }
     move(0);
   }
 
   bool drifts_in_point() const override { return true; }
-  Spiked stiffness() override {
+  DiagonalPlusRankOne stiffness() override {
     sum_ = plus_.ratio() + minus_.ratio();
     difference_ = plus_.ratio() - minus_.ratio();
-    const Array slack = 4 * plus_.ratio() * minus_.ratio() / sum_;
-    Spiked result{1 / sum_, difference_ / sum_, 1, runs_};
-    for (const Range run : runs_) part(result.spike, run) /= std::sqrt(part(slack, run).sum());
+    const Array harmonic = 4 * plus_.ratio() * minus_.ratio() / sum_;
+    DiagonalPlusRankOne result{1 / sum_, difference_ / sum_, 1, runs_};
+    for (const Range run : runs_) part(result.spike, run) /= std::sqrt(part(harmonic, run).sum());
     return result;
   }
 
@@ -42,23 +42,25 @@ class L1Balls final : public Set {
     return moved;
   }
 
-  void aim(const Array& /*dx*/, const Array& dy) override {
+  void set_direction(const Array& /*dx*/, const Array& dy) override {
     Array bounds(dy.size());
     for (const Range run : runs_)
       part(bounds, run) = bound_step(run, (part(difference_, run) * part(dy, run)).sum());
-    plus_.aim(bounds - dy);
-    minus_.aim(bounds + dy);
+    plus_.set_direction(bounds - dy);
+    minus_.set_direction(bounds + dy);
   }
 
-  double crowding() const override { return std::max(plus_.crowding(), minus_.crowding()); }
-  double slackness(double length) const override {
-    return plus_.slackness(length) + minus_.slackness(length);
+  double inverse_step_bound() const override {
+    return std::max(plus_.inverse_step_bound(), minus_.inverse_step_bound());
+  }
+  double complementarity(double length) const override {
+    return plus_.complementarity(length) + minus_.complementarity(length);
   }
   void move(double length) override {
     plus_.move(length);
     minus_.move(length);
     point = plus_.multiplier - minus_.multiplier;
-    normal = (minus_.room - plus_.room) / 2;
+    normal = (minus_.slack - plus_.slack) / 2;
   }
 
  private:
@@ -80,17 +82,17 @@ class L1Balls final : public Set {
 class L2Balls final : public Set {
  public:
   L2Balls(const std::vector<Range>& runs, const std::vector<double>& radii, const Array& y,
-          double slackness)
+          double complementarity)
       : dx_(Array::Zero(y.size())), dy_(dx_), axis_(dx_), drift_(dx_) {
     point = dx_;
     normal = y;
     for (std::size_t r = 0; r < runs.size(); ++r)
       cones_.push_back(
-          {runs[r], radii[r], part(y, runs[r]).matrix().norm() + slackness / radii[r]});
+          {runs[r], radii[r], part(y, runs[r]).matrix().norm() + complementarity / radii[r]});
   }
 
-  Spiked stiffness() override {
-    Spiked result{dx_, dx_, 1, {}};
+  DiagonalPlusRankOne stiffness() override {
+    DiagonalPlusRankOne result{dx_, dx_, 1, {}};
     for (Cone& cone : cones_) {
       const auto x = part(std::as_const(point), cone.run);
       const auto y = part(std::as_const(normal), cone.run);
@@ -115,15 +117,15 @@ class L2Balls final : public Set {
       cone.drift = pull * cone.radius - cone.bound;
       part(drift_, cone.run) = pull * part(point, cone.run) - part(normal, cone.run);
       if (!corrected) continue;
-      const Element bend = curvature(cone);
-      cone.drift -= bend.head;
-      part(drift_, cone.run) -= bend.tail;
+      const Element correction = curvature(cone);
+      cone.drift -= correction.head;
+      part(drift_, cone.run) -= correction.tail;
     }
     return drift_;
   }
 
   // The step of t comes from that of y, since in that of x rounding swamps the part along the axis.
-  void aim(const Array& dx, const Array& dy) override {
+  void set_direction(const Array& dx, const Array& dy) override {
     dx_ = dx;
     dy_ = dy;
     for (Cone& cone : cones_) {
@@ -135,16 +137,16 @@ class L2Balls final : public Set {
     }
   }
 
-  double crowding() const override {
+  double inverse_step_bound() const override {
     double most = 0;
     for (const Cone& cone : cones_) {
-      most = std::max({most, crowding_of(cone.radius, 0, point, dx_, cone.run),
-                       crowding_of(cone.bound, cone.bound_step, normal, dy_, cone.run)});
+      most = std::max({most, inverse_step_bound_of(cone.radius, 0, point, dx_, cone.run),
+                       inverse_step_bound_of(cone.bound, cone.bound_step, normal, dy_, cone.run)});
     }
     return most;
   }
 
-  double slackness(double length) const override {
+  double complementarity(double length) const override {
     double total = -((point + length * dx_) * (normal + length * dy_)).sum();
     for (const Cone& cone : cones_) total += cone.radius * (cone.bound + length * cone.bound_step);
     return total;
@@ -179,8 +181,8 @@ class L2Balls final : public Set {
   }
 
   // The largest root r of depth(r at + step) = 0.
-  static double crowding_of(double head, double head_step, const Array& at, const Array& step,
-                            Range run) {
+  static double inverse_step_bound_of(double head, double head_step, const Array& at,
+                                      const Array& step, Range run) {
     const double a = std::pow(depth(head, part(at, run)), 2);
     const double b = head * head_step - (part(at, run) * part(step, run)).sum();
     const double c = head_step * head_step - part(step, run).square().sum();
@@ -215,4 +217,4 @@ class L2Balls final : public Set {
   Array drift_;  // of y, if x stays as it is
 };
 
-}  // namespace fenchel::interior
+}  // namespace fenchel::detail

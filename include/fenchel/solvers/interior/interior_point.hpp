@@ -8,24 +8,24 @@
 #include <utility>
 #include <vector>
 
+#include "fenchel/hessian/newton_system.hpp"
+#include "fenchel/solvers/common/line_search.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 #include "fenchel/solvers/interior/best_model.hpp"
-#include "fenchel/solvers/interior/newton_system.hpp"
 #include "fenchel/solvers/interior/penalty_barriers.hpp"
-#include "fenchel/solvers/metric.hpp"
-#include "fenchel/solvers/newton/line_search.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class InteriorPoint : public Solver {
-  using Array = interior::Array;
-  using Barrier = interior::Barrier;
+  using Array = Array;
+  using Barrier = Barrier;
 
  public:
   static bool takes(const Problem& problem) {
     const LossTraits& loss = problem.risk.loss.traits;
     return (loss.smooth || loss.piecewise) && problem.penalty.structure(0, 0) &&
-           !problem.risk.X.remote();
+           problem.risk.X.lines();
   }
   // Whether its arrays over the samples and the features fit in memory beside its factor.
   static bool is_lean(const Risk& risk) {
@@ -44,7 +44,7 @@ class InteriorPoint : public Solver {
       : risk_(problem.risk),
         penalty_(problem.penalty),
         tol_(settings.tol),
-        slack_(settings.slack),
+        zeros_tol_(settings.zeros_tol),
         system_(risk_, plan_for(problem, room)),
         curvature_{risk_, {}, {}},
         point_(std::move(start)),
@@ -58,39 +58,42 @@ class InteriorPoint : public Solver {
     squares.coef.scale(sizes_.coef());
     measure_curvature();
 
-    const double slackness =
+    const double complementarity =
         excess_ / double((risk_.n() * risk_.loss.traits.piecewise + risk_.p()) * risk_.k());
     penalties_.emplace(penalty_, read(point_.coef()),
-                       (slackness / (typical_curvature_ * flat(sizes_.coef()))).sqrt(), slackness);
+                       (complementarity / (typical_curvature_ * flat(sizes_.coef()))).sqrt(),
+                       complementarity);
     for (auto& part : penalties_->parts) barriers_.push_back(&part.barrier);
-    if (risk_.loss.traits.piecewise) add_loss_barrier(slackness);
+    if (risk_.loss.traits.piecewise) add_loss_barrier(complementarity);
     for (const Barrier* barrier : barriers_) pairs_ += barrier->pairs;
   }
 
   bool advance() override {
-    if (best_.excess() < 1e-200) return false;  // an exact fit leaves no scale for the slackness
+    if (best_.excess() < 1e-200)
+      return false;  // an exact fit leaves no scale for the complementarity
     linearise();
-    const double before = slackness(0);
-    aim(0, false, system_.is_factored() ? 1e-6 : 1e-3);
-    const bool is_near = before < 1e3 * std::max(tol_, slack_) * excess_;
+    const double before = complementarity(0);
+    find_direction(0, false, system_.is_factored() ? 1e-6 : 1e-3);
+    const bool is_near = before < 1e3 * std::max(tol_, zeros_tol_) * excess_;
     if (is_near) offer_sparse_model(1);
     // The further the predictor gets, the lower the corrector aims, but not below what a smooth
     // loss was last seen to stray from its model.
-    const double hoped = std::pow(slackness(std::min(1.0, 1 / crowding())) / (before + 1e-300), 3);
+    const double hoped =
+        std::pow(complementarity(std::min(1.0, 1 / inverse_step_bound())) / (before + 1e-300), 3);
     const double target =
         std::max(std::clamp(hoped, 1e-3, 1.0) * before, std::min(misfit_, before));
-    aim(target / std::max(pairs_, 1.0), true, system_.is_factored() ? 1e-14 : 1e-8);
-    const double length = shortened(std::min(1.0, 0.99 / crowding()));
+    find_direction(target / std::max(pairs_, 1.0), true, system_.is_factored() ? 1e-14 : 1e-8);
+    const double length = shortened(std::min(1.0, 0.99 / inverse_step_bound()));
     const bool moves = length > 0 && step_.all().allFinite();
     if (moves) move(length);
     const double previous =
-        std::exchange(error_, slackness(0) + misfit_ + (1 - length) * (1 - length) * bend_);
+        std::exchange(error_, complementarity(0) + misfit_ + (1 - length) * (1 - length) * dHd_);
     idle_steps_ =
         moves && error_ < 0.95 * previous && error_ > 1e-15 * excess_ ? 0 : idle_steps_ + 1;
     if (moves) offer_sparse_model(0);
     // Exact zeros are worth a few more steps, but not the certificate.
     if (idle_steps_ > 0 || error_ < 1e-3 * tol_ * excess_ || !is_near)
-      best_.offer_dense(point_, 0.3 * std::max(tol_, slack_) * excess_);
+      best_.offer_dense(point_, 0.3 * std::max(tol_, zeros_tol_) * excess_);
     return moves && idle_steps_ < (error_ < 1e-10 * excess_ ? 2 : 15);
   }
 
@@ -106,7 +109,7 @@ class InteriorPoint : public Solver {
   static double array_bytes(const Risk& risk) {
     return 300 * double((risk.n() + risk.p()) * risk.k());
   }
-  static interior::NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
+  static NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
     return {problem.risk, problem.penalty, room.value_or(problem.risk.X.shape().factor_bytes())};
   }
 
@@ -125,7 +128,7 @@ class InteriorPoint : public Solver {
     return by_sample([&](Range rows, ConstView y, View e) { e = rows_of(at_.scores, rows) - y; });
   }
 
-  void add_loss_barrier(double slackness) {
+  void add_loss_barrier(double complementarity) {
     const auto end = [&](double beyond) {
       return by_sample([&](Range, ConstView y, View u) {
         u.setConstant(beyond);
@@ -136,24 +139,24 @@ class InteriorPoint : public Solver {
     const Array upper = end(infinity);
     const auto n = double(risk_.n());
     const double width = 1 / risk_.loss.traits.curvature_bound;
-    const Array margin = ((upper - lower) / 2).min(std::sqrt(slackness * n / width));
+    const Array margin = ((upper - lower) / 2).min(std::sqrt(complementarity * n / width));
     const Array start = flat(at_.slopes).max(lower + margin).min(upper - margin);
     const auto pairs = double((lower > -infinity).count() + (upper < infinity).count());
     loss_.emplace(
-        std::make_unique<interior::Box>(lower, upper, start, residuals(), width, slackness * n),
-        false, pairs, 1 / n);
+        std::make_unique<Box>(lower, upper, start, residuals(), width, complementarity * n), false,
+        pairs, 1 / n);
     barriers_.push_back(&*loss_);
   }
 
-  double slackness(double length) const {
+  double complementarity(double length) const {
     double total = 0;
-    for (const Barrier* barrier : barriers_) total += barrier->slackness(length);
+    for (const Barrier* barrier : barriers_) total += barrier->complementarity(length);
     return std::max(total, 0.0);
   }
 
-  double crowding() const {
+  double inverse_step_bound() const {
     double most = 1e-9;
-    for (const Barrier* barrier : barriers_) most = std::max(most, barrier->crowding());
+    for (const Barrier* barrier : barriers_) most = std::max(most, barrier->inverse_step_bound());
     return most;
   }
 
@@ -179,8 +182,8 @@ class InteriorPoint : public Solver {
     system_.factor(curvature_, penalties_->linearise(flat(point_.coef())), floor);
   }
 
-  // Finds Newton's step towards this slackness in each pair.
-  void aim(double target, bool corrected, double reduction) {
+  // Finds Newton's step towards this complementarity in each pair.
+  void find_direction(double target, bool corrected, double reduction) {
     const auto next_slope = [&](Barrier& barrier) { return barrier.next_slope(target, corrected); };
     if (loss_) {
       const Array slopes = next_slope(*loss_);
@@ -190,7 +193,7 @@ class InteriorPoint : public Solver {
     flat(right.coef()) += penalties_->slope(flat(point_.coef()), next_slope);
     right.all() *= -1;
     step_ = system_.solve(right, reduction);
-    bend_ = step_.dot(right);
+    dHd_ = step_.dot(right);
 
     score_step_.resize(risk_.n(), risk_.k());
     risk_.pass(&step_, nullptr, [&](Range rows, ConstView, View block) {
@@ -199,8 +202,8 @@ class InteriorPoint : public Solver {
             double(risk_.samples.weights()[rows.begin + i] > 0) * block.row(i);
       return 0.0;
     });
-    if (loss_) loss_->aim(flat(score_step_));
-    for (auto& part : penalties_->parts) part.barrier.aim(part.of(flat(step_.coef())));
+    if (loss_) loss_->set_direction(flat(score_step_));
+    for (auto& part : penalties_->parts) part.barrier.set_direction(part.of(flat(step_.coef())));
   }
 
   // A smooth loss may bend more along the step than its model says.
@@ -216,9 +219,9 @@ class InteriorPoint : public Solver {
     });
     for (; length > 1e-12; length /= 2) {
       const double bent =
-          detail::excess_between(risk_, at_.scores, far, length) - at_.excess - length * slope;
+          excess_between(risk_, at_.scores, far, length) - at_.excess - length * slope;
       misfit_ = std::abs(bent - length * length * modelled / 2);
-      if (bent <= 0.9 * length * bend_ + 100 * epsilon * at_.excess) return length;
+      if (bent <= 0.9 * length * dHd_ + 100 * epsilon * at_.excess) return length;
     }
     return 0;
   }
@@ -249,22 +252,22 @@ class InteriorPoint : public Solver {
   const Risk& risk_;
   const Penalty& penalty_;
   double tol_;
-  double slack_;
+  double zeros_tol_;
 
-  interior::NewtonSystem system_;
-  interior::LossCurvature curvature_;
-  std::optional<interior::PenaltyBarriers> penalties_;
+  NewtonSystem system_;
+  LossCurvature curvature_;
+  std::optional<PenaltyBarriers> penalties_;
   std::optional<Barrier> loss_;  // for a piecewise loss; a smooth one takes Newton steps as it is
   std::vector<Barrier*> barriers_;
   double pairs_ = 0;
   Model sizes_;  // the columns' mean squares
   double typical_curvature_;
   Model point_;
-  interior::BestModel best_;
+  BestModel best_;
   Evaluation at_;
   Model step_;
   Matrix score_step_;
-  double bend_ = 0;    // the curvature along the step
+  double dHd_ = 0;     // the curvature along the step
   double misfit_ = 0;  // how far a smooth loss strayed from its model along the last step
   double excess_;
 
@@ -272,4 +275,4 @@ class InteriorPoint : public Solver {
   int idle_steps_ = 0;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

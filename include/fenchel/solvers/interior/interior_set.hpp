@@ -1,44 +1,14 @@
 // A point x inside a convex set, with a vector y that becomes normal to the set at x as their
-// slackness falls to zero. Every kink, norm, bound and ball is made of such pairs.
+// complementarity falls to zero. Every kink, norm, bound and ball is made of such pairs.
 #pragma once
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "fenchel/core/types.hpp"
+#include "fenchel/hessian/penalty_curvature.hpp"
 
-namespace fenchel::interior {
-
-using Array = Eigen::ArrayXd;
-
-inline auto part(Array& all, Range run) { return all.segment(run.begin, run.size()); }
-inline auto part(const Array& all, Range run) { return all.segment(run.begin, run.size()); }
-
-// A diagonal matrix, plus sign spike spike' on each run.
-struct Spiked {
-  Array diagonal;
-  Array spike;
-  double sign = 1;
-  std::vector<Range> runs;
-
-  Array times(const Array& x) const {
-    Array product = diagonal * x;
-    for (const Range run : runs)
-      part(product, run) += sign * (part(spike, run) * part(x, run)).sum() * part(spike, run);
-    return product;
-  }
-
-  // By the formula of Sherman and Morrison.
-  Spiked inverse() const {
-    Spiked result{1 / diagonal, runs.empty() ? Array() : Array(spike / diagonal), -sign, runs};
-    for (const Range run : runs) {
-      const double pivot = 1 + sign * (part(spike, run) * part(result.spike, run)).sum();
-      part(result.spike, run) /= std::sqrt(std::max(pivot, 10 * epsilon));
-    }
-    return result;
-  }
-};
+namespace fenchel::detail {
 
 // Newton's equations for the central path have the form dy = stiffness dx + drift. For some sets
 // dy = stiffness (dx - drift) keeps more digits.
@@ -49,53 +19,54 @@ class Set {
   Set& operator=(const Set&) = delete;
   virtual ~Set() = default;
 
-  virtual Spiked stiffness() = 0;
+  virtual DiagonalPlusRankOne stiffness() = 0;
   virtual bool drifts_in_point() const { return false; }
-  // Towards this slackness in each pair. `corrected` allows for the curvature along the last
+  // Towards this complementarity in each pair. `corrected` allows for the curvature along the last
   // direction that was aimed at (Mehrotra 1992).
   virtual Array drift(double target, bool corrected) = 0;
-  virtual void aim(const Array& dx, const Array& dy) = 0;
+  virtual void set_direction(const Array& dx, const Array& dy) = 0;
   // 1 over the length of the step at which the direction leaves the interior.
-  virtual double crowding() const = 0;
+  virtual double inverse_step_bound() const = 0;
   // The sum over the pairs, after a step of this length.
-  virtual double slackness(double length) const = 0;
+  virtual double complementarity(double length) const = 0;
   virtual void move(double length) = 0;
 
   Array point;
   Array normal;
 };
 
-// Positive numbers whose products are to reach a target. An infinite room has no multiplier.
+// Positive numbers whose products are to reach a target. An infinite slack has no multiplier.
 struct Pairs {
-  Array room;
+  Array slack;
   Array multiplier;
-  Array room_step;
+  Array slack_step;
   Array multiplier_step;
-  Array drift;  // of the multipliers, if the rooms stay as they are
+  Array drift;  // of the multipliers, if the slacks stay as they are
 
-  Pairs(Array first_room, double slackness)
-      : room(std::move(first_room)),
-        multiplier(slackness / room),
-        room_step(Array::Zero(room.size())),
-        multiplier_step(room_step) {}
+  Pairs(Array first_slack, double complementarity)
+      : slack(std::move(first_slack)),
+        multiplier(complementarity / slack),
+        slack_step(Array::Zero(slack.size())),
+        multiplier_step(slack_step) {}
 
-  auto ratio() const { return multiplier / room; }
+  auto ratio() const { return multiplier / slack; }
   const Array& drift_to(double target, bool corrected) {
-    return drift = (target - double(corrected) * room_step * multiplier_step) / room - multiplier;
+    return drift = (target - double(corrected) * slack_step * multiplier_step) / slack - multiplier;
   }
   template <class Step>
-  void aim(const Step& step) {
-    room_step = step;
-    multiplier_step = drift - ratio() * room_step;
+  void set_direction(const Step& step) {
+    slack_step = step;
+    multiplier_step = drift - ratio() * slack_step;
   }
-  double crowding() const {
-    return (-room_step / room).max(-multiplier_step / (multiplier + 1e-300)).maxCoeff();
+  double inverse_step_bound() const {
+    return (-slack_step / slack).max(-multiplier_step / (multiplier + 1e-300)).maxCoeff();
   }
-  double slackness(double length) const {
-    return ((room + length * room_step).min(1e300) * (multiplier + length * multiplier_step)).sum();
+  double complementarity(double length) const {
+    return ((slack + length * slack_step).min(1e300) * (multiplier + length * multiplier_step))
+        .sum();
   }
   void move(double length) {
-    room += length * room_step;
+    slack += length * slack_step;
     multiplier += length * multiplier_step;
   }
 };
@@ -104,8 +75,10 @@ struct Pairs {
 class Box final : public Set {
  public:
   Box(const Array& lower, const Array& upper, Array start, const Array& wanted_normal, double width,
-      double slackness)
-      : below_(start - lower, slackness), above_(upper - start, slackness), width_(width) {
+      double complementarity)
+      : below_(start - lower, complementarity),
+        above_(upper - start, complementarity),
+        width_(width) {
     point = std::move(start);
     const Array pressure = wanted_normal - width * point;
     above_.multiplier += (upper < infinity).select(pressure.max(0.0), 0);
@@ -113,20 +86,24 @@ class Box final : public Set {
     update_normal();
   }
 
-  Spiked stiffness() override { return {width_ + above_.ratio() + below_.ratio(), {}, 1, {}}; }
+  DiagonalPlusRankOne stiffness() override {
+    return {width_ + above_.ratio() + below_.ratio(), {}, 1, {}};
+  }
   Array drift(double target, bool corrected) override {
     return above_.drift_to(target, corrected) - below_.drift_to(target, corrected);
   }
-  void aim(const Array& dx, const Array& /*dy*/) override {
-    below_.aim(dx);
-    above_.aim(-dx);
+  void set_direction(const Array& dx, const Array& /*dy*/) override {
+    below_.set_direction(dx);
+    above_.set_direction(-dx);
   }
-  double crowding() const override { return std::max(below_.crowding(), above_.crowding()); }
-  double slackness(double length) const override {
-    return below_.slackness(length) + above_.slackness(length);
+  double inverse_step_bound() const override {
+    return std::max(below_.inverse_step_bound(), above_.inverse_step_bound());
+  }
+  double complementarity(double length) const override {
+    return below_.complementarity(length) + above_.complementarity(length);
   }
   void move(double length) override {
-    point += length * below_.room_step;
+    point += length * below_.slack_step;
     below_.move(length);
     above_.move(length);
     update_normal();
@@ -140,4 +117,4 @@ class Box final : public Set {
   double width_;
 };
 
-}  // namespace fenchel::interior
+}  // namespace fenchel::detail

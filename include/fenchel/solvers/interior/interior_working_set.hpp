@@ -8,10 +8,11 @@
 #include <optional>
 #include <utility>
 
+#include "fenchel/risk/column_subset.hpp"
+#include "fenchel/solvers/common/feature_choice.hpp"
 #include "fenchel/solvers/interior/interior_point.hpp"
-#include "fenchel/solvers/newton/feature_choice.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class InteriorWorkingSet : public Solver {
  public:
@@ -70,8 +71,8 @@ class InteriorWorkingSet : public Solver {
   }
 
   Indices wanted(const Model& gradient, double stretch) const {
-    const double room = std::max(50.0, double(features_.size()) / 2);
-    return choose_features(problem_, model_, gradient, sizes_, 0.5, room, stretch).features;
+    const double slack = std::max(50.0, double(features_.size()) / 2);
+    return choose_features(problem_, model_, gradient, sizes_, 0.5, slack, stretch).features;
   }
 
   void start_again_with(const Indices& more) {
@@ -84,10 +85,9 @@ class InteriorWorkingSet : public Solver {
       inner_.emplace(problem_, model_, settings_);
       return;
     }
-    columns_ = select_columns(risk_.context, risk_.X, features_, shape.spare_bytes() / 4);
-    part_risk_.emplace(risk_.on(*columns_));
+    columns_.emplace(risk_, features_);
     part_penalty_ = problem_.penalty.subset(features_, 1);
-    inner_.emplace(Problem{*part_risk_, *part_penalty_}, model_.gather(features_), settings_,
+    inner_.emplace(Problem{columns_->risk, *part_penalty_}, model_.gather(features_), settings_,
                    0.75 * shape.factor_bytes());
   }
 
@@ -98,10 +98,9 @@ class InteriorWorkingSet : public Solver {
   Model model_;
   Indices features_;
   int sets_ = 0;  // if a few have not done, the dual point needs most of the features
-  std::unique_ptr<Design> columns_;  // null once the set has become all the features
-  std::optional<Risk> part_risk_;
+  std::optional<ColumnSubset> columns_;  // empty once the set has become all the features
   std::unique_ptr<Penalty> part_penalty_;
   std::optional<InteriorPoint> inner_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "fenchel/hessian/penalty_curvature.hpp"
 #include "fenchel/penalties/penalty.hpp"
 #include "fenchel/solvers/interior/barrier.hpp"
 #include "fenchel/solvers/interior/interior_balls.hpp"
-#include "fenchel/solvers/interior/penalty_curvature.hpp"
 
-namespace fenchel::interior {
+namespace fenchel::detail {
 
 class PenaltyBarriers {
  public:
@@ -32,8 +32,9 @@ class PenaltyBarriers {
     }
   };
 
-  // `sizes` are how far each coefficient can move before that costs about `slackness`.
-  PenaltyBarriers(const Penalty& penalty, ConstView coef, const Array& sizes, double slackness)
+  // `sizes` are how far each coefficient can move before that costs about `complementarity`.
+  PenaltyBarriers(const Penalty& penalty, ConstView coef, const Array& sizes,
+                  double complementarity)
       : outputs_(coef.cols()), ridge_(coef.size()) {
     const Array w = flat(coef);
     Array l1(w.size());
@@ -45,16 +46,16 @@ class PenaltyBarriers {
       lower[e] = term.lower;
       upper[e] = term.upper;
     });
-    add_kinks(l1, 0, w, slackness);
-    add_bounds(lower, upper, w, sizes, slackness);
-    add_norms(*penalty.structure(coef.rows(), outputs_), w, slackness);
+    add_absolute_values(l1, 0, w, complementarity);
+    add_bounds(lower, upper, w, sizes, complementarity);
+    add_norms(*penalty.structure(coef.rows(), outputs_), w, complementarity);
   }
 
   PenaltyCurvature linearise(const Array& w) {
     PenaltyCurvature curvature{outputs_, ridge_};
     for (Part& part : parts) {
       part.barrier.linearise(part.of(w));
-      const Spiked& own = part.barrier.curvature();
+      const DiagonalPlusRankOne& own = part.barrier.curvature();
       if (part.lag > 0) {
         curvature.links = own.diagonal;
         continue;
@@ -94,18 +95,19 @@ class PenaltyBarriers {
     return positions;
   }
 
-  void add_kinks(const Array& weights, Index lag, const Array& w, double slackness) {
+  void add_absolute_values(const Array& weights, Index lag, const Array& w,
+                           double complementarity) {
     std::vector<Index> positions = where(weights > 0);
     if (positions.empty()) return;
     const Array weight = weights(positions);
     const Array units = Array::Ones(weight.size());
     auto box = std::make_unique<Box>(-weight, weight, 0 * weight,
-                                     arguments(positions, units, lag, w), 0, slackness);
+                                     arguments(positions, units, lag, w), 0, complementarity);
     parts.push_back({std::move(positions), units, lag, {std::move(box), false, 2 * units.sum()}});
   }
 
   void add_bounds(const Array& all_lower, const Array& all_upper, const Array& w,
-                  const Array& sizes, double slackness) {
+                  const Array& sizes, double complementarity) {
     std::vector<Index> positions = where(all_lower > -infinity || all_upper < infinity);
     if (positions.empty()) return;
     const Array size = sizes(positions);
@@ -116,18 +118,18 @@ class PenaltyBarriers {
     const Array margin = size.min((upper - lower) / 2);
     const Array start = Array(w(positions)).max(lower + margin).min(upper - margin);
     const auto pairs = double((lower > -infinity).count() + (upper < infinity).count());
-    auto box = std::make_unique<Box>(lower, upper, start, 0 * start, 0, slackness);
+    auto box = std::make_unique<Box>(lower, upper, start, 0 * start, 0, complementarity);
     parts.push_back(
         {std::move(positions), Array::Ones(size.size()), 0, {std::move(box), true, pairs}});
   }
 
-  void add_norms(Structure norms, const Array& w, double slackness) {
+  void add_norms(Structure norms, const Array& w, double complementarity) {
     using enum Structure::Kind;
     if (norms.runs.empty()) return;
     if (norms.kind == variation) {
       Array weights = Array::Constant(w.size(), norms.weights[0]);
       weights.head(outputs_).setZero();
-      add_kinks(weights, outputs_, w, slackness);
+      add_absolute_values(weights, outputs_, w, complementarity);
       return;
     }
     const Array units = Eigen::Map<const Array>(norms.units.data(), std::ssize(norms.units));
@@ -136,9 +138,9 @@ class PenaltyBarriers {
     const Array normal = double(!is_constraint) * arguments(norms.positions, units, 0, w);
     std::unique_ptr<Set> balls;
     if (is_round) {
-      balls = std::make_unique<L2Balls>(norms.runs, norms.weights, normal, slackness);
+      balls = std::make_unique<L2Balls>(norms.runs, norms.weights, normal, complementarity);
     } else {
-      balls = std::make_unique<L1Balls>(norms.runs, norms.weights, normal, slackness);
+      balls = std::make_unique<L1Balls>(norms.runs, norms.weights, normal, complementarity);
     }
     const auto pairs = double(is_round ? std::ssize(norms.runs) : 2 * units.size());
     parts.push_back(
@@ -149,4 +151,4 @@ class PenaltyBarriers {
   Array ridge_;
 };
 
-}  // namespace fenchel::interior
+}  // namespace fenchel::detail

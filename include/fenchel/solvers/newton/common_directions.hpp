@@ -8,11 +8,11 @@
 #include <deque>
 #include <utility>
 
-#include "fenchel/data/dense.hpp"
-#include "fenchel/solvers/gap_estimate.hpp"
+#include "fenchel/matrix/local/views.hpp"
+#include "fenchel/solvers/common/gap_estimate.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The directions are orthonormal under the ridge, which is then a plain one in their coordinates.
 // All outputs share them, each adds its own gradient, and the intercept is always free.
@@ -46,8 +46,8 @@ class CommonDirections : public Solver {
     const double decrease = minimise_in_span();
     recent_.push_front(coordinates_);
     if (std::ssize(recent_) > std::max<Index>(2, capacity_ / risk_.k() / 3)) recent_.pop_back();
-    blas::gemm("NT", risk_.k(), risk_.p(), count_, 1, coordinates_.data(), risk_.k(),
-               directions_.data(), risk_.p(), 0, model_.coef().data(), risk_.k());
+    blas::gemm(1, directions_.topRows(count_).transpose(), coordinates_.topRows(count_), 0,
+               model_.coef());
     const Model old_gradient = at_.gradient;
     risk_.evaluate(model_, at_);
     decrease_ = decrease;
@@ -99,7 +99,7 @@ class CommonDirections : public Solver {
     const Index added = count_ - first;
     if (added == 0) return;
     const Matrix fresh = directions_.middleRows(first, added).transpose();
-    run(risk_.context, risk_.X, {added, fresh.data(), nullptr, [&](Range rows, View block, Index) {
+    risk_.X.pass(risk_.context, {added, fresh.data(), nullptr, [&](Range rows, View block, Index) {
                                    products_.block(rows.begin, first, rows.size(), added) = block;
                                  }});
   }
@@ -135,15 +135,11 @@ class CommonDirections : public Solver {
         kept += orthonormalise(basis, kept, 1);
       }
     }
-    Matrix directions(kept, risk_.p());
-    blas::gemm("NN", risk_.p(), kept, count_, 1, directions_.data(), risk_.p(), basis.data(),
-               count_, 0, directions.data(), risk_.p());
-    directions_.topRows(kept) = directions;
+    directions_.topRows(kept) = blas::product(basis.topRows(kept), directions_.topRows(count_));
     constexpr Index block_rows = 1024;  // so that there is no second copy of the products
     risk_.context.for_blocks({0, products_.rows()}, block_rows, 1, [&](Range rows, Index) {
-      const Matrix old = rows_of(products_, rows);
-      blas::gemm("TN", kept, rows.size(), count_, 1, basis.data(), count_, old.data(), capacity_, 0,
-                 &products_(rows.begin, 0), capacity_);
+      View some = rows_of(products_, rows);
+      some.leftCols(kept) = blas::product(some.leftCols(count_), basis.topRows(kept).transpose());
     });
     for (Matrix& iterate : recent_) {
       const Matrix old = iterate.topRows(count_);
@@ -170,4 +166,4 @@ class CommonDirections : public Solver {
   double decrease_ = infinity;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -9,27 +9,27 @@
 #include <utility>
 
 #include "fenchel/core/conjugate_gradients.hpp"
-#include "fenchel/curvature/curvature.hpp"
+#include "fenchel/hessian/chooser.hpp"
 #include "fenchel/risk/separation.hpp"
 #include "fenchel/solvers/newton/ridge_steps.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class ExactNewton : public Solver {
  public:
   // In the units of `cost`; infinite if the Hessian does not fit in memory.
   static double step_cost(const Problem& problem) {
     const Risk& risk = problem.risk;
-    return (Curvature(risk, problem.penalty.terms.l2, 0).exact_passes() + 5) *
-           cost::pass(risk.X.shape(), risk.k());
+    return (HessianChooser(risk, problem.penalty.terms.l2, 0).exact_passes() + 5) *
+           risk.pass_cost();
   }
 
   ExactNewton(const Problem& problem, Model start, const SolverSettings& /*settings*/)
       : problem_(problem),
         risk_(problem.risk),
         ridge_(problem.penalty.terms.l2),
-        curvature_(risk_, ridge_, 0),
+        hessians_(risk_, ridge_, 0),
         model_(std::move(start)) {
     remove_shift(risk_, model_);
     risk_.evaluate(model_, at_);
@@ -51,7 +51,7 @@ class ExactNewton : public Solver {
 
   const Model* newton_step() override {
     plan_step();
-    return inverse_->is_singular() && !curvature_.exact_by_kernel() ? nullptr : &step_;
+    return inverse_->is_singular() && !hessians_.exact_by_kernel() ? nullptr : &step_;
   }
 
   const Model& model() const override { return model_; }
@@ -72,7 +72,7 @@ class ExactNewton : public Solver {
     const Matrix h = curvature_at(kept);
     if (!inverse_ || !risk_.loss.traits.quadratic) {
       inverse_.reset();
-      inverse_ = curvature_.exact(h);
+      inverse_ = hessians_.exact(h);
     }
     const Model gradient = ridge_gradient(ridge_, model_, kept);
     step_ = risk_.loss.traits.couples_outputs ? solve_coupled(kept.slopes, gradient)
@@ -107,17 +107,7 @@ class ExactNewton : public Solver {
 
   // The factors know nothing of how the outputs interact.
   Model solve_coupled(const Matrix& slopes, const Model& gradient) const {
-    const auto times = [&](const Model& direction) {
-      Model product;
-      risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
-        risk_.loss.apply_curvature(y, rows_of(slopes, rows), block);
-        return 0.0;
-      });
-      Model held = direction;
-      ridge_.scale(held.coef());
-      product.coef() += held.coef();
-      return product;
-    };
+    const auto times = [&](const Model& d) { return risk_.hessian_times(slopes, ridge_, d); };
     return ConjugateGradients{times, [&](const Model& g) { return precondition(g); }, 200, 1e-8}
         .solve(gradient);
   }
@@ -148,7 +138,7 @@ class ExactNewton : public Solver {
   Problem problem_;
   const Risk& risk_;
   const PerItem& ridge_;
-  Curvature curvature_;
+  HessianChooser hessians_;
   std::unique_ptr<Preconditioner> inverse_;
   Model model_;
   Evaluation at_;
@@ -158,4 +148,4 @@ class ExactNewton : public Solver {
   StepWatch watch_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

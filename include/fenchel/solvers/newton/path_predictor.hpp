@@ -5,9 +5,9 @@
 #include <cmath>
 #include <utility>
 
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/problem.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class PathPredictor {
  public:
@@ -44,4 +44,4 @@ class PathPredictor {
   double factor_ = 1;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

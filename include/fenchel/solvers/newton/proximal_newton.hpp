@@ -6,18 +6,18 @@
 #include <cmath>
 #include <utility>
 
-#include "fenchel/solvers/gap_estimate.hpp"
-#include "fenchel/solvers/newton/hessian_source.hpp"
-#include "fenchel/solvers/newton/line_search.hpp"
+#include "fenchel/hessian/coordinate_source.hpp"
+#include "fenchel/solvers/common/gap_estimate.hpp"
+#include "fenchel/solvers/common/line_search.hpp"
 #include "fenchel/solvers/quadratic/accelerated_descent.hpp"
 #include "fenchel/solvers/quadratic/coordinate_descent.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class ProximalNewton {
  public:
-  ProximalNewton(const Risk& risk, Experience& experience, std::uint64_t seed)
-      : risk_(risk), experience_(experience), source_(risk, experience, seed), secants_(risk, 10) {}
+  ProximalNewton(const Risk& risk, WorkingSetCache& cache, std::uint64_t seed)
+      : risk_(risk), cache_(cache), source_(risk, cache, seed), memory_(risk, 10) {}
 
   // Moves `model`, which `at` evaluates, towards a gap of `target`. False if it found no decrease.
   bool step(const Penalty& penalty, Model& model, Evaluation& at, double target) {
@@ -26,7 +26,7 @@ class ProximalNewton {
     const bool rebuilt = source_.update(at);
     if (source_.is_true() ||
         (rebuilt && !source_.is_diagonal() && !risk_.loss.traits.couples_outputs))
-      secants_.clear();
+      memory_.clear();
     if (rebuilt && !source_.is_diagonal()) scale_ = source_.scale();
 
     // An inexact model is not worth an exact solution.
@@ -38,14 +38,14 @@ class ProximalNewton {
       reduction = std::max(reduction, std::min(0.1, 0.1 * std::sqrt(gap / excess)));
     }
     Model trial;
-    const double bend = minimise_model(penalty, model, at, std::clamp(reduction, 1e-9, 0.1), trial);
+    const double dHd = minimise_model(penalty, model, at, std::clamp(reduction, 1e-9, 0.1), trial);
     const double promised = penalty.value(read(model.coef())) - penalty.value(read(trial.coef())) -
                             at.gradient.dot(trial - model);
-    decrement_ = std::max(bend, 0.0);
+    decrement_ = std::max(dHd, 0.0);
     source_.record(decrement_, cost_);
-    if (!search_line(risk_, penalty, {model, at, excess}, {promised, bend}, trial, trial_)) {
-      const bool worth_retrying = !secants_.pairs().empty();
-      secants_.clear();
+    if (!search_line(risk_, penalty, {model, at, excess}, {promised, dHd}, trial, trial_)) {
+      const bool worth_retrying = !memory_.pairs().empty();
+      memory_.clear();
       return worth_retrying;
     }
     learn(trial - model, trial_.gradient - at.gradient);
@@ -66,14 +66,14 @@ class ProximalNewton {
   double minimise_model(const Penalty& penalty, const Model& model, const Evaluation& at,
                         double reduction, Model& trial) {
     centre_ = source_.hessian().centre;
-    QuadraticModel quadratic(risk_, source_.hessian(), scale_, secants_, model, at.gradient);
+    QuadraticModel quadratic(risk_, source_.hessian(), scale_, memory_, model, at.gradient);
     cost_ = penalty.has_blocks() ? CoordinateDescent(risk_.context, quadratic, penalty)
-                                       .run(reduction, source_.budget(), experience_.expects_face)
+                                       .run(reduction, source_.budget(), cache_.expects_face)
                                  : AcceleratedDescent(quadratic).run(
                                        risk_.context, penalty, reduction, 2 * source_.budget());
     risk_.context.count_work(cost_);
     trial = quadratic.result(model);
-    return quadratic.bend();
+    return quadratic.dHd();
   }
 
   // A diagonal gets the overall size of the curvature wrong, and the last step shows by how much.
@@ -90,13 +90,13 @@ class ProximalNewton {
       }
       if (square > 0 && step.dot(change) > 0) scale_ = square / step.dot(change);
     }
-    secants_.add(std::move(step), std::move(change));
+    memory_.add(std::move(step), std::move(change));
   }
 
   const Risk& risk_;
-  Experience& experience_;
-  HessianSource source_;
-  Secants secants_;
+  WorkingSetCache& cache_;
+  CoordinateHessianSource source_;
+  LbfgsMemory memory_;
   Evaluation trial_;
   Vector centre_;
   double scale_ = 1;
@@ -104,4 +104,4 @@ class ProximalNewton {
   double decrement_ = infinity;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -7,15 +7,14 @@
 #include <memory>
 #include <utility>
 
-#include "fenchel/curvature/coupled_preconditioner.hpp"
-#include "fenchel/curvature/curvature.hpp"
+#include "fenchel/hessian/chooser.hpp"
+#include "fenchel/hessian/refresh_schedule.hpp"
 #include "fenchel/risk/separation.hpp"
-#include "fenchel/solvers/newton/refresh_schedule.hpp"
+#include "fenchel/solvers/common/lbfgs_memory.hpp"
 #include "fenchel/solvers/newton/ridge_steps.hpp"
-#include "fenchel/solvers/newton/secants.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class QuasiNewton : public Solver {
  public:
@@ -23,12 +22,12 @@ class QuasiNewton : public Solver {
       : penalty_(&problem.penalty),
         risk_(problem.risk),
         ridge_(problem.penalty.terms.l2),
-        curvature_(risk_, ridge_, settings.seed),
-        schedule_(risk_, curvature_.pays_at_once(settings.is_near_optimum)),
-        secants_(risk_, Index(settings.option("memory", 20))),
+        hessians_(risk_, ridge_, settings.seed),
+        schedule_(risk_, hessians_.pays_at_once(settings.is_near_optimum)),
+        memory_(risk_, Index(settings.option("memory", 20))),
         model_(std::move(start)),
         has_successor_(settings.has_successor) {
-    if (settings.wants_exact_curvature) curvature_.sampler.use_more_rows(infinity);
+    if (settings.wants_exact_curvature) hessians_.sampler.use_more_rows(infinity);
     remove_shift(risk_, model_);
     risk_.evaluate(model_, at_);
     excess_ = objective();
@@ -40,14 +39,14 @@ class QuasiNewton : public Solver {
     ridge_ = penalty.terms.l2;
     excess_ = objective();
     decrement_ = infinity;
-    secants_.clear();
+    memory_.clear();
     step_ = Model();
     creeping_steps_ = 0;
     watch_ = {};
-    const double allowed = 1 + curvature_.passes() / 4;
+    const double allowed = 1 + hessians_.passes() / 4;
     schedule_.restart(!(ridge_.max() < allowed * ridge_when_built_ &&
                         ridge_when_built_ < allowed * ridge_.max()));
-    curvature_.forget_ridge();
+    hessians_.forget_ridge();
     return true;
   }
 
@@ -58,21 +57,21 @@ class QuasiNewton : public Solver {
     const double previous = std::exchange(decrement_, -step.dot(slope));
     if (!(decrement_ > 1e-32 * excess_) ||
         !step_under_ridge(risk_, *penalty_, decrement_, step, model_, at_, trial_)) {
-      const bool worth_retrying = !secants_.pairs().empty();
-      secants_.clear();
+      const bool worth_retrying = !memory_.pairs().empty();
+      memory_.clear();
       return worth_retrying && watch_.goes_on(decrement_, excess_);
     }
     excess_ = objective();
     schedule_.record(decrement_);
     Model change = ridge_gradient(ridge_, model_, at_) - slope;
     if (is_diagonal_) rescale(step, change);
-    secants_.add(std::move(step), std::move(change));
+    memory_.add(std::move(step), std::move(change));
     return watch_.goes_on(decrement_, excess_) && !leaves_rest_to_newton(previous);
   }
 
   const Model* newton_step() override {
     // Without a ridge nothing else would show how far the optimum is.
-    if (is_diagonal_ && ridge_.min() == 0 && has_successor_ && curvature_.passes() < infinity) {
+    if (is_diagonal_ && ridge_.min() == 0 && has_successor_ && hessians_.passes() < infinity) {
       schedule_.demand_full();
       step_ = Model();
       plan_step();
@@ -115,7 +114,7 @@ class QuasiNewton : public Solver {
     if (!step_.empty()) return;
     refresh();
     step_ = slope_ = ridge_gradient(ridge_, model_, at_);
-    secants_.apply(step_, [&](Model& g) { precondition(g); });
+    memory_.apply(step_, [&](Model& g) { precondition(g); });
     step_.all() = -step_.all();
   }
 
@@ -127,7 +126,7 @@ class QuasiNewton : public Solver {
     const bool creeps = risk_.loss.traits.has_asymptote && ridge_.min() == 0 && !is_diagonal_ &&
                         decrement_ < 1e-2 * excess_ && decrement_ > 0.2 * previous_decrement;
     creeping_steps_ += int(creeps);
-    return creeps && creeping_steps_ >= 2 + curvature_.exact_passes() / 2;
+    return creeps && creeping_steps_ >= 2 + hessians_.exact_passes() / 2;
   }
 
   void refresh() {
@@ -139,27 +138,27 @@ class QuasiNewton : public Solver {
         flat(h) = (flat(trial_.scores) == 0 && flat(at_.slopes) != 0).select(0, flat(h));
     }
     // A tiny problem gets Newton's method itself, whose last step lands far inside the tolerance.
-    if (CoupledPreconditioner::is_affordable(risk_)) {
-      preconditioner_ = std::make_unique<CoupledPreconditioner>(risk_, at_.slopes, h, ridge_);
+    if (hessians_.has_joint()) {
+      preconditioner_ = hessians_.joint(at_.slopes, h);
       is_diagonal_ = false;
-      secants_.clear();
+      memory_.clear();
       return;
     }
     const bool is_tiny = double(risk_.X.shape().entries) * double(risk_.p() * risk_.k()) < 3e5 &&
-                         !risk_.loss.traits.quadratic && curvature_.passes() < infinity;
-    const Refresh refresh = is_tiny ? Refresh::full : schedule_.next(h, curvature_.passes());
+                         !risk_.loss.traits.quadratic && hessians_.passes() < infinity;
+    const Refresh refresh = is_tiny ? Refresh::full : schedule_.next(h, hessians_.passes());
     if (refresh == Refresh::none) return;
     if (refresh == Refresh::better) {
-      curvature_.sampler.use_doubles();
-      curvature_.sampler.use_more_rows(3);
+      hessians_.sampler.use_doubles();
+      hessians_.sampler.use_more_rows(3);
     }
     preconditioner_.reset();
     ridge_when_built_ = ridge_.max();
     is_diagonal_ = refresh == Refresh::diagonal;
-    preconditioner_ = is_diagonal_ ? curvature_.diagonal(h) : curvature_.full(h);
+    preconditioner_ = is_diagonal_ ? hessians_.diagonal(h) : hessians_.full(h);
     if (is_diagonal_) return;
-    scale_ = curvature_.is_exact() ? 1 : curvature_.sampler.step_scale();
-    if (!risk_.loss.traits.couples_outputs) secants_.clear();
+    scale_ = hessians_.is_exact() ? 1 : hessians_.sampler.step_scale();
+    if (!risk_.loss.traits.couples_outputs) memory_.clear();
   }
 
   void precondition(Model& g) const {
@@ -181,12 +180,12 @@ class QuasiNewton : public Solver {
   const Risk& risk_;
   PerItem ridge_;
   double ridge_when_built_ = 0;
-  Curvature curvature_;
+  HessianChooser hessians_;
   RefreshSchedule schedule_;
   std::unique_ptr<Preconditioner> preconditioner_;
   bool is_diagonal_ = true;
   double scale_ = 1;
-  Secants secants_;
+  LbfgsMemory memory_;
   Model model_;
   bool has_successor_;
   Model slope_;  // of the objective, and the step that it gives; empty until they are needed
@@ -200,4 +199,4 @@ class QuasiNewton : public Solver {
   StepWatch watch_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "fenchel/solvers/newton/line_search.hpp"
+#include "fenchel/solvers/common/line_search.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 inline Model ridge_gradient(const PerItem& ridge, const Model& model, const Evaluation& at) {
   Model g = model;
@@ -30,8 +30,8 @@ inline bool step_under_ridge(const Risk& risk, const Penalty& penalty, double de
   Model trial = model;
   trial.all() += step.all();
   penalty.terms.l2.scale(step.coef());
-  const double ridge_bend = (flat(step.coef()) * (flat(trial.coef()) - flat(model.coef()))).sum();
-  const double decrease = std::max(decrement - ridge_bend / 2, decrement / 2);
+  const double ridge_dHd = (flat(step.coef()) * (flat(trial.coef()) - flat(model.coef()))).sum();
+  const double decrease = std::max(decrement - ridge_dHd / 2, decrement / 2);
   const Iterate from{model, at, Problem{risk, penalty}.excess(model, at)};
   if (!search_line(risk, penalty, from, {decrease, decrease}, trial, before)) return false;
   step.all() = trial.all() - model.all();
@@ -40,4 +40,4 @@ inline bool step_under_ridge(const Risk& risk, const Penalty& penalty, double de
   return true;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "fenchel/core/cholesky.hpp"
-#include "fenchel/data/columns.hpp"
-#include "fenchel/problem.hpp"
+#include "fenchel/risk/column_subset.hpp"
+#include "fenchel/risk/problem.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The slopes u lie within a distance r of the span of earlier slopes, whose gradients are known. So
 // each entry of the gradient lies within r |x_j| of a known value (a sphere test, as in Fercoq,
@@ -21,7 +21,7 @@ class Screening {
   static bool applies(const Problem& problem) {
     const Shape& shape = problem.risk.X.shape();
     const Terms& terms = problem.penalty.terms;
-    return !shape.by_rows() && shape.entries > 50 * shape.cols && problem.risk.k() == 1 &&
+    return shape.has_column_views() && shape.entries > 50 * shape.cols && problem.risk.k() == 1 &&
            problem.penalty.is_separable() && !terms.is_bounded() && terms.l1.max() > 0;
   }
 
@@ -60,9 +60,8 @@ class Screening {
       unsure.erase(likeliest, unsure.end());
       std::ranges::sort(unsure);
     }
-    const auto columns = select_columns(risk.context, risk.X, unsure, 0);
     Model exact;
-    risk.on(*columns).correlate(at.slopes, exact);
+    ColumnSubset(risk, unsure, 0).risk.correlate(at.slopes, exact);
     exact.scatter_to(at.gradient, unsure);
     return is_safe;
   }
@@ -102,4 +101,4 @@ class Screening {
   Vector norms_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -9,13 +9,13 @@
 #include <typeinfo>
 #include <utility>
 
-#include "fenchel/solvers/newton/feature_choice.hpp"
+#include "fenchel/solvers/common/feature_choice.hpp"
 #include "fenchel/solvers/newton/path_predictor.hpp"
 #include "fenchel/solvers/newton/proximal_newton.hpp"
 #include "fenchel/solvers/newton/screening.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class WorkingSets : public Solver {
  public:
@@ -24,12 +24,12 @@ class WorkingSets : public Solver {
         penalty_(&problem.penalty),
         settings_(settings),
         model_(std::move(start)) {
-    experience_.expects_reuse = settings.is_path;
-    experience_.most_cost = settings.budget / 2;
+    cache_.expects_reuse = settings.is_path;
+    cache_.most_cost = settings.budget / 2;
     risk_.evaluate(model_, at_);
     if (Screening::applies(problem)) screening_.emplace().remember(at_);
     if (is_narrow() || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
-    // On wide data a faint penalty lets in more features than there are samples, and coordinate
+    // On wide data a weak penalty lets in more features than there are samples, and coordinate
     // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
     const double gauge = penalty_->gauge(read(at_.gradient.coef()), true);
     const bool is_cold = (flat(model_.coef()) == 0).all();
@@ -98,29 +98,24 @@ class WorkingSets : public Solver {
 
   double room_for_columns() const { return risk_.X.shape().spare_bytes() / 2; }
 
-  // Whether a set is no better than all the features. From an X that is stored by rows even a large
+  // Whether a set is no better than all the features. Where its columns are gathered even a large
   // one is, where its columns are the only cheap way to a true Hessian.
   bool is_nearly_all(const Indices& features) const {
     const Shape& shape = risk_.X.shape();
     if (double(features.size()) <= 0.6 * double(risk_.p())) return false;
-    return std::ssize(features) == risk_.p() || !shape.by_rows() || risk_.X.remote() ||
-           12 * double(shape.entries) > room_for_columns() ||
-           HessianSampler(risk_, 0).passes() < 40;
+    return std::ssize(features) == risk_.p() || shape.has_column_views() || !shape.has_lines() ||
+           shape.copy_bytes() > room_for_columns() || HessianSampler(risk_, 0).passes() < 40;
   }
 
   void use_features(Indices features) {
     newton_.reset();
-    part_risk_.reset();
     columns_.reset();
     features_ = std::move(features);
-    if (std::ssize(features_) < risk_.p() || strength_ > 1) {
-      columns_ = select_columns(risk_.context, risk_.X, features_, room_for_columns(),
-                                risk_.samples.weights());
-      part_risk_.emplace(risk_.on(*columns_));
-    }
-    experience_.grams.select(features_);
-    newton_ = std::make_unique<ProximalNewton>(columns_ ? *part_risk_ : risk_, experience_,
-                                               settings_.seed);
+    if (std::ssize(features_) < risk_.p() || strength_ > 1)
+      columns_.emplace(risk_, features_, room_for_columns(), risk_.samples.weights());
+    cache_.grams.select(features_);
+    newton_ =
+        std::make_unique<ProximalNewton>(columns_ ? columns_->risk : risk_, cache_, settings_.seed);
   }
 
   // What the claims of features are measured against. Sparse columns go without, as their norms
@@ -140,8 +135,7 @@ class WorkingSets : public Solver {
 
   // Features that are about to move join early, unless a new set costs as little as on most paths.
   double stretch() const {
-    const Shape& shape = risk_.X.shape();
-    return settings_.is_path && !(shape.sparse && shape.by_rows()) ? 1 : 1.1;
+    return settings_.is_path && !risk_.X.shape().searches_for_columns() ? 1 : 1.1;
   }
 
   bool solve_working_set() {
@@ -161,9 +155,9 @@ class WorkingSets : public Solver {
     Model part = model_.gather(features_);
     Model gradient = std::exchange(at_.gradient, at_.gradient.gather(features_));
 
-    if (!is_evaluated_ && screening_) part_risk_->correlate(at_.slopes, at_.gradient);
-    predictor_.apply({*part_risk_, *penalty}, features_, part, at_);
-    const bool moved = minimise({*part_risk_, *penalty}, part, choice.is_complete);
+    if (!is_evaluated_ && screening_) columns_->risk.correlate(at_.slopes, at_.gradient);
+    predictor_.apply({columns_->risk, *penalty}, features_, part, at_);
+    const bool moved = minimise({columns_->risk, *penalty}, part, choice.is_complete);
     at_.gradient = std::move(gradient);
     part.scatter_to(model_, features_);
     // With the exact intercept, the slopes are a dual point as they are.
@@ -215,10 +209,9 @@ class WorkingSets : public Solver {
   std::optional<PerItem> column_sizes_;
   PathPredictor predictor_;
   double last_value_ = 0;  // of the penalty
-  Experience experience_;
+  WorkingSetCache cache_;
   Indices features_;
-  std::unique_ptr<Design> columns_;
-  std::optional<Risk> part_risk_;
+  std::optional<ColumnSubset> columns_;
   std::unique_ptr<ProximalNewton> newton_;
   double growth_ = 0.5;
   double strength_ = 1;  // multiplies the penalty, for now
@@ -228,4 +221,4 @@ class WorkingSets : public Solver {
   StepWatch watch_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -12,7 +12,7 @@
 
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Multipliers : public Solver {
  public:
@@ -35,7 +35,7 @@ class Multipliers : public Solver {
         model_(std::move(start)) {
     if (state) {
       state_ = *state;
-      can_pin_ = pins_ = false;
+      can_use_equalities_ = uses_equalities_ = false;
       return;
     }
     state_.dual = zeros(risk_.held_rows(), risk_.k());
@@ -57,8 +57,8 @@ class Multipliers : public Solver {
     penalty.make_feasible(model_.coef());
     state_.width = std::min(state_.first_width, 30 * state_.width);
     state_.gap = 0.01 * state_.excess;
-    forecast_ = least_gap_ = infinity;
-    idle_rounds_ = 0;
+    forecast_ = infinity;
+    plateau_ = Plateau();
     refusals_ = 0;
     return true;
   }
@@ -70,7 +70,7 @@ class Multipliers : public Solver {
     model_ = inner_->model();
     const Evaluation& at = *inner_->evidence().evaluation;
     const Forecast inner = inner_->forecast().value_or(Forecast{0, 0, 0});
-    const double inner_gap = pins_ && (is_easy_ || !moved)
+    const double inner_gap = uses_equalities_ && (is_easy_ || !moved)
                                  ? std::min(inner.gap, 3 * std::pow(100, refusals_) * inner.error)
                                  : inner.gap;
     measure(at);
@@ -86,8 +86,6 @@ class Multipliers : public Solver {
         (inner_gap > wanted || (state_.gap < 0.6 * tolerated && refusals_ <= 2)))
       return true;
 
-    idle_rounds_ = forecast_ < least_gap_ / 2 ? 0 : idle_rounds_ + 1;
-    least_gap_ = std::min(least_gap_, forecast_);
     // The gap goes with the square of the width, and a width narrower than it needs holds too few
     // samples to repair the dual point with.
     const double most = steps_ <= 5 ? 0.12 : steps_ <= 15 ? 0.3 : 0.5;
@@ -99,7 +97,7 @@ class Multipliers : public Solver {
     } else if (state_.gap > 0.1 * tolerated) {
       state_.width = std::max(factor * state_.width, 1e-9 * state_.first_width);
     }
-    return idle_rounds_ < 30;
+    return plateau_.idle_after(forecast_) < most_idle_rounds;
   }
 
   void aim_at(double tol) override {
@@ -116,20 +114,23 @@ class Multipliers : public Solver {
     state_ = std::move(state);
     forecast_ = reached.gap;
     scores_ = Matrix();
-    pins_ = false;
+    uses_equalities_ = false;
   }
 
   const Model& model() const override { return model_; }
   Evidence evidence() const override {
     return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &state_.dual,
-            .wants_pins = pins_};
+            .wants_support_equalities = uses_equalities_};
   }
   std::optional<Forecast> forecast() const override { return Forecast{forecast_, state_.excess}; }
 
  private:
+  // Enough for the width to come down over its whole range, of nine digits.
+  static constexpr int most_idle_rounds = 30;
+
   // The proximal term width |u - dual|^2 / 2 on the dual variables is an offset of the scores.
   void begin_round() {
-    pins_ = can_pin_;
+    uses_equalities_ = can_use_equalities_;
     scores_ = Matrix();
     loss_ = risk_.loss.smoothed(
         state_.width, std::clamp(0.3 * std::sqrt(state_.gap / state_.excess), 1e-6, 0.02));
@@ -179,17 +180,16 @@ class Multipliers : public Solver {
   State state_;
   Matrix scores_;  // at the end of the last round
   double forecast_ = infinity;
-  double least_gap_ = infinity;
+  Plateau plateau_;
   int refusals_ = 0;
   // While rounds take a step or two, the samples lie so densely that Newton's model can be trusted.
   bool is_easy_ = true;
 
   // Whether the certificate can afford to repair the slopes, which saves solving each round
   // exactly.
-  bool can_pin_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
-  bool pins_ = can_pin_;
+  bool can_use_equalities_ = penalty_->is_separable() && HessianSampler(risk_, 0).passes() < 10;
+  bool uses_equalities_ = can_use_equalities_;
   int steps_ = 0;
-  int idle_rounds_ = 0;
 
   std::unique_ptr<Loss> loss_;
   Matrix offsets_;
@@ -198,4 +198,4 @@ class Multipliers : public Solver {
   std::unique_ptr<Solver> inner_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

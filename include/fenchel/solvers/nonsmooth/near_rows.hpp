@@ -7,11 +7,11 @@
 #include <optional>
 #include <utility>
 
-#include "fenchel/curvature/costs.hpp"
+#include "fenchel/matrix/costs.hpp"
 #include "fenchel/risk/pooled_rows.hpp"
 #include "fenchel/solvers/nonsmooth/multipliers.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class NearRows : public Solver {
  public:
@@ -51,7 +51,7 @@ class NearRows : public Solver {
 
  private:
   bool is_tall() const {
-    return risk_.loss.traits.piecewise && risk_.k() == 1 && !risk_.X.remote() &&
+    return risk_.loss.traits.piecewise && risk_.k() == 1 && risk_.X.lines() &&
            least_rows() < most_rows();
   }
   double least_rows() const { return 2 * double(risk_.p()) + 200; }
@@ -67,7 +67,7 @@ class NearRows : public Solver {
     if (leverage_.size() > 0) return leverage_;
     const Moments& moments = risk_.moments();
     const Vector metric = moments.variance.unaryExpr(&inverse_or_zero);
-    const Eigen::ArrayXd squares = row_norms(risk_.context, risk_.X, metric, moments.mean);
+    const Eigen::ArrayXd squares = risk_.X.row_norms(risk_.context, metric, moments.mean);
     return leverage_ = (squares / double(risk_.p())).max(1.0).sqrt();
   }
 
@@ -142,4 +142,4 @@ class NearRows : public Solver {
   mutable Eigen::ArrayXd leverage_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

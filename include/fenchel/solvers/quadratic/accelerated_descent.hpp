@@ -9,7 +9,7 @@
 #include "fenchel/solvers/quadratic/quadratic_model.hpp"
 #include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class AcceleratedDescent : private SmoothPart {
  public:
@@ -18,7 +18,7 @@ class AcceleratedDescent : private SmoothPart {
   // Until a step is only the share `reduction` as long as the first, or the `budget` is spent.
   // Returns the cost.
   double run(const Context& context, const Penalty& penalty, double reduction, double budget) {
-    const double step_cost = model_.sweep_cost() + 500 + 30 * double(model_.point().all().size());
+    const double step_cost = model_.cycle_cost() + 500 + 30 * double(model_.point().all().size());
     SemismoothStep newton(model_, penalty);
     std::optional<double> target;
     double spent = 0;
@@ -65,4 +65,4 @@ class AcceleratedDescent : private SmoothPart {
   Model trial_slopes_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,7 +6,7 @@
 #include "fenchel/core/cholesky.hpp"
 #include "fenchel/core/model.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The affine combination of the iterates whose successive differences cancel best, with rows
 // weighted by `weights`.
@@ -32,4 +32,4 @@ inline Model extrapolate(const Context& context, const std::vector<Model>& itera
   return result;
 }
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -12,7 +12,7 @@
 #include "fenchel/solvers/quadratic/row_newton.hpp"
 #include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class CoordinateDescent {
  public:
@@ -37,12 +37,12 @@ class CoordinateDescent {
     for (Index round = 0; spent < budget; ++round) {
       double change = cycle_all();
       if (round == 0) target = change * reduction * reduction + model_.noise();
-      spent += sweep_cost_;
+      spent += cycle_cost_;
       if (change <= target || (settled && change <= 4 * target)) break;
       spent += revisit_restless_blocks(target);
       random_.shuffle(active_);  // and then fixed, as extrapolation needs
       iterates.assign(1, model_.point());
-      const double cost = sweep_cost_ * double(active_.size() + 1) / double(blocks_ + 1);
+      const double cost = cycle_cost_ * double(active_.size() + 1) / double(blocks_ + 1);
       const Index cycles = since_face == infinity ? 2 : 5;
       while (std::ssize(iterates) <= cycles && change > target) {
         change = cycle(active_);
@@ -114,7 +114,7 @@ class CoordinateDescent {
     for (share += 0.002; spent < 1 && !restless.empty(); spent += share) {
       if (cycle(restless, false) < std::max(target, 1e-3 * total)) break;
     }
-    return spent * sweep_cost_;
+    return spent * cycle_cost_;
   }
 
   // Returns the sum of the squared steps, weighted by curvature.
@@ -179,11 +179,11 @@ class CoordinateDescent {
       for (Index r = 0; r < size; ++r) model_.set_row(rows[r], next + r * k);
       if (change == 0 || (size == 1 && (k == 1 || model_.has_diagonal_rows()))) return change;
       for (Index r = 0; r < size; ++r) model_.slope(rows[r], after + r * k);
-      double bend = 0;
+      double dHd = 0;
       for_entries(
-          [&](Index e, double) { bend += (after[e] - slope[e]) * (next[e] - old[e]) / change; });
-      if (bend > 1.2) stiffness_[block] = std::min(stiffness_[block] * bend, double(size * k));
-      if (!(bend > 1.8) || attempt == 3) return change;
+          [&](Index e, double) { dHd += (after[e] - slope[e]) * (next[e] - old[e]) / change; });
+      if (dHd > 1.2) stiffness_[block] = std::min(stiffness_[block] * dHd, double(size * k));
+      if (!(dHd > 1.8) || attempt == 3) return change;
     }
   }
 
@@ -228,7 +228,7 @@ class CoordinateDescent {
   const Groups* groups_;
   Index blocks_;  // the intercept comes after them
   bool is_scalar_;
-  double sweep_cost_ = model_.sweep_cost() + (is_scalar_ ? 0 : 80 * double(model_.features()));
+  double cycle_cost_ = model_.cycle_cost() + (is_scalar_ ? 0 : 80 * double(model_.features()));
   Vector stiffness_;
   Vector changes_;  // of each block, at its last update
   Indices active_;
@@ -237,4 +237,4 @@ class CoordinateDescent {
   Vector curvature_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -10,7 +10,7 @@
 #include "fenchel/penalties/terms.hpp"
 #include "fenchel/solvers/quadratic/quadratic_model.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class FaceNewton {
  public:
@@ -95,4 +95,4 @@ class FaceNewton {
   std::vector<Term> pieces_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -7,17 +7,17 @@
 #include <utility>
 #include <vector>
 
-#include "fenchel/solvers/metric.hpp"
-#include "fenchel/solvers/newton/secants.hpp"
-#include "fenchel/solvers/quadratic/hessians.hpp"
+#include "fenchel/hessian/coordinate_forms.hpp"
+#include "fenchel/solvers/common/lbfgs_memory.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The point is w + d, and in its last row the step of the centred intercept.
 class QuadraticModel {
  public:
   // `scale` multiplies the Hessian.
-  QuadraticModel(const Risk& risk, Hessian& hessian, double scale, const Secants& secants,
+  QuadraticModel(const Risk& risk, Hessian& hessian, double scale, const LbfgsMemory& memory,
                  const Model& model, Model gradient)
       : hessian_(hessian),
         k_(risk.k()),
@@ -30,7 +30,7 @@ class QuadraticModel {
     origin_.intercept().setZero();
     diagonal_ = scale * hessian.diagonal;
     set_point(origin_);
-    add_corrections(secants);
+    add_corrections(memory);
     // A column with no curvature, such as a constant one, must still have a step of finite length.
     flat(diagonal_) = flat(diagonal_).max(1e-4 * scale * flat(hessian.diagonal));
     curvature_ = diagonal_.rowwise().maxCoeff();
@@ -47,7 +47,7 @@ class QuadraticModel {
     return {PerItem(Vector(curvature_.head(features()))),
             has_intercept_ ? curvature_[features()] : 0};
   }
-  double sweep_cost() const { return hessian_.sweep_cost + 0.5 * double(corrections_.size()); }
+  double cycle_cost() const { return hessian_.cycle_cost + 0.5 * double(corrections_.size()); }
   double cost_share(Index j) const { return hessian_.cost_share(j); }
   const Model& point() const { return point_; }
 
@@ -97,7 +97,7 @@ class QuadraticModel {
     return 100 * epsilon * epsilon * curvature_.dot(origin_.rows().rowwise().squaredNorm());
   }
   // d' B d.
-  double bend() const { return (slopes() - gradient_).dot(point_ - origin_); }
+  double dHd() const { return (slopes() - gradient_).dot(point_ - origin_); }
   // Whether the outputs of a row do not interact.
   bool has_diagonal_rows() const { return rank_ == 0 && !shiftless_; }
 
@@ -123,8 +123,7 @@ class QuadraticModel {
     if (rank_ == 0) return block;
     const Matrix left = corrections_(positions, Eigen::seqN(0, corrections_.cols()));
     const Matrix right = left * signs_.asDiagonal();
-    blas::gemm("TN", size, size, rank_, 1, left.data(), corrections_.cols(), right.data(),
-               corrections_.cols(), 1, block.data(), size);
+    blas::gemm(1, left.leftCols(rank_), right.leftCols(rank_).transpose(), 1, block);
     return block;
   }
 
@@ -159,11 +158,11 @@ class QuadraticModel {
   }
 
   // For each pair, B loses (B s)(B s)' / (s' B s) and gains y y' / (s' y).
-  void add_corrections(const Secants& secants) {
-    corrections_.setZero(origin_.all().size(), 2 * std::ssize(secants.pairs()));
+  void add_corrections(const LbfgsMemory& memory) {
+    corrections_.setZero(origin_.all().size(), 2 * std::ssize(memory.pairs()));
     loadings_.setZero(corrections_.cols());
     signs_.setOnes(corrections_.cols());
-    for (const Secants::Pair& pair : secants.pairs()) {
+    for (const LbfgsMemory::Pair& pair : memory.pairs()) {
       Model step = pair.step;
       step.centre(hessian_.centre);
       // From zero, so that a small step and its product lose no digits.
@@ -200,4 +199,4 @@ class QuadraticModel {
   Vector scratch_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -10,7 +10,7 @@
 
 #include "fenchel/solvers/quadratic/quadratic_model.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class RowNewton {
  public:
@@ -53,11 +53,11 @@ class RowNewton {
           by_output.bottomRows(size - a).lazyProduct(directions.row(a).transpose()));
       radial(a, a) += 1 / (across[a] + 1e-300);
     }
-    Vector shares = directions.cwiseProduct(times(inverse, right)).rowwise().sum();
+    Vector shares = directions.cwiseProduct(blas::product(inverse, right)).rowwise().sum();
     Cholesky(context, std::move(radial), 1e-10).solve({shares.data(), size, 1});
     right += shares.asDiagonal() * directions;
     Model all(model_.features(), k);
-    all.coef()(used_, Eigen::all) = times(inverse, right);
+    all.coef()(used_, Eigen::all) = blas::product(inverse, right);
     return all;
   }
 
@@ -82,18 +82,10 @@ class RowNewton {
     }
   }
 
-  static Matrix times(const Symmetric& symmetric, const Matrix& b) {
-    Matrix product(b.rows(), b.cols());
-    if (b.size() == 0) return product;
-    blas::gemm("NN", b.cols(), b.rows(), b.rows(), 1, b.data(), b.cols(), symmetric.data(),
-               b.rows(), 0, product.data(), b.cols());
-    return product;
-  }
-
   const QuadraticModel& model_;
   const Terms& terms_;
   Vector weights_;
   std::vector<Index> used_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

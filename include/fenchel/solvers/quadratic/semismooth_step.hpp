@@ -10,7 +10,7 @@
 #include "fenchel/solvers/batch/proximal_gradient.hpp"
 #include "fenchel/solvers/quadratic/quadratic_model.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class SemismoothStep {
  public:
@@ -22,7 +22,7 @@ class SemismoothStep {
     const auto size = double((model_.point().all() != 0).count() + model_.outputs());
     if (!model_.has_entries() || size > 1000) return infinity;
     return 0.2 * size * size * size + 30 * (size + 30) * double(model_.point().all().size()) +
-           30 * model_.sweep_cost();
+           30 * model_.cycle_cost();
   }
 
   // Moves the model's point if that lowers the objective.
@@ -87,12 +87,9 @@ class SemismoothStep {
       if (jacobian(a, a) * weight < 1e-7) jacobian.col(a).setZero();
       difference(a, a) += weight;
     }
-    Symmetric product(size, size);
+    const auto product = blas::product<Symmetric>(jacobian.transpose(), difference);
     Symmetric system = jacobian;
-    blas::gemm("TN", size, size, size, 1, jacobian.data(), size, difference.data(), size, 0,
-               product.data(), size);
-    blas::gemm("NN", size, size, size, -1, product.data(), size, jacobian.data(), size, 1,
-               system.data(), size);
+    blas::gemm(-1, product, jacobian, 1, system);
     Vector y = Vector::Zero(size);
     for (Index a = 0; a < size; ++a) y += product.col(a) * direction.all()[positions[a]];
     Cholesky(context, std::move(system), 1e-9).solve({y.data(), size, 1});
@@ -110,4 +107,4 @@ class SemismoothStep {
   Metric metric_ = model_.metric().times(stiffness);
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

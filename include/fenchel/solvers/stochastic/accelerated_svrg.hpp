@@ -9,7 +9,7 @@
 #include "fenchel/solvers/solver.hpp"
 #include "fenchel/solvers/stochastic/minibatches.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // Everything is measured in the metric of a safe step, in which the step size is 1.
 class AcceleratedSvrg : public Solver {
@@ -85,4 +85,4 @@ class AcceleratedSvrg : public Solver {
   double excess_ = infinity;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <functional>
 
-#include "fenchel/solvers/metric.hpp"
+#include "fenchel/solvers/common/metric.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
 #include "fenchel/solvers/stochastic/sample_scratch.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The gradient at w is estimated as the full gradient at an anchor plus a few rows' differences
 // from it. A batch of sparse rows is large enough to pay for one dense update of the model.
@@ -19,7 +19,7 @@ class Minibatches {
       : risk_(risk),
         metric_(column_metric(risk, false)),
         row_curvature_(row_curvatures()),
-        order_(risk.X, row_curvature_, seed, 8) {
+        order_(*risk.X.lines(), row_curvature_, seed, 8) {
     double largest = 0;
     for (Index i = 0; i < risk.n(); ++i)
       largest = std::max(largest, row_curvature_[i] / order_.visits(i));
@@ -53,7 +53,8 @@ class Minibatches {
       const double weight =
           samples.weights()[i] * double(risk_.n()) / (order_.visits(i) * double(size_));
       if (weight > 0) {
-        const Line x = sample.read(i, point);
+        const Line x = risk_.X.lines()->row(i, sample.buffer);
+        sample.score(i, x, point);
         risk_.loss.slope(sample.y, sample.z, k, u);
         for (Index c = 0; c < k; ++c) {
           u[c] = weight * (anchor_.slopes(i, c) - u[c]);
@@ -72,7 +73,7 @@ class Minibatches {
   Vector row_curvatures() const {
     const Vector inverse =
         Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / metric_.coef[j]; });
-    Vector norms = row_norms(risk_.context, risk_.X, inverse, Vector::Zero(risk_.p()));
+    Vector norms = risk_.X.row_norms(risk_.context, inverse, Vector::Zero(risk_.p()));
     norms.array() += inverse_or_zero(metric_.intercept) + 1e-100;
     risk_.samples.weights().scale({norms.data(), risk_.n(), 1});
     return norms * double(risk_.n());
@@ -86,4 +87,4 @@ class Minibatches {
   Evaluation anchor_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

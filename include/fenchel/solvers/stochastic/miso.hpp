@@ -13,24 +13,23 @@
 
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/accelerators/proximal_weights.hpp"
+#include "fenchel/solvers/stochastic/dual_step.hpp"
 #include "fenchel/solvers/stochastic/row_gaps.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
-#include "fenchel/solvers/stochastic/sample_scratch.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Miso : public InnerMethod {
  public:
   // `ratio` is the condition number, over n, that the proximal term should leave.
   Miso(const Problem& problem, const Model& start, const SolverSettings& settings, double ratio)
       : risk_(problem.risk),
+        rows_(*risk_.X.lines()),
         ratio_(ratio),
         penalty_(problem.penalty),
         kappa_(proximal_weights(problem, ratio)),
-        step_(inverse_curvature()),
-        intercept_step_(risk_.has_intercept ? 1 / kappa_.intercept : 0),
-        reach_(row_reach()),
-        order_(risk_.X, 1 + working_curvature(risk_) * reach_.array(), settings.seed, 64),
+        step_(problem, kappa_),
+        order_(rows_, 1 + working_curvature(risk_) * step_.q.array(), settings.seed, 64),
         model_(risk_.zero_model()),
         dual_(zeros(risk_.n(), risk_.k())),
         gaps_(problem, settings.tol) {
@@ -49,8 +48,7 @@ class Miso : public InnerMethod {
     const Model centre = centre_;
     move_centre(risk_.zero_model());
     kappa_ = proximal_weights({risk_, penalty_}, ratio_, &model_);
-    step_ = inverse_curvature();
-    reach_ = row_reach();
+    step_ = DualStep({risk_, penalty_}, kappa_);
     move_centre(centre);
   }
 
@@ -75,39 +73,20 @@ class Miso : public InnerMethod {
   std::optional<Forecast> forecast() const override { return gaps_.forecast(); }
 
  private:
+  static constexpr Index cached_coefficients = 300'000;  // what the second cache holds
+  static constexpr Index loss_stride = 64;  // one row in this many estimates the objective
+
   struct alignas(64) Worker {
     Model model;
     double loss = 0;  // over a few rows, whose weights add up to `weight`
     double weight = 0;
   };
 
-  PerItem inverse_curvature() const {
-    const PerItem& ridge = penalty_.terms.l2;
-    if (ridge.is_uniform() && kappa_.coef.is_uniform()) return 1 / (ridge[0] + kappa_.coef[0]);
-    Vector steps(risk_.p());
-    for (Index j = 0; j < risk_.p(); ++j) steps[j] = 1 / (ridge[j] + kappa_.coef[j]);
-    return PerItem(std::move(steps));
-  }
-
-  // How far a unit change of each dual variable moves that sample's own prediction.
-  Vector row_reach() const {
-    Vector reach;
-    if (step_.is_uniform() && risk_.X.shape().sparse) {
-      reach = step_[0] * risk_.line_squares();
-    } else {
-      const Vector metric = Vector::NullaryExpr(risk_.p(), [&](Index j) { return step_[j]; });
-      reach = row_norms(risk_.context, risk_.X, metric, Vector::Zero(risk_.p()));
-    }
-    reach.array() += intercept_step_;
-    risk_.samples.weights().scale({reach.data(), risk_.n(), 1});
-    return reach;
-  }
-
   void plan_rounds() {
     const auto entries = double(risk_.X.shape().entries + 10 * risk_.n());
     const auto model_size = double(risk_.p() + 1);
     const double affordable_rounds = entries / (16 * model_size);
-    const Index workers = std::min(risk_.X.workers(risk_.context, 1, risk_.p() * risk_.k()),
+    const Index workers = std::min(rows_.workers(risk_.context, 1, risk_.p() * risk_.k()),
                                    Index(1 + std::min(affordable_rounds / 2, entries / 1e6)));
     workers_.resize(workers);
     const double most_rounds = workers > 1 ? entries / 1e5 : penalty_.is_smooth() ? 1 : 200;
@@ -134,7 +113,7 @@ class Miso : public InnerMethod {
     if (kappa_.intercept == 0 && kappa_.coef.max() == 0) return;
     if (in_place_ && !is_stale_) {
       linear_ = model_;
-      step_.divide(linear_.coef());
+      step_.inverse.coef.divide(linear_.coef());
       linear_.intercept() *= kappa_.intercept;
     }
     is_stale_ = true;
@@ -151,7 +130,7 @@ class Miso : public InnerMethod {
     kappa_.argmin(penalty_, model_);
   }
 
-  // Those that are dealt, which are this share of all.
+  // Takes a step on each row that `order_` has dealt out. They are the fraction `share` of X.
   void visit_rows(double share) {
     is_epoch_ = share == 1;
     const auto rounds = Index(std::ceil(share * double(rounds_)));
@@ -171,55 +150,30 @@ class Miso : public InnerMethod {
     const Samples& samples = risk_.samples;
     Worker& worker = workers_[index];
     Model& own = in_place_ ? model_ : worker.model = model_;
-    double* w = own.coef().data();
-    double* b = own.intercept().data();
+    const double* w = own.coef().data();
     SampleScratch sample(risk_);
-    const double* y = sample.y;
-    const double* z = sample.z;
-    double* change = sample.u;
-    // Each worker moves as if all did the same, so that their sum is an ascent (Ma et al. 2015).
-    const auto anticipation = double(workers_.size());
+    const auto sigma = double(workers_.size());
     Index steps = 0;
     const bool is_epoch = is_epoch_;
     // A model too large for the cache is fetched a row ahead.
-    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > 300'000;
+    const bool fetches = risk_.X.shape().sparse && risk_.p() * k > cached_coefficients;
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
       if (fetches) {
-        risk_.X.row(next, sample.buffer).for_each([&](Index j, double) {
+        rows_.row(next, sample.buffer).for_each([&](Index j, double) {
           __builtin_prefetch(w + j * k);
         });
       }
       const double weight = samples.weights()[i];
       if (weight == 0) return;
-      const Line x = sample.read<Outputs>(i, own);
-      double* u = &dual_(i, 0);
-      if (is_epoch && steps++ % 64 == 0) {
-        risk_.loss.evaluate({y, 1, k}, {z, 1, k}, {change, 1, k}, {sample.spare, 1, k});
-        worker.loss += weight * ConstView(change, 1, k).sum();
+      const Line x = rows_.row(i, sample.buffer);
+      sample.score<Outputs>(i, x, own);
+      if (is_epoch && steps++ % loss_stride == 0) {
+        risk_.loss.evaluate({sample.y, 1, k}, {sample.z, 1, k}, {sample.u, 1, k},
+                            {sample.spare, 1, k});
+        worker.loss += weight * ConstView(sample.u, 1, k).sum();
         worker.weight += weight;
       }
-      gaps_[i] = weight * risk_.loss.ascend(y, z, u, k, anticipation * reach_[i], change);
-      bool moves = false;
-      for (Index c = 0; c < k; ++c) {
-        moves |= change[c] != 0;
-        u[c] += change[c];
-        change[c] *= -anticipation * weight;
-        b[c] += intercept_step_ * change[c];
-      }
-      if (moves) add_scaled(x, change, k, w);
-    });
-  }
-
-  // W += diag(step) x change'.
-  void add_scaled(const Line& x, double* change, Index k, double* __restrict w) const {
-    if (step_.is_uniform()) {
-      for (Index c = 0; c < k; ++c) change[c] *= step_[0];
-      add_outer(x, change, k, w);
-      return;
-    }
-    const double* __restrict steps = step_.data();
-    x.for_each([&](Index j, double value) {
-      for (Index c = 0; c < k; ++c) w[j * k + c] += value * steps[j] * change[c];
+      gaps_[i] = step_.take<Outputs>(i, x, sample, sigma, &dual_(i, 0), own);
     });
   }
 
@@ -242,13 +196,13 @@ class Miso : public InnerMethod {
         sum += workers_[other].model.all().segment(first, size);
       sum *= 1 / double(workers);
       if (smooth) model_.all().segment(first, size) += sum;
-      step_.divide({sum.data(), features.size(), k}, features.begin);
+      step_.inverse.coef.divide({sum.data(), features.size(), k}, features.begin);
       linear_.all().segment(first, size) += sum;
     });
     for (Index c = 0; c < k && risk_.has_intercept; ++c) {
       linear_.intercept()[c] += moved(risk_.p() * k + c) * kappa_.intercept;
     }
-    model_.intercept() = linear_.intercept() * intercept_step_;
+    model_.intercept() = linear_.intercept() * step_.inverse.intercept;
     if (!smooth) minimise();
   }
 
@@ -264,12 +218,11 @@ class Miso : public InnerMethod {
   }
 
   const Risk& risk_;
+  const Lines& rows_;
   double ratio_;
   const Penalty& penalty_;
   Metric kappa_;
-  PerItem step_;  // 1 / (ridge + kappa)
-  double intercept_step_;
-  Vector reach_;
+  DualStep step_;
   RowOrder order_;
   std::vector<Worker> workers_;
   Index rounds_ = 1;
@@ -283,4 +236,4 @@ class Miso : public InnerMethod {
   RowGaps gaps_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

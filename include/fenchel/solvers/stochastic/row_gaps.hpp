@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "fenchel/data/extract.hpp"
+#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/solvers/solver.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class RowGaps {
  public:
@@ -68,4 +68,4 @@ class RowGaps {
   Forecast forecast_{infinity, 0};
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "fenchel/core/random.hpp"
-#include "fenchel/data/extract.hpp"
+#include "fenchel/matrix/local/views.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // Shuffles short runs of neighbouring rows, which memory delivers far faster than single rows.
 // Where the rows' norms differ much, it shuffles single rows and visits the large ones more often.
 class RowOrder {
  public:
   // `importance` is positive, one number per row; `most_run` caps the rows in a run.
-  RowOrder(const Design& X, const Vector& importance, std::uint64_t seed, Index most_run)
+  RowOrder(const Lines& X, const Vector& importance, std::uint64_t seed, Index most_run)
       : X_(X), random_(seed) {
     const double mean = importance.mean();
     const double mean_square = importance.squaredNorm() / double(X.rows());
@@ -68,8 +68,7 @@ class RowOrder {
     const Indices& hand = hands_[worker];
     const Range part = Range{0, std::ssize(hand)}.piece(round, rounds);
     // Rows that all fit in the cache need no fetching.
-    const bool fetches =
-        X_.shape().by_rows() && X_.shape().bytes() * double(hand.size()) > 1e6 * double(X_.rows());
+    const bool fetches = X_.shape().bytes() * double(hand.size()) > 1e6 * double(X_.rows());
     const Index near = 2;
     const Index lead = 2;
     const auto follows = [&](Index place) {
@@ -80,14 +79,14 @@ class RowOrder {
       for (Index place = places.begin; place < places.end; ++place) {
         const Index coming = place + lead;
         if (fetches && coming + 1 < part.end && !follows(coming))
-          X_.prefetch(hand[coming], follows(coming + 1));
+          X_.prefetch_row(hand[coming], follows(coming + 1));
         step(hand[place], hand[std::min(place + 1, part.end - 1)]);
       }
     });
   }
 
  private:
-  const Design& X_;
+  const Lines& X_;
   Random random_;
   Index most_run_ = 1;
 
@@ -95,4 +94,4 @@ class RowOrder {
   std::vector<Indices> hands_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

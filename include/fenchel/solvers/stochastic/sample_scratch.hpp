@@ -3,22 +3,21 @@
 
 #include "fenchel/risk/risk.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class SampleScratch {
  public:
   // The padding keeps two workers' numbers out of one cache line.
   explicit SampleScratch(const Risk& risk) : risk_(risk), storage_(4, risk.k() + 8) {}
 
-  // Fills in y, and z under `model`. Outputs is 1 if the caller knows that, and otherwise 0.
+  // Fills in y, and z under `model`, for row i, which is x. Outputs is 1 if the caller knows that,
+  // and otherwise 0.
   template <Index Outputs = 0>
-  Line read(Index i, const Model& model) {
+  void score(Index i, const Line& x, const Model& model) {
     const Index k = Outputs > 0 ? Outputs : risk_.k();
-    const Line x = risk_.X.row(i, buffer);
     risk_.samples.target(i, y);
     for (Index c = 0; c < k; ++c) z[c] = model.intercept()[c] + risk_.samples.offset(i, c);
     add_products(x, model.coef().data(), k, z);
-    return x;
   }
 
  private:
@@ -33,4 +32,4 @@ class SampleScratch {
   LineBuffer buffer;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

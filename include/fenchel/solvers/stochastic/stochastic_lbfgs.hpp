@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "fenchel/solvers/newton/secants.hpp"
+#include "fenchel/solvers/common/lbfgs_memory.hpp"
 #include "fenchel/solvers/solver.hpp"
 #include "fenchel/solvers/stochastic/minibatches.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 // The step size tunes itself: it grows while epochs descend, and one that does not is taken back.
 class StochasticLbfgs : public Solver {
@@ -19,7 +19,7 @@ class StochasticLbfgs : public Solver {
         risk_(problem.risk),
         batches_(risk_, settings.seed, batch_size(risk_)),
         metric_(batches_.curvature().plus({problem.penalty.terms.l2, 0})),
-        secants_(risk_, Index(settings.option("memory", 10))),
+        memory_(risk_, Index(settings.option("memory", 10))),
         random_(settings.seed + 1),
         model_(std::move(start)) {
     batches_.set_anchor(model_);
@@ -33,8 +33,8 @@ class StochasticLbfgs : public Solver {
       Model gradient = times_ridge(point);
       gradient.all() += batches_.anchor().gradient.all() - sum.all();
       sum.all().setZero();
-      secants_.apply(gradient, [&](Model& g) { precondition(g); });
-      point.all() -= (secants_.pairs().empty() ? 1 : step_) * gradient.all();
+      memory_.apply(gradient, [&](Model& g) { precondition(g); });
+      point.all() -= (memory_.pairs().empty() ? 1 : step_) * gradient.all();
       average(point);
     });
     batches_.set_anchor(point);
@@ -46,7 +46,7 @@ class StochasticLbfgs : public Solver {
       return true;
     }
     batches_.set_anchor(model_);
-    secants_.clear();
+    memory_.clear();
     mean_ = previous_mean_ = Model();
     step_ /= 4;
     return step_ > 1e-12;
@@ -71,7 +71,7 @@ class StochasticLbfgs : public Solver {
 
   void precondition(Model& g) const {
     metric_.divide(g);
-    if (!secants_.pairs().empty()) g.all() *= scale_;
+    if (!memory_.pairs().empty()) g.all() *= scale_;
   }
 
   // A pair joins two successive means of the iterates.
@@ -88,7 +88,7 @@ class StochasticLbfgs : public Solver {
       Model scaled = change;
       metric_.divide(scaled);
       if (step.dot(change) > 0) scale_ = step.dot(change) / scaled.dot(change);
-      secants_.add(std::move(step), std::move(change));
+      memory_.add(std::move(step), std::move(change));
     }
     previous_mean_ = std::exchange(mean_, Model());
   }
@@ -102,7 +102,8 @@ class StochasticLbfgs : public Solver {
     Matrix along(1, k);
     for (Index r = 0; r < rows; ++r) {
       const Index i = random_.below(risk_.n());
-      const Line x = sample.read(i, mean_);
+      const Line x = risk_.X.lines()->row(i, sample.buffer);
+      sample.score(i, x, mean_);
       risk_.loss.slope(sample.y, sample.z, k, sample.u);
       along = step.intercept();
       add_products(x, step.coef().data(), k, along.data());
@@ -119,7 +120,7 @@ class StochasticLbfgs : public Solver {
   const Risk& risk_;
   Minibatches batches_;
   Metric metric_;
-  Secants secants_;
+  LbfgsMemory memory_;
   Random random_;
   Model model_;
   double excess_;
@@ -130,4 +131,4 @@ class StochasticLbfgs : public Solver {
   double step_ = 0.01;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -6,7 +6,7 @@
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/stochastic/minibatches.hpp"
 
-namespace fenchel {
+namespace fenchel::detail {
 
 class Svrg : public InnerMethod {
  public:
@@ -52,4 +52,4 @@ class Svrg : public InnerMethod {
   Model centre_;
 };
 
-}  // namespace fenchel
+}  // namespace fenchel::detail

@@ -1,0 +1,109 @@
+// The checked data and options of one call, on which `solve`, `path` and `certify` all stand.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "fenchel/fit/fitter.hpp"
+#include "fenchel/fit/input_checks.hpp"
+#include "fenchel/fit/penalty_family.hpp"
+#include "fenchel/fit/underflow.hpp"
+
+namespace fenchel::detail {
+
+class ValidatedProblem {
+ public:
+  ValidatedProblem(const Design& X, const Values& y, const Options& options)
+      : options(checked(X, options)),
+        context(options.n_threads, options.interrupted),
+        loss_(make_loss(options)),
+        samples(options.custom_loss ? *options.custom_loss : *loss_, X.held_rows(), y,
+                options.sample_weight, options.offset, X.communicator()),
+        risk(validated({context, X, samples, options.fit_intercept})),
+        penalties(options, risk),
+        winsorised_(Winsorised::of(risk)),
+        baseline_(fit_baseline()) {}
+
+  // The best model without features, or the nearest to that within the bounds.
+  const Baseline& baseline() const { return baseline_; }
+  // The risk, with any wild outliers pulled in.
+  const Risk& robust_risk() const { return winsorised_ ? winsorised_->risk() : risk; }
+
+  // A model from a caller's arrays. Without an intercept, it gets the best one.
+  Model read_model(const char* name, const Values& coef, const Values& intercept) const {
+    require(coef.rows() == risk.p() && coef.columns == risk.k(), name, " is for ", coef.rows(),
+            " features and ", coef.columns, " outputs, but the problem has ", risk.p(),
+            " features and ", risk.k(), " outputs");
+    require_finite(name, coef.values);
+    Model model = risk.zero_model();
+    model.coef() = coef.block({0, risk.p()});
+    if (!risk.has_intercept) return model;
+    if (!intercept.given()) {
+      with_best_intercept(risk, model);
+      return model;
+    }
+    const Index count = std::ssize(intercept.values);
+    require(count == 1 || count == risk.k(), "the intercept has ", count,
+            " entries, but the problem has ", risk.k(), " outputs");
+    require_finite("the intercept", intercept.values);
+    for (Index c = 0; c < risk.k(); ++c)
+      model.intercept()[c] = intercept.values[count == 1 ? 0 : c];
+    return model;
+  }
+
+  // Where a fit starts: at `init` if there is one.
+  Model start(const Penalty& penalty) const {
+    if (!options.init_coef.given()) return baseline_.model;
+    Model model = read_model("init", options.init_coef, options.init_intercept);
+    penalty.make_feasible(model.coef());
+    const LossTraits& loss = risk.loss.traits;
+    if (!loss.smooth || loss.curvature_bound < infinity || options.max_epochs == 0) return model;
+    // From high on an exponential the way down is long, and the null model is a better start.
+    Evaluation at;
+    risk.predict(model, at.scores);
+    risk.evaluate_scores(at);
+    return at.excess <= 10 * baseline_.excess.sum() ? model : baseline_.model;
+  }
+
+  // It must not outlive this.
+  Fitter fitter(bool is_path) const { return {risk, options, baseline_, is_path, started_}; }
+
+ private:
+  Clock::time_point started_ = Clock::now();
+
+ public:
+  const Options& options;
+  const Context context;
+
+ private:
+  std::unique_ptr<Loss> loss_;
+
+ public:
+  const Samples samples;
+  const Risk risk;
+  const PenaltyFamily penalties;
+
+ private:
+  Baseline fit_baseline() const {
+    if (risk.has_intercept && risk.loss.traits.target == Target::count) {
+      require(
+          weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
+          "y is zero in every row that has weight, so the intercept has no finite optimum");
+    }
+    const auto penalty = penalties.make(penalties.given);
+    Baseline baseline = Baseline::fit(robust_risk(), *penalty);
+    if (winsorised_) {
+      Evaluation at;
+      risk.predict(baseline.model, at.scores);
+      risk.evaluate_scores(at);
+      baseline.excess = excess_by_output(risk, at);
+    }
+    refuse_underflow(risk, *penalty, options.standardize, baseline.excess);
+    return baseline;
+  }
+
+  std::unique_ptr<Winsorised> winsorised_;
+  Baseline baseline_;
+};
+
+}  // namespace fenchel::detail

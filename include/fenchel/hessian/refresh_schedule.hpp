@@ -1,0 +1,98 @@
+// When a Newton-like solver should pay for a new curvature matrix.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <deque>
+
+#include "fenchel/risk/risk.hpp"
+
+namespace fenchel::detail {
+
+enum class Refresh : std::uint8_t {
+  none,
+  diagonal,
+  full,
+  better,  // the matrix is current and still progress is slow: it needs more rows or more digits
+};
+
+class RefreshSchedule {
+ public:
+  RefreshSchedule(const Risk& risk, bool starts_full) : risk_(risk), starts_full_(starts_full) {}
+
+  // `h` is the samples' curvature now, and `cost` that of a full matrix, in passes over X.
+  Refresh next(const Matrix& h, double cost) {
+    const Refresh refresh = decide(h, cost);
+    if (refresh == Refresh::none) return refresh;
+    built_from_ = h;
+    is_full_ = refresh != Refresh::diagonal;
+    if (is_full_) decrements_.clear();
+    return refresh;
+  }
+
+  // For a new penalty. `is_stale` says that the matrix no longer suits it.
+  void restart(bool is_stale) {
+    decrements_.clear();
+    if (!is_stale) return;
+    starts_full_ = is_full_;
+    built_from_ = Matrix();
+  }
+
+  void demand_full() {
+    starts_full_ = true;
+    built_from_ = Matrix();
+  }
+
+  // The decrease that each step's model predicted.
+  void record(double decrement) { decrements_.push_back(decrement); }
+
+ private:
+  Refresh decide(const Matrix& h, double cost) const {
+    const auto steps = double(decrements_.size());
+    if (built_from_.size() == 0) return starts_full_ ? Refresh::full : Refresh::diagonal;
+    const double drift = risk_.loss.traits.quadratic ? 0 : drift_to(h);
+    if (!is_full_) {
+      if (steps >= cost || (steps >= 3 && 4 * steps >= cost && rate() > 0.3)) return Refresh::full;
+      return drift > 0.3 ? Refresh::diagonal : Refresh::none;
+    }
+    // Near a kink a few samples hold all the curvature of a direction, so any change of it counts.
+    if (risk_.loss.traits.slope_bound < infinity && cost < 10) return Refresh::full;
+    if (drift * (steps + 1) > 0.25 * cost) return Refresh::full;
+    return steps >= 5 + cost && rate() > 0.35 ? Refresh::better : Refresh::none;
+  }
+
+  // Of the decrements, per step, lately.
+  double rate() const {
+    const std::size_t span = std::max<std::size_t>(2, decrements_.size() / 3);
+    return std::pow(decrements_.back() / decrements_[decrements_.size() - 1 - span],
+                    1 / double(span));
+  }
+
+  // The share of the curvature that has moved since the last matrix.
+  double drift_to(const Matrix& h) const {
+    const auto sum = [&](auto term) {
+      return risk_.for_samples([&](Range rows, ConstView, View block) {
+        flat(block) = term(flat(rows_of(h, rows)), flat(rows_of(built_from_, rows)));
+        return risk_.samples.weighted_sum(rows, block);
+      });
+    };
+    // Without a bound on it, a few rows can hold nearly all of it, and hide that the rest has
+    // moved.
+    if (risk_.loss.traits.curvature_bound == infinity) {
+      return sum([](auto now, auto then) {
+               return (now - then).abs() / (now.max(then) + 1e-300);
+             }) /
+             double(risk_.k());
+    }
+    return sum([](auto now, auto then) { return (now - then).abs(); }) /
+           (sum([](auto now, auto then) { return now.max(then); }) + 1e-300);
+  }
+
+  const Risk& risk_;
+  bool starts_full_;
+  Matrix built_from_;
+  bool is_full_ = false;
+  std::deque<double> decrements_;
+};
+
+}  // namespace fenchel::detail

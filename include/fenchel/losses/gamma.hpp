@@ -1,0 +1,38 @@
+// y exp(-z) + z, for positive y. With d = log y - z it is exp(d) - d + log y: the Poisson loss of a
+// count of 1 at the score d. Its conjugate is finite for u <= 1.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fenchel/losses/poisson.hpp"
+
+namespace fenchel {
+
+class Gamma final : public ScalarLoss<Gamma> {
+ public:
+  Gamma() : ScalarLoss({.target = Target::positive, .curvature_bound = infinity}) {}
+
+  static double excess_at(double y, double z) { return gap_at(y, z, 0); }
+  static double slope_at(double y, double z) { return -Poisson::slope_at(1, std::log(y) - z); }
+  static double curvature_at(double /*y*/, double u) { return 1 - u; }
+  static double model_curvature_at(double /*y*/, double z, double u) {
+    return Poisson::model_curvature_at(1, z, -u);
+  }
+  static double gap_at(double y, double z, double u) {
+    return Poisson::gap_at(1, std::log(y) - z, -u);
+  }
+  static Interval domain(double /*y*/) { return {-infinity, 1}; }
+  double floor(double y) const override { return 1 + std::log(y); }
+  double constant_for(double mean) const override { return std::log(mean); }
+
+  void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
+    const Matrix ones = Matrix::Ones(y.rows(), y.cols());
+    Matrix d(y.rows(), y.cols());
+    flat(d) = flat(y).log() - flat(z);
+    Poisson().evaluate(read(ones), read(d), excess, slope);
+    flat(slope) = -flat(slope);
+  }
+};
+
+}  // namespace fenchel

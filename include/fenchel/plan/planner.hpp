@@ -1,0 +1,165 @@
+// Which solvers a fit runs, and for how long each. It is a pure function of plain numbers.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "fenchel/hessian/costs.hpp"
+#include "fenchel/losses/loss.hpp"
+#include "fenchel/plan/thresholds.hpp"
+
+namespace fenchel::detail {
+
+struct PenaltyTraits {
+  bool smooth = true;
+  bool separable = true;
+  bool has_blocks = true;
+  bool selects = false;  // its minimisers are sparse
+};
+
+// All that a plan depends on. What cannot be had costs infinity.
+struct ProblemTraits {
+  Shape shape;
+  Index outputs = 1;
+  LossTraits loss = {};
+  PenaltyTraits penalty = {};
+  double null_excess = 1;              // the objective without features, less its floor
+  double epochs_per_digit = infinity;  // of dual coordinate ascent
+  double hessian_passes = infinity;    // for the cheapest matrix that is more than a diagonal
+  double sampled_passes = infinity;    // for one from a sample of the rows
+  double newton_step = infinity;       // the cost of one step of `newton`
+  double interior_cost = infinity;     // of a whole fit by `interior-point`
+  double interior_bytes = 0;
+  bool suits_cocoa = false;
+};
+
+// A solver's part in a fit. If it stalls or spends its budget, the next one goes on.
+struct Stage {
+  std::string_view solver;
+  double budget = infinity;     // of work
+  double bytes = 0;             // of memory, if that may be more than the spare
+  bool is_last_resort = false;  // it is left out if it cannot gain much
+};
+
+using Plan = std::vector<Stage>;
+
+// The solver that converges in the fewest steps, whatever they cost. It takes any problem.
+inline std::string_view second_order_solver(const LossTraits& loss, const PenaltyTraits& penalty) {
+  if (!loss.smooth) return "multipliers";
+  if (penalty.smooth) return "quasi-newton";
+  return penalty.has_blocks ? "cd" : "prox-newton";
+}
+
+inline bool is_small_enough_to_split(const Shape& shape) {
+  return shape.bytes() < threshold::shared_read_bytes && shape.has_lines();
+}
+
+// Whether to solve separate outputs one at a time from the start. Sharing one Hessian, or the
+// kernel of a wide X, is worth more where that is exact for all.
+inline bool splits_outputs(const Shape& shape, Index outputs, const LossTraits& loss,
+                           const PenaltyTraits& penalty) {
+  const bool shares_hessian =
+      loss.quadratic && (penalty.smooth || shape.rows > threshold::gram_rows * shape.cols);
+  const bool shares_kernel =
+      loss.smooth && penalty.smooth && !shape.sparse &&
+      shape.cols > threshold::kernel_width * shape.rows &&
+      cost::kernel(shape, loss.quadratic ? 1 : outputs, shape.spare_bytes()) <
+          threshold::shared_kernel_passes * cost::pass(shape, outputs);
+  return !shares_hessian && !shares_kernel && is_small_enough_to_split(shape);
+}
+
+inline bool has_fast_rows(const Shape& shape) {
+  return shape.has(Order::rows) && (shape.by_rows() || shape.bytes() < threshold::cached_bytes);
+}
+
+// The most epochs per digit at which `dual-cd` beats Newton's method on a non-smooth loss.
+inline double bearable_for_dual_cd(const Shape& shape, bool has_cheap_hessian) {
+  using namespace threshold::dual_cd;
+  if (shape.rows < shape.cols) return shape.sparse ? wide_sparse : wide_dense;
+  if (shape.sparse) return has_cheap_hessian ? threshold::easy_epochs_per_digit : without_hessian;
+  return shape.rows < nearly_square_rows * shape.cols ? nearly_square
+                                                      : threshold::easy_epochs_per_digit;
+}
+
+// On large sparse rows MISO needs a ridge that is strong enough, or many samples to a feature and
+// no room for a working set's columns.
+inline bool suits_miso(const ProblemTraits& problem) {
+  using namespace threshold::miso;
+  const Shape& shape = problem.shape;
+  const PenaltyTraits& penalty = problem.penalty;
+  const double bearable =
+      std::clamp(per_width * double(shape.cols) / double(shape.rows), least, most);
+  return problem.epochs_per_digit <=
+             (penalty.smooth ? bearable : threshold::easy_epochs_per_digit) ||
+         (shape.rows > tall_rows * shape.cols && shape.copy_bytes() >= shape.spare_bytes() &&
+          penalty.has_blocks && penalty.selects);
+}
+
+// Never one that would convert X.
+inline std::string_view first_solver(const ProblemTraits& problem) {
+  const Shape& shape = problem.shape;
+  const LossTraits& loss = problem.loss;
+  const bool has_cheap_hessian = problem.hessian_passes < threshold::cheap_hessian_passes;
+  if (!loss.smooth) {
+    const bool is_easy = problem.penalty.separable && has_fast_rows(shape) &&
+                         problem.epochs_per_digit < bearable_for_dual_cd(shape, has_cheap_hessian);
+    return is_easy ? "dual-cd" : "multipliers";
+  }
+  if (problem.null_excess > threshold::sharp_huber * loss.slope_bound * loss.slope_bound)
+    return "multipliers";
+  if (shape.access == Access::columns && shape.cols >= threshold::cocoa_width * shape.rows &&
+      problem.suits_cocoa)
+    return "cocoa";
+  const bool is_csr = shape.sparse && shape.has(Order::rows);
+  if (is_csr && !has_cheap_hessian && loss.curvature_bound < infinity && suits_miso(problem))
+    return "miso";
+  return second_order_solver(loss, problem.penalty);
+}
+
+// How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,
+// and gets a part of what the next one would cost.
+inline Plan plan_fit(const ProblemTraits& problem) {
+  using namespace threshold::budget;
+  const Shape& shape = problem.shape;
+  const std::string_view first = first_solver(problem);
+  const bool has_newton = problem.newton_step < infinity;
+  if (!shape.has_known_costs()) return has_newton ? Plan{{first}, {"newton"}} : Plan{{first}};
+  const double pass = cost::pass(shape, problem.outputs);
+  const std::string_view main =
+      first == "multipliers" ? first : second_order_solver(problem.loss, problem.penalty);
+  const bool has_interior = problem.interior_cost < infinity;
+  const double interior = has_interior ? problem.interior_cost : 0;
+  const bool tries_fista = first == "prox-newton" && !problem.penalty.selects &&
+                           problem.sampled_passes > threshold::fista_hessian_passes;
+  Plan plan;
+  if (first != main || tries_fista) {
+    const double trials = tries_fista ? fista_trials : 1;
+    plan.push_back({tries_fista ? "fista" : first,
+                    trials * std::max(trial_passes * pass, trial_share * interior)});
+  }
+  // What is too hard for FISTA is too hard for the proximal Newton solver, which runs FISTA inside.
+  if (!tries_fista || !has_interior) {
+    const double share = problem.loss.smooth                      ? smooth_share
+                         : shape.rows > crowded_rows * shape.cols ? crowded_share
+                                                                  : nonsmooth_share;
+    const double steps = problem.loss.quadratic ? quadratic_newton_steps : newton_steps;
+    const double before_newton = main == "multipliers"
+                                     ? infinity
+                                     : steps * problem.newton_step + passes_before_newton * pass;
+    plan.push_back({main, std::min(share * problem.interior_cost, before_newton)});
+  }
+  if (has_newton) {
+    const auto side = double(std::min(shape.rows, shape.cols));
+    plan.push_back({"newton",
+                    has_interior ? most_newton_steps * problem.newton_step + short_wait : infinity,
+                    std::min(24 * side * side * double(problem.outputs), shape.factor_bytes())});
+  }
+  if (!has_interior) return plan;
+  plan.push_back({"interior-point", interior_overrun * interior, problem.interior_bytes, true});
+  // The main solver has more digits than an interior point, if those were lacking.
+  plan.push_back({main, polish_share * interior + short_wait, 0, true});
+  return plan;
+}
+
+}  // namespace fenchel::detail

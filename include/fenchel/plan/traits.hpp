@@ -1,0 +1,35 @@
+// Reduces a problem to the plain numbers that the planner reads.
+#pragma once
+
+#include "fenchel/plan/planner.hpp"
+#include "fenchel/solvers/table.hpp"
+
+namespace fenchel::detail {
+
+inline PenaltyTraits traits_of(const Penalty& penalty) {
+  return {penalty.is_smooth(), penalty.is_separable(), penalty.has_blocks(),
+          penalty.has_sparse_minimisers()};
+}
+
+inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
+  const Risk& risk = problem.risk;
+  ProblemTraits traits{risk.X.shape(), risk.k(), risk.loss.traits, traits_of(problem.penalty),
+                       null_excess};
+  // Elsewhere no dual solver is a candidate, and the estimate would cost a pass.
+  if (has_fast_rows(traits.shape) &&
+      (traits.loss.smooth ? traits.shape.sparse : traits.penalty.separable))
+    traits.epochs_per_digit = epochs_per_digit(problem);
+  const HessianChooser hessians(risk, problem.penalty.terms.l2, 0);
+  traits.hessian_passes = hessians.passes();
+  traits.sampled_passes = hessians.sampler.passes();
+  if (traits.loss.smooth && traits.penalty.smooth)
+    traits.newton_step = ExactNewton::step_cost(problem);
+  if (InteriorPoint::takes(problem) && InteriorPoint::is_lean(risk)) {
+    traits.interior_cost = InteriorPoint::cost_of(problem);
+    traits.interior_bytes = InteriorPoint::bytes_of(risk);
+  }
+  traits.suits_cocoa = !cocoa_objection(problem);
+  return traits;
+}
+
+}  // namespace fenchel::detail
