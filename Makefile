@@ -22,11 +22,14 @@ SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GL
 IN_PARALLEL = $(MAKE) --no-print-directory -j $(JOBS)
 
 .DELETE_ON_ERROR:
-.PHONY: demo test test-cpp test-python test-sanitizers test-examples test-headers dist \
+.PHONY: demo bench test test-cpp test-python test-sanitizers test-examples test-headers dist \
         install build-cpp lint lint-quick format clean
 
 demo: install
 	$(BIN)/python examples/demo.py
+
+bench: install $(VENV)/peers.stamp
+	$(BIN)/python -m benchmarks.races.race $(RACES)
 
 # All compiling comes first, so that no test is timed beside a compiler.
 test: $(VENV)/dev.stamp
@@ -89,6 +92,10 @@ $(VENV)/build.stamp: pyproject.toml | $(BIN)/pip
 
 $(VENV)/dev.stamp: $(VENV)/build.stamp
 	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+$(VENV)/peers.stamp: benchmarks/install-peers | $(BIN)/pip
+	benchmarks/install-peers $(BIN)/python
 	touch $@
 
 install: $(VENV)/install.stamp
