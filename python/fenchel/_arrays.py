@@ -1,5 +1,6 @@
 """Turns the containers that people hold data in into arrays that the core can view."""
 
+import sys
 from numbers import Integral
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fenchel._backends import Backend, adapt, is_foreign, is_tensor
 from fenchel._native import core
 
 Floats = NDArray[np.float64]
@@ -15,16 +15,28 @@ Floats = NDArray[np.float64]
 _VIEWED = (np.dtype(np.float32), np.dtype(np.float64))
 
 
+def is_tensor(values: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def is_dask(values: Any) -> bool:
+    arrays = sys.modules.get("dask.array")
+    return arrays is not None and isinstance(values, arrays.Array)
+
+
 def on_host(values: Any) -> Any:
-    """A tensor as a NumPy array, whatever its device, type and gradient; anything else as it is."""
+    """A tensor as a NumPy array, in the same memory if it can be; anything else as it is."""
     if not is_tensor(values):
         return values
-    from fenchel._backends.tensor import to_numpy
+    torch, values = sys.modules["torch"], values.detach().cpu()
+    is_in_numpy = values.dtype in (torch.float16, torch.float32, torch.float64)
+    if values.is_floating_point() and not is_in_numpy:
+        values = values.float()  # which holds every bfloat16 and float8 exactly
+    return values.resolve_neg().numpy()
 
-    return to_numpy(values)
 
-
-def _plain(name: str, values: Any) -> NDArray[Any]:
+def as_array(name: str, values: Any) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries, which are missing values like NaN")
     try:
@@ -83,26 +95,29 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def as_matrix(X: Any) -> Any:
-    """X itself if the core can view it, a back end if X is not here, or else a converted copy."""
-    require_shape(X)
-    if is_foreign(X):
-        X = adapt(X)
-        if isinstance(X, Backend):
-            return X
-    X = unwrap_sparse_frame(X)
-    if not sp.issparse(X):
-        X = _plain("X", X)
+def require_2d(X: Any) -> None:
     if X.ndim != 2:
         raise ValueError(
-            f"X must have 2 dimensions, samples by features, but its shape is {X.shape}"
+            f"X must have 2 dimensions, samples by features, but its shape is {tuple(X.shape)}"
         )
+
+
+def as_local_matrix(X: Any) -> Any:
+    """X itself if the core can view it, or else a converted copy."""
+    X = unwrap_sparse_frame(X)
+    if not sp.issparse(X):
+        X = as_array("X", X)
+    require_2d(X)
     return _as_sparse(X) if sp.issparse(X) else _as_dense(X)
 
 
 def as_block(block: Any) -> Any:
     """A block of a Dask array, which may also be of the package `sparse`."""
-    return as_matrix(block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block)
+    return as_local_matrix(block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block)
+
+
+def bytes_of(X: Any) -> int:
+    return int(X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes)
 
 
 def _as_dense(X: NDArray[Any]) -> NDArray[Any]:
@@ -145,7 +160,7 @@ def _rebuilt(X: Any) -> Any:
 
 def as_floats(name: str, values: Any, max_dims: int = 1) -> Floats:
     """A contiguous float64 array of at least one dimension."""
-    array = _plain(name, values.toarray() if sp.issparse(values) else values)
+    array = as_array(name, values.toarray() if sp.issparse(values) else values)
     if array.ndim == 2 and max_dims == 1 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim > max_dims or 0 in array.shape[1:]:
@@ -154,14 +169,21 @@ def as_floats(name: str, values: Any, max_dims: int = 1) -> Floats:
     return np.require(np.atleast_1d(_real(name, array, np.float64)), requirements=("C", "A"))
 
 
+def are_exact_floats(array: NDArray[Any]) -> bool:
+    """Whether the entries are numbers that float64 keeps apart."""
+    if array.dtype.kind in "iu" and array.size:
+        return max(-int(array.min()), int(array.max())) <= 2**53
+    return array.dtype.kind in "biuf"
+
+
 class Labels:
     """Labels of any sortable type, as numbers in the same order."""
 
     def __init__(self, name: str, labels: Any) -> None:
-        array = _plain(name, labels)
+        array = as_array(name, labels)
         self._dtype = array.dtype
         self._names = None
-        if not self._are_exact_floats(array):
+        if not are_exact_floats(array):
             try:
                 if (array != array).any():
                     raise ValueError(f"{name} contains NaN")
@@ -173,12 +195,6 @@ class Labels:
                 ) from None
             array = codes.reshape(array.shape)
         self.codes = as_floats(name, array)
-
-    @staticmethod
-    def _are_exact_floats(array: NDArray[Any]) -> bool:
-        if array.dtype.kind in "iu" and array.size:
-            return max(-int(array.min()), int(array.max())) <= 2**53
-        return array.dtype.kind in "bf"
 
     def decode(self, codes: Any) -> NDArray[Any]:
         if self._names is None:

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._certify import certify
+from fenchel._data import check_columns
 from fenchel.estimators import classification, cross_validated, regression
-from fenchel.estimators._data import check_columns
 from fenchel.estimators._problems import dense_coef
 from fenchel.results import Certificate
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from fenchel._arrays import as_floats
+from fenchel._checks import flag, string
 from fenchel._native import core
-from fenchel._request import Request, _flag, _name, with_defaults
+from fenchel._request import Request, with_defaults
 from fenchel._solve import solve
 from fenchel.results import Certificate
 
@@ -36,10 +37,10 @@ def certify(
     fit_intercept : if given, it has to agree with intercept
     **keywords : those of `solve` that state the problem, and n_threads
     """
-    if _name("method", method) not in ("tight", "lipschitz"):
+    if string("method", method) not in ("tight", "lipschitz"):
         raise ValueError(f"unknown method {method!r}: the valid names are 'tight', 'lipschitz'")
     intercepts = None if intercept is None else as_floats("intercept", intercept)
-    if fit_intercept is not None and _flag("fit_intercept", fit_intercept) and intercepts is None:
+    if fit_intercept is not None and flag("fit_intercept", fit_intercept) and intercepts is None:
         raise ValueError("fit_intercept is True, but no intercept is given")
     if fit_intercept is not None and not fit_intercept and intercepts is not None:
         if intercepts.any():

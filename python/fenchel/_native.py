@@ -125,10 +125,10 @@ class _SerialBlas:
             self._changed.wait_for(lambda: self._fits == 0, _LONGEST_STOP_S)
 
 
-_serial_blas = _SerialBlas()
+serial_blas = _SerialBlas()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_serial_blas.reset)
-atexit.register(_serial_blas.stop_fits)
+    os.register_at_fork(after_in_child=serial_blas.reset)
+atexit.register(serial_blas.stop_fits)
 
 _usable_cores = functools.cache(joblib.cpu_count)  # unlike OpenMP, it knows a container's quota
 
@@ -152,7 +152,7 @@ def without_duplicates(X: Any) -> Any:
 
 def call(function: Callable[..., Any], X: Any, *arguments: Any) -> Any:
     """Runs a function of the core on X, adding up any cells that a sparse X stores twice."""
-    with _serial_blas:
+    with serial_blas:
         try:
             return function(X, *arguments)
         except core.DuplicateEntries:

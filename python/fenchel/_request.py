@@ -1,13 +1,13 @@
 """Translates a caller's data and keywords for the core, which checks their values."""
 
-import operator
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, as_matrix, column_names, require_outputs
-from fenchel._backends import Backend
+from fenchel._arrays import Labels, as_floats, column_names, require_outputs
+from fenchel._backends.base import Backend
+from fenchel._checks import flag, grid_size, non_negative, number, seed, string
+from fenchel._matrix import as_matrix
 from fenchel._native import call, core, thread_count
 
 _NAMES = ("loss", "penalty", "solver")
@@ -15,55 +15,12 @@ _NUMBERS = ("lambd", "lambd2", "lambd3", "quantile", "delta", "tol", "max_epochs
 _FLAGS = ("fit_intercept", "standardize")
 
 
-def _number(name: str, value: Any) -> float:
-    if isinstance(value, float):
-        return value
-    number = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
-    if not isinstance(number, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    try:
-        return float(number)
-    except OverflowError:
-        raise ValueError(f"{name} is too large for a float") from None
-
-
-def grid_size(name: str, value: Any) -> int:
-    try:
-        size = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {value!r}") from None
-    if not 1 <= size <= core.most_lambdas:
-        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {size}")
-    return size
-
-
-def _name(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be a name, as a string, not {value!r}")
-    return value
-
-
-def _flag(name: str, value: Any) -> bool:
-    if getattr(value, "ndim", 0) > 0 or value not in (True, False):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
 def _solver_options(given: Any) -> dict[str, float]:
     try:
         options = dict(given)
     except (TypeError, ValueError):
         raise TypeError(f"solver_options must be a dictionary, not {given!r}") from None
-    return {str(k): _number(f"solver_options[{k!r}]", v) for k, v in options.items()}
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(8))
-    try:
-        return operator.index(0 if random_state is None else random_state) % 2**64
-    except TypeError:
-        raise TypeError(f"random_state must be an integer, not {random_state!r}") from None
+    return {str(k): number(f"solver_options[{k!r}]", v) for k, v in options.items()}
 
 
 def _bounds(bounds: Any) -> dict[str, Any]:
@@ -83,17 +40,17 @@ def _start(init: Any) -> dict[str, Any]:
     }
 
 
-def _translate(given: dict[str, Any]) -> dict[str, Any]:
+def translate(given: dict[str, Any]) -> dict[str, Any]:
     keywords: dict[str, Any] = {"n_threads": thread_count(given.get("n_threads"))}
     for name, value in given.items():
         if name in _NAMES:
-            keywords[name] = _name(name, value)
+            keywords[name] = string(name, value)
         elif name in _FLAGS:
-            keywords[name] = _flag(name, value)
+            keywords[name] = flag(name, value)
         elif value is None:
             continue
         elif name in _NUMBERS:
-            keywords[name] = _number(name, value)
+            keywords[name] = number(name, value)
         elif name in ("sample_weight", "penalty_factor", "offset"):
             keywords[name] = as_floats(name, value, 2 if name == "offset" else 1)
         elif name == "groups":
@@ -103,7 +60,7 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
         elif name == "init":
             keywords |= _start(value)
         elif name == "random_state":
-            keywords[name] = _seed(value)
+            keywords[name] = seed(value)
         elif name == "solver_options":
             keywords[name] = _solver_options(value)
     return keywords
@@ -112,7 +69,7 @@ def _translate(given: dict[str, Any]) -> dict[str, Any]:
 def _translate_for(backend: Backend, given: dict[str, Any]) -> dict[str, Any]:
     dims = {"sample_weight": 1, "offset": 2}
     kept = {name: given[name] for name in dims if backend.keeps(given.get(name), dims[name])}
-    keywords = _translate(given | dict.fromkeys(kept)) | kept
+    keywords = translate(given | dict.fromkeys(kept)) | kept
     return keywords | {"n_threads": backend.threads(given.get("n_threads"))}
 
 
@@ -122,7 +79,7 @@ class Request:
     def __init__(self, X: Any, y: Any, given: dict[str, Any]) -> None:
         self.X, self.feature_names = as_matrix(X), column_names(X)
         backend = self.X if isinstance(self.X, Backend) else None
-        self.keywords = _translate_for(backend, given) if backend else _translate(given)
+        self.keywords = _translate_for(backend, given) if backend else translate(given)
         self.loss: str = self.keywords["loss"]
         if y is None:
             raise ValueError("y is None: a fit needs a target for each row of X")
@@ -148,10 +105,8 @@ class Request:
 
 def grid_settings(n_lambdas: Any, min_ratio: Any, lambd2_ratio: Any) -> tuple[Any, ...]:
     """The arguments of `path` that `solve` does not have."""
-    ratio = None if min_ratio is None else _number("lambda_min_ratio", min_ratio)
-    if not 0 <= _number("lambd2_ratio", lambd2_ratio) < np.inf:
-        raise ValueError(f"lambd2_ratio must be finite and not negative, but it is {lambd2_ratio}")
-    return grid_size("n_lambdas", n_lambdas), ratio, float(lambd2_ratio)
+    ratio = None if min_ratio is None else number("lambda_min_ratio", min_ratio)
+    return grid_size("n_lambdas", n_lambdas), ratio, non_negative("lambd2_ratio", lambd2_ratio)
 
 
 def with_defaults(function: str, given: dict[str, Any], allowed: dict[str, Any]) -> dict[str, Any]:

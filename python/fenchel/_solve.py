@@ -7,7 +7,7 @@ from fenchel._native import core
 from fenchel._progress import Callback, watch
 from fenchel._request import Request
 from fenchel._warnings import warn_of_ending
-from fenchel.results import Result, as_history
+from fenchel.results import Result, Traffic, as_history
 
 
 def solve(
@@ -87,7 +87,7 @@ def solve(
         classes=request.classes(fields),
         loss=loss,
         lambd=fields["lambd"],
-        traffic=fields.get("traffic"),
+        traffic=Traffic(*fields["traffic"]) if "traffic" in fields else None,
         feature_names=request.feature_names,
         status=fields["status"],
         separated=tuple(fields["separated"]),

@@ -8,12 +8,12 @@ from scipy import special
 from sklearn.metrics import make_scorer, mean_pinball_loss
 
 from fenchel._arrays import Floats, column_names
+from fenchel._data import read_data
 from fenchel._native import core
 from fenchel._path import path
 from fenchel._warnings import in_terms_of
-from fenchel.estimators._data import read_data
-from fenchel.estimators._folds import Fold, choose, run_each, split, standard_error
-from fenchel.estimators._scoring import HeldOutScorer
+from fenchel.model_selection._folds import Fold, choose, run_each, split, standard_error
+from fenchel.model_selection._scoring import HeldOutScorer
 from fenchel.results import PathResult, Result
 
 

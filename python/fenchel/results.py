@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
-from fenchel._arrays import Floats, as_floats, as_matrix, column_names
-from fenchel._backends import Backend
+from fenchel._arrays import Floats, as_floats, column_names
+from fenchel._backends.base import Backend
+from fenchel._matrix import as_matrix
 from fenchel._native import core, thread_count
+
+LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
 
 
 class Progress(NamedTuple):
@@ -74,6 +78,18 @@ def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> N
     if classes is not None:
         return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
     return np.exp(scores) if loss == "poisson" else scores
+
+
+def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
+    """From scores whose last axis is the outputs. One output stands for two classes."""
+    result: Floats
+    if scores.shape[-1] == 1:
+        both = np.concatenate([-scores, scores], axis=-1)
+        result = (special.log_expit if log else special.expit)(both, out=both)
+    else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
+        logits = scores if loss == "multiclass-logistic" else special.log_expit(scores)
+        result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
+    return result
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from cases import problem
 from estimator_data import ESTIMATORS, make, target_for
 
 import fenchel
-from fenchel._arrays import as_matrix
 from fenchel._backends import tensor
+from fenchel._matrix import as_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CS. tensor support|invariant checks)")
 

@@ -9,8 +9,8 @@ import dask.array as da
 import numpy as np
 from distributed import get_client
 
-from fenchel._arrays import Floats, as_block
-from fenchel._backends import Backend, is_dask
+from fenchel._arrays import Floats, as_block, is_dask
+from fenchel._backends.base import Backend
 from fenchel._backends.member import Piece, Share, Stored
 from fenchel._backends.placement import (
     keys_of,
@@ -21,7 +21,6 @@ from fenchel._backends.placement import (
 from fenchel._backends.session import Session
 from fenchel._backends.team import TeamBroken, Unreachable
 from fenchel._native import core, thread_count
-from fenchel.results import Traffic
 
 _MOST_RESTARTS = 10
 
@@ -90,7 +89,7 @@ class Cluster(Backend):
         if function is core.solve:
             result["epochs"] += epochs
             result["history"][:, 1] += epochs
-            result["traffic"] = Traffic(len(shares), session.rounds, session.bytes_sent, restarts)
+            result["traffic"] = len(shares), session.rounds, session.bytes_sent, restarts
         return result
 
     def _split(self) -> str:

@@ -22,10 +22,10 @@ import scipy.sparse as sp
 from distributed import get_worker, secede
 from distributed.utils_comm import gather_from_workers
 
-from fenchel._arrays import Floats, as_block, as_floats
+from fenchel._arrays import Floats, are_exact_floats, as_block, as_floats
 from fenchel._backends.placement import require_room_to_fit
 from fenchel._backends.team import Team, TeamBroken
-from fenchel._native import _serial_blas, blas_libraries, core, without_duplicates
+from fenchel._native import blas_libraries, core, serial_blas, without_duplicates
 
 # A client that has not answered a callback by then is taken to be gone.
 _PATIENCE_S = 3600
@@ -97,16 +97,16 @@ class _Member:
             placed.append((piece.first, block))
         self.X = SimpleNamespace(backend=share.split, team=self.team, blocks=placed)
         for name, parts in chunks.items():
-            if name == "y" and share.has_labels and any(map(_overflows_floats, parts)):
+            if name == "y" and share.has_labels and not all(map(are_exact_floats, parts)):
                 raise ValueError("y has labels beyond 2**53: pass y.compute() instead")
-            self.per_sample[name] = _aligned([as_floats(name, part, 2) for part in parts])
+            self.per_sample[name] = np.concatenate([as_floats(name, part, 2) for part in parts])
 
     def fit(self, function: str, keywords: dict[str, Any], arguments: tuple[Any, ...]) -> None:
         keywords = {name: self._local(value) for name, value in keywords.items()} | self.per_sample
         keywords["checkpoint"] = lambda *model: setattr(self, "checkpoint", model)
         y, team = keywords.pop("y"), self.team
         try:
-            with _serial_blas:
+            with serial_blas:
                 result = getattr(core, function)(self.X, y, keywords, *map(self._local, arguments))
         except Exception as error:
             self._tell(Event("failed", error))
@@ -134,19 +134,6 @@ class _Member:
             return answer
 
         return ask
-
-
-def _overflows_floats(labels: Any) -> bool:
-    is_wide = labels.dtype.kind in "iu" and labels.dtype.itemsize == 8 and labels.size > 0
-    return is_wide and max(-int(labels.min()), int(labels.max())) > 2**53
-
-
-def _aligned(parts: list[Floats]) -> Floats:
-    """Joined at the start of a cache line, since the order of a vectorised sum depends on that."""
-    size = sum(part.size for part in parts)
-    room = np.empty(size + 8)
-    first = -room.ctypes.data % 64 // 8
-    return np.concatenate(parts, out=room[first : first + size].reshape(-1, *parts[0].shape[1:]))
 
 
 def _fingerprint(result: Any) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import Floats
-from fenchel._backends import Backend
+from fenchel._backends.base import Backend
 
 
 class Operator(Backend):

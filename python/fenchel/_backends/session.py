@@ -37,9 +37,8 @@ class Session:
                 self._ask_all(member.dismiss, False)
             return result
         finally:
-            for (
-                task
-            ) in tasks:  # a traceback would keep them, and the scheduler wait for their workers
+            # A traceback would keep the tasks, and the scheduler would wait for their workers.
+            for task in tasks:
                 task.release()
 
     def _show_as_work(self) -> list[Any]:

@@ -11,13 +11,11 @@ import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 
-from fenchel._arrays import Floats
-from fenchel._backends import Backend
+from fenchel._arrays import Floats, on_host
+from fenchel._backends.base import Backend
 
 # Of a block that is widened to float64: large enough to hide the launches of its kernels.
 BLOCK_ENTRIES = 2**24
-
-_NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -55,24 +53,16 @@ def _in_own_modes(method: Method) -> Method:
     return cast(Method, wrapped)
 
 
-def to_numpy(values: torch.Tensor) -> NDArray[Any]:
-    """The same memory where NumPy can share it."""
-    values = values.detach().cpu()
-    if values.is_floating_point() and values.dtype not in _NUMPY_FLOATS:
-        values = values.float()  # which holds every bfloat16 and float8 exactly
-    return values.resolve_neg().numpy()
-
-
 def _view(X: torch.Tensor) -> Any:
     if X.layout == torch.strided:
-        return to_numpy(X)
+        return on_host(X)
     if X.layout == torch.sparse_csc:
         matrix, parts = sp.csc_array(X.shape), (X.values(), X.row_indices(), X.ccol_indices())
     else:
         X = (X if X.layout == torch.sparse_csr else X.to_sparse_coo()).to_sparse_csr()
         matrix, parts = sp.csr_array(X.shape), (X.values(), X.col_indices(), X.crow_indices())
     # SciPy's constructor would narrow the indices, which is a copy.
-    matrix.data, matrix.indices, matrix.indptr = map(to_numpy, parts)
+    matrix.data, matrix.indices, matrix.indptr = map(on_host, parts)
     return matrix
 
 
@@ -100,7 +90,7 @@ class DeviceMatrix(Backend):
         """torch's kernels trust a CSR tensor. Its own check refuses unsorted columns, and on CUDA
         by an assertion after which the device is of no more use."""
         X, (n, p) = self._X, self.shape
-        offsets, columns = to_numpy(X.crow_indices()), X.col_indices()
+        offsets, columns = on_host(X.crow_indices()), X.col_indices()
         self._offsets, self.entries = offsets, len(X.values())
         self.entry_bytes = X.element_size() + columns.element_size()
         has_ends = len(offsets) == n + 1 and offsets[0] == 0 and offsets[-1] == len(columns)

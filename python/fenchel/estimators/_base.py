@@ -1,31 +1,41 @@
 """The one implementation under every estimator: solve its problems, keep the answer, predict."""
 
 import math
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats, Labels, on_host
+from fenchel._checks import flag, non_negative, string
+from fenchel._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel._native import thread_count
-from fenchel._request import _flag, _name
 from fenchel._solve import solve
 from fenchel._warnings import in_terms_of
-from fenchel.estimators._data import Data, check_columns, read_data, read_matrix, read_weights
-from fenchel.estimators._parameters import flag, non_negative, parameters
 from fenchel.estimators._problems import Problem, dense_coef
-from fenchel.results import Result, predictions_of, scores_of
+from fenchel.results import (
+    LOSSES_WITH_PROBABILITIES,
+    Result,
+    predictions_of,
+    probabilities,
+    scores_of,
+)
 
+Class = TypeVar("Class", bound=type)
 Method = TypeVar("Method")
 
-LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
+
+@dataclass_transform(eq_default=False)
+def parameters(cls: Class) -> Class:
+    """Writes the `__init__` that scikit-learn asks for, which only stores its arguments."""
+    dataclass(eq=False, repr=False, match_args=False)(cls)
+    return cls
 
 
 def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
@@ -42,18 +52,6 @@ def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
 def iterations(epochs: float) -> int:
     """A start that is already optimal still took a pass to prove."""
     return max(1, math.ceil(epochs))
-
-
-def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
-    """From scores whose last axis is the outputs. One output stands for two classes."""
-    result: Floats
-    if scores.shape[-1] == 1:
-        both = np.concatenate([-scores, scores], axis=-1)
-        result = (special.log_expit if log else special.expit)(both, out=both)
-    else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
-        logits = scores if loss == "multiclass-logistic" else special.log_expit(scores)
-        result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
-    return result
 
 
 def common_settings(model: Any, limit: str) -> dict[str, Any]:
@@ -97,9 +95,9 @@ class LinearModel(BaseEstimator):
         return self._fit(data, self._problems(data))
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
-        _flag("fit_intercept", getattr(self, "fit_intercept", True))
+        flag("fit_intercept", getattr(self, "fit_intercept", True))
         for name in ("loss", "solver"):
-            _name(name, getattr(self, name, ""))
+            string(name, getattr(self, name, ""))
         classify = isinstance(self, Classifier)
         return read_data(X, y, sample_weight, classify=classify, multi_output=self._multi_output)
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats
-from fenchel.estimators._data import Data
-from fenchel.estimators._parameters import flag
+from fenchel._checks import flag
+from fenchel._data import Data
 
 
 class Problem(NamedTuple):

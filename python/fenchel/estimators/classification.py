@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import Floats
-from fenchel.estimators._base import Classifier, DropIn
-from fenchel.estimators._data import Data, class_weights, with_class_weight
-from fenchel.estimators._parameters import fraction, one_of, parameters, positive
+from fenchel._checks import fraction, one_of, positive
+from fenchel._data import Data, class_weights, with_class_weight
+from fenchel.estimators._base import Classifier, DropIn, parameters
 from fenchel.estimators._problems import Problem, logistic_loss, summed_loss
 from fenchel.results import Result
 

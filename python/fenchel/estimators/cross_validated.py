@@ -13,25 +13,17 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._certify import certify
+from fenchel._checks import flag, fraction, grid_size, non_negative, one_of, positive
+from fenchel._data import Data, with_class_weight
 from fenchel._path import path
-from fenchel._request import grid_size
 from fenchel._warnings import in_terms_of
-from fenchel.estimators._base import DropIn, iterations
-from fenchel.estimators._data import Data, with_class_weight
-from fenchel.estimators._folds import Fold, best_of, choose, run_each, split
-from fenchel.estimators._moments import FoldMoments, fold_moments
-from fenchel.estimators._parameters import (
-    flag,
-    fraction,
-    non_negative,
-    one_of,
-    parameters,
-    positive,
-)
+from fenchel.estimators._base import DropIn, iterations, parameters
 from fenchel.estimators._problems import Problem, least_squares, summed_loss
-from fenchel.estimators._scoring import HeldOutScorer
 from fenchel.estimators.classification import _Logistic
 from fenchel.estimators.regression import _SparseRegressor
+from fenchel.model_selection._folds import Fold, best_of, choose, run_each, split
+from fenchel.model_selection._moments import FoldMoments, fold_moments
+from fenchel.model_selection._scoring import HeldOutScorer
 from fenchel.results import PathResult
 
 # From the indices of an l1 ratio and a fold, and keywords for `path`: each scorer's values, and

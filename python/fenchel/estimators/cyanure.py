@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats
+from fenchel._data import Data
 from fenchel._native import core
 from fenchel.estimators._base import (
     Classifier,
     LinearModel,
     Regressor,
     if_probabilistic,
+    parameters,
     probabilities,
 )
-from fenchel.estimators._data import Data
-from fenchel.estimators._parameters import parameters
 from fenchel.estimators._problems import Problem
 from fenchel.results import Result, predictions_of
 

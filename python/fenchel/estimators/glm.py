@@ -10,9 +10,16 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from fenchel._arrays import Floats, on_host
-from fenchel.estimators._base import LinearModel, Method, accuracy, common_settings, probabilities
-from fenchel.estimators._data import Data, read_data
-from fenchel.estimators._parameters import fraction, non_negative, one_of, parameters
+from fenchel._checks import fraction, non_negative, one_of
+from fenchel._data import Data, read_data
+from fenchel.estimators._base import (
+    LinearModel,
+    Method,
+    accuracy,
+    common_settings,
+    parameters,
+    probabilities,
+)
 from fenchel.estimators._problems import Problem, mean_loss
 from fenchel.results import Result, predictions_of
 

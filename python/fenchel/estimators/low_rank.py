@@ -11,13 +11,13 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats
-from fenchel._backends import Backend
+from fenchel._backends.base import Backend
+from fenchel._checks import count, flag, fraction, non_negative, one_of, seed
+from fenchel._data import check_columns, read_matrix
 from fenchel._native import call, core, thread_count
 from fenchel._progress import count_steps
-from fenchel._request import _seed
 from fenchel._warnings import warn
-from fenchel.estimators._data import check_columns, read_matrix
-from fenchel.estimators._parameters import count, flag, fraction, non_negative, one_of, parameters
+from fenchel.estimators._base import parameters
 
 _LOOKUP_BLOCK = 1 << 16  # numbers gathered from each factor at a time, to stay in the cache
 
@@ -131,7 +131,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "max_iters": count("max_iters", self.max_iters),
             "tol": non_negative("tol", self.tol),
             "certify": None if certify == "auto" else bool(certify),
-            "random_state": _seed(self.random_state),
+            "random_state": seed(self.random_state),
         }
         entries = _read_entries(X)
         with count_steps(bool(self.verbose), "sweep") as keywords["callback"]:

@@ -13,9 +13,9 @@ from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.metadata_routing import UNUSED
 
 from fenchel._arrays import Floats, as_floats, on_host
-from fenchel.estimators._base import DropIn, Regressor, iterations
-from fenchel.estimators._data import Data
-from fenchel.estimators._parameters import fraction, non_negative, one_of, parameters
+from fenchel._checks import fraction, non_negative, one_of
+from fenchel._data import Data
+from fenchel.estimators._base import DropIn, Regressor, iterations, parameters
 from fenchel.estimators._problems import Problem, least_squares, mean_loss
 from fenchel.results import Result
 

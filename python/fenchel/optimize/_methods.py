@@ -8,9 +8,9 @@ from typing import Any
 from scipy.optimize import OptimizeResult
 
 from fenchel._arrays import Floats
+from fenchel._checks import count, non_negative, positive
 from fenchel._native import core
 from fenchel._progress import count_steps
-from fenchel.estimators._parameters import count, non_negative, positive
 from fenchel.optimize._penalty import for_core
 from fenchel.optimize._variables import Evaluate, Variable
 

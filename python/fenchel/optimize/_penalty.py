@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import Floats
+from fenchel._checks import number
 from fenchel._native import core
-from fenchel._request import _number, _translate
+from fenchel._request import translate
 from fenchel.optimize._variables import Variable, scalar
 
 
@@ -29,22 +30,22 @@ class Penalty:
     bounds: tuple[Any, Any] | None = None
 
     def __call__(self, v: Any, step: float = 1.0) -> Any:
-        if not 0 < _number("step", step) < np.inf:
+        if not 0 < number("step", step) < np.inf:
             raise ValueError(f"step must be positive and finite, but it is {step}")
         variable = Variable(v, "v")
-        return variable.to_user(core.prox(_translate(vars(self)), variable.start, step))
+        return variable.to_user(core.prox(translate(vars(self)), variable.start, step))
 
     def value(self, x: Any) -> float:
         """Infinite outside the bounds or the ball."""
         variable = Variable(x, "x")
-        return float(core.penalty_value(_translate(vars(self)), variable.start, variable.precision))
+        return float(core.penalty_value(translate(vars(self)), variable.start, variable.precision))
 
 
 def for_core(prox: Any, variable: Variable) -> Any:
     if prox is None:
         return None
     if type(prox) is Penalty:
-        return _translate(vars(prox))
+        return translate(vars(prox))
     if not callable(prox):
         raise TypeError(f"prox must be a Penalty or a function prox(v, step), not {prox!r}")
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Floats, _plain, as_floats
-from fenchel._backends import is_tensor
+from fenchel._arrays import Floats, as_array, as_floats, is_tensor
 
 Evaluate = Callable[[Floats, bool], tuple[float, Floats | None]]
 
@@ -15,7 +14,7 @@ Evaluate = Callable[[Floats, bool], tuple[float, Floats | None]]
 def scalar(name: str, value: Any) -> float:
     if isinstance(value, float):
         return value
-    array = _plain(name, value)
+    array = as_array(name, value)
     if array.size != 1 or array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must return one real number, not {value!r}")
     return float(array.item())
@@ -37,7 +36,7 @@ class Variable:
             self.precision = self._torch.finfo(dtype).eps
 
     def to_core(self, name: str, value: Any) -> Floats:
-        array = _plain(name, value)
+        array = as_array(name, value)
         if array.shape != self.shape:
             raise ValueError(f"{name} has shape {array.shape}, but x has shape {self.shape}")
         return as_floats(name, array.ravel()).reshape(*self.shape[:1] or (1,), -1)

@@ -15,12 +15,11 @@ from fenchel._arrays import (
     Floats,
     Labels,
     as_floats,
-    as_matrix,
     require_outputs,
     require_shape,
     unwrap_sparse_frame,
 )
-from fenchel._backends import is_dask_frame, is_foreign
+from fenchel._matrix import as_matrix, is_dask_frame, is_foreign
 from fenchel._native import core
 from fenchel._warnings import warn
 

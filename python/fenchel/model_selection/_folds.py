@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from sklearn.model_selection import check_cv
 
-from fenchel._arrays import Floats
-from fenchel._backends import Backend
-from fenchel._native import _serial_blas, thread_count
+from fenchel._arrays import Floats, bytes_of
+from fenchel._backends.base import Backend
+from fenchel._checks import seed
+from fenchel._data import Data
+from fenchel._native import serial_blas, thread_count
 from fenchel._progress import count_fits
-from fenchel._request import _seed
-from fenchel.estimators._data import Data
 
 Case = TypeVar("Case")
 Outcome = TypeVar("Outcome")
@@ -32,10 +32,6 @@ _LEAST_SECONDS_SIDE_BY_SIDE = 0.002
 class Fold(NamedTuple):
     counts: NDArray[Any]  # how often each row is in the training part
     test: NDArray[np.intp]
-
-
-def bytes_of(X: Any) -> int:
-    return int(X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes)
 
 
 def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
@@ -75,8 +71,8 @@ def run_each(
     if isinstance(X, Backend) or bytes_of(X) > _MOST_BYTES_SIDE_BY_SIDE or settings.get("callback"):
         workers = 1
     # The seed is drawn once, since threads would draw from a generator in no fixed order.
-    seed = _seed(settings.get("random_state"))
-    first = settings | {"verbose": False, "random_state": seed, "n_threads": threads}
+    drawn = seed(settings.get("random_state"))
+    first = settings | {"verbose": False, "random_state": drawn, "n_threads": threads}
     keywords = first | {"n_threads": threads // workers}
     abandoned = threading.Event()  # only the main thread hears Ctrl-C, so it tells the others
     watchful = keywords | {"callback": lambda _: abandoned.is_set()}
@@ -91,14 +87,14 @@ def run_each(
 
     def assist(config: dict[str, Any]) -> None:
         try:
-            with _serial_blas, config_context(**config):  # both may be for each thread
+            with serial_blas, config_context(**config):  # both may be for each thread
                 work(watchful, waiting)
         except BaseException:
             abandoned.set()
             raise
 
     # The scorers' products are serial too, or their bits would depend on what runs beside them.
-    with _serial_blas, count_fits(settings.get("verbose", False), "path") as show:
+    with serial_blas, count_fits(settings.get("verbose", False), "path") as show:
         start = time.perf_counter()
         work(first, [0])
         is_slow = time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from fenchel._arrays import Floats
-from fenchel._native import _serial_blas
+from fenchel._data import Data
+from fenchel._native import serial_blas
 from fenchel._path import path
-from fenchel.estimators._data import Data
-from fenchel.estimators._folds import Fold
+from fenchel.model_selection._folds import Fold
 from fenchel.results import PathResult
 
 _BLOCK = 1 << 16  # entries, which stay in the cache between centring and multiplying
@@ -33,7 +33,7 @@ class Moments(NamedTuple):
         has_intercept = keywords["fit_intercept"]
         deviations = np.sqrt(np.diag(self.covariance))
         units = np.where(deviations > 0, deviations, 1)
-        with _serial_blas:
+        with serial_blas:
             factor, pivots, rank, _ = lapack.dpstrf(self.covariance / units / units[:, None])
         rows = np.zeros((rank + 1, len(units)), order="F")
         rows[:rank, pivots - 1] = np.triu(factor[:rank])
@@ -65,7 +65,7 @@ class Moments(NamedTuple):
 
     def mean_squared_errors(self, fits: PathResult) -> Floats:
         directions = np.column_stack([fits.coef, np.full(len(fits), -1.0)])
-        with _serial_blas:
+        with serial_blas:
             spread = np.einsum("lj,lj->l", directions @ self.covariance, directions)
         errors: Floats = np.maximum(spread, 0) + (directions @ self.mean + fits.intercept) ** 2
         return errors
@@ -121,7 +121,7 @@ def fold_moments(data: Data, folds: list[Fold]) -> FoldMoments | None:
     if not isinstance(X, np.ndarray) or n < 2 * p or needed > max(32 << 20, X.nbytes // 6):
         return None
     # Whatever is not finite sends the fit back to X, where the core names the cause.
-    with np.errstate(all="ignore"), _serial_blas:
+    with np.errstate(all="ignore"), serial_blas:
         sample = slice(None, None, 1 + n // 200)
         origin = np.median(np.column_stack([X[sample], data.y[sample]]), axis=0)
         test = [_products(data, fold.test, data.weights, origin) for fold in folds]

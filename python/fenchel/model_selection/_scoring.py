@@ -8,13 +8,17 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
-from fenchel._arrays import Floats, as_floats, on_host
-from fenchel._backends import Backend
-from fenchel.estimators._base import LOSSES_WITH_PROBABILITIES, probabilities
-from fenchel.estimators._data import Data
-from fenchel.estimators._folds import bytes_of
+from fenchel._arrays import Floats, as_floats, bytes_of, on_host
+from fenchel._backends.base import Backend
+from fenchel._data import Data
 from fenchel.estimators.cyanure import MultiClassifier, MultiVariateRegression
-from fenchel.results import PathResult, predictions_of, scores_of
+from fenchel.results import (
+    LOSSES_WITH_PROBABILITIES,
+    PathResult,
+    predictions_of,
+    probabilities,
+    scores_of,
+)
 
 Rows = NDArray[np.intp]
 

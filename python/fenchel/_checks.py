@@ -1,0 +1,82 @@
+"""Checks of single arguments. Each returns the value, or raises an error that names it."""
+
+import math
+import operator
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fenchel._native import core
+
+
+def number(name: str, value: Any) -> float:
+    if isinstance(value, float):
+        return value
+    scalar = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+    if not isinstance(scalar, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    try:
+        return float(scalar)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+
+
+def grid_size(name: str, value: Any) -> int:
+    if not 1 <= (size := integer(name, value)) <= core.most_lambdas:
+        raise ValueError(f"{name} must be from 1 to {core.most_lambdas}, but it is {size}")
+    return size
+
+
+def string(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a name, as a string, not {value!r}")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    if getattr(value, "ndim", 0) > 0 or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8))
+    return 0 if random_state is None else integer("random_state", random_state) % 2**64
+
+
+def non_negative(name: str, value: Any) -> float:
+    if not 0 <= number(name, value) < math.inf:
+        raise ValueError(f"{name} must be finite and not negative, but it is {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if not number(name, value) > 0:
+        raise ValueError(f"{name} must be positive, but it is {value}")
+    return float(value)
+
+
+def count(name: str, value: Any) -> int:
+    return int(min(positive(name, integer(name, value)), 2**62))
+
+
+def fraction(name: str, value: Any) -> float:
+    if not 0 <= number(name, value) <= 1:
+        raise ValueError(f"{name} must be from 0 to 1, but it is {value}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+    if getattr(value, "ndim", 0) > 0 or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value

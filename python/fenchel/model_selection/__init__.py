@@ -1,0 +1,1 @@
+"""The one cross-validation, under both `cross_validate_path` and the CV estimators."""
