@@ -8,22 +8,9 @@ import sys
 
 import joblib
 
-import fenchel
 from benchmarks.races.cases import CASES
 from benchmarks.support.datasets import Missing
 from benchmarks.support.timing import timed
-
-
-def fit(problem, n_threads):
-    settings = {
-        "loss": problem.loss,
-        "penalty": problem.penalty,
-        "fit_intercept": problem.intercept,
-        "n_threads": n_threads,
-    }
-    if problem.is_path:
-        return fenchel.path(problem.X, problem.y, lambds=problem.lambd, **settings)
-    return fenchel.solve(problem.X, problem.y, lambd=problem.lambd, **settings)
 
 
 def main(names):
@@ -35,7 +22,9 @@ def main(names):
         except Missing as missing:
             print(f"{name}: skipped. {missing}")
             continue
-        alone, *others = (timed(functools.partial(fit, problem, count))[0] for count in counts)
+        alone, *others = (
+            timed(functools.partial(problem.fit, n_threads=count))[0] for count in counts
+        )
         gains = (f"{alone / seconds:.1f}x |" for seconds in others)
         print(f"| `{name}` | {alone:.3g} s |", *gains, flush=True)
 

@@ -7,7 +7,7 @@ from fenchel._native import core
 from fenchel._progress import Callback, watch
 from fenchel._request import Request
 from fenchel._warnings import warn_of_ending
-from fenchel.results import Result, Traffic, as_history
+from fenchel.results import Result, Stage, Traffic, as_history
 
 
 def solve(

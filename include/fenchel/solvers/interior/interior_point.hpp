@@ -18,9 +18,6 @@
 namespace fenchel::detail {
 
 class InteriorPoint : public Solver {
-  using Array = Array;
-  using Barrier = Barrier;
-
  public:
   static bool takes(const Problem& problem) {
     const LossTraits& loss = problem.risk.loss.traits;
