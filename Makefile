@@ -120,6 +120,7 @@ lint-quick: $(VENV)/dev.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 
 tidy/%: $(VENV)/dev.stamp

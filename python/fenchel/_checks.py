@@ -48,6 +48,12 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def optional_function(name: str, value: Any) -> Any:
+    if value is not None and not callable(value):
+        raise TypeError(f"{name} must be callable, not {value!r}")
+    return value
+
+
 def seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(8))
@@ -80,3 +86,8 @@ def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
     if getattr(value, "ndim", 0) > 0 or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def switch(name: str, value: Any) -> bool:
+    """A flag of an estimator, for which scikit-learn's users expect a ValueError."""
+    return bool(one_of(name, value, (True, False)))

@@ -27,7 +27,7 @@ from fenchel._warnings import warn
 class Data(NamedTuple):
     """Training data. For a classifier, y holds positions in `classes`."""
 
-    given_X: Any  # with its column names
+    named_X: Any  # the caller's data frame, or else the same as X
     X: Any
     y: NDArray[Any]
     weights: Floats | None
@@ -52,6 +52,11 @@ def read_matrix(X: Any) -> Any:
     if not (is_array and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"):
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
     return as_matrix(X)
+
+
+def with_names(X: Any, matrix: Any) -> Any:
+    """X if it is a data frame, and otherwise the matrix that was read from it."""
+    return X if hasattr(X, "columns") else matrix
 
 
 def check_columns(model: Any, X: Any, *, reset: bool) -> None:
@@ -98,7 +103,7 @@ def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return labels.decode(codes), np.searchsorted(codes, labels.codes)
 
 
-def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_output: bool) -> Data:
+def read_data(X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: bool) -> Data:
     matrix = read_matrix(X)
     if y is None:
         raise ValueError("the fit requires y to be passed, but the target y is None")
@@ -122,7 +127,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, *, classify: bool, multi_outpu
         y = as_floats("y", y)
     if len(y) != matrix.shape[0]:
         raise ValueError(f"y has {len(y)} rows, but X has {matrix.shape[0]}")
-    return Data(X, matrix, y, read_weights(sample_weight, len(y)), classes)
+    return Data(with_names(X, matrix), matrix, y, read_weights(sample_weight, len(y)), classes)
 
 
 def class_weights(class_weight: Any, data: Data) -> Floats:

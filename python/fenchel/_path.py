@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from fenchel._arrays import as_floats
 from fenchel._native import core
-from fenchel._progress import count_fits, watch
+from fenchel._progress import Bar
 from fenchel._request import Request, grid_settings, with_defaults
 from fenchel._solve import solve
 from fenchel._warnings import warn_of_ending
@@ -52,12 +52,8 @@ def path(
         raise ValueError("lambds is empty")
     # From the simplest model to the richest, which for a ball is from the smallest radius.
     order = np.argsort(given if keywords["penalty"].endswith("-ball") else -given, kind="stable")
-    with (
-        watch(keywords["callback"], False, 0) as on_check,
-        count_fits(keywords["verbose"]) as on_fit,
-    ):
-        request.keywords["callback"] = on_check
-        fits = request.run(core.path, given[order], *grid, on_fit)
+    with Bar(keywords["verbose"]) as bar:
+        fits = request.run(core.path, given[order], *grid, bar.count if bar.is_seen else None)
 
     count, outputs = fits["intercept"].shape
     status = np.array(fits["status"])

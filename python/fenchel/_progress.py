@@ -1,75 +1,168 @@
-"""What a user sees of a fit: the callback and the progress bar."""
+"""The progress bar, which appears at once if it is asked for, and otherwise after a while.
 
+A bar that nobody asked for is drawn by a thread of its own. It therefore keeps moving between two
+distant checks of the gap, and the fit needs no callback, with which it would keep more models.
+"""
+
+import contextlib
+import contextvars
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+import multiprocessing
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Self
 
+import numpy as np
 from tqdm.auto import tqdm
 
 from fenchel.results import Progress
 
-Callback = Callable[[Progress], bool | None]
+# The share of the work that is done, if that is known, and a few words on it.
+Status = tuple[float | None, str]
 
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-
-
-def _share_done(relative_gap: float, tol: float) -> float:
-    """The share of the digits from 1 down to tol that are proved."""
-    if relative_gap <= tol:
-        return 1.0
-    if not relative_gap < 1:
-        return 0.0
-    return min(math.log(relative_gap) / math.log(max(tol, 1e-16)), 1.0)
+_DELAY_S = 5.0
+_REDRAW_EVERY_S = 0.25
+_BAR = "fitting {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+_CLOCK = "fitting {elapsed}{postfix}"
 
 
-@contextmanager
-def watch(callback: Callback | None, verbose: bool, tol: float) -> Iterator[Any]:
-    """Yields the function that the core calls at each check, or None if nobody is watching."""
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be callable, not {callback!r}")
-    if not verbose:
-        yield callback and (lambda *fields: callback(Progress(*fields)))
-        return
-    with tqdm(total=1.0, desc="gap to tol", bar_format=_BAR) as bar:
-
-        def show(*fields: float) -> bool | None:
-            now = Progress(*fields)
-            bar.set_postfix_str(
-                f"relative gap {now.relative_gap:.1e} of {tol:.0e}, {now.epochs:.0f} epochs", False
-            )
-            bar.n = max(bar.n, _share_done(now.relative_gap, tol))
-            bar.update(0)
-            return callback(now) if callback else None
-
-        yield show
+def _is_watched() -> bool:
+    """Whether a person sees this thread's output. The workers of a search share their parent's."""
+    try:
+        is_for_a_person = sys.stderr.isatty() or type(sys.stderr).__module__ == "ipykernel.iostream"
+    except (AttributeError, ValueError):  # stderr may be None, or closed
+        return False
+    return (
+        is_for_a_person
+        and threading.current_thread() is threading.main_thread()
+        and multiprocessing.parent_process() is None
+        and os.environ.get("FENCHEL_PROGRESS") != "0"
+    )
 
 
-@contextmanager
-def count_fits(verbose: bool, unit: str = "lambda") -> Iterator[Any]:
-    """Yields the function to call with (fits done, fits in all), or None if not verbose."""
-    if not verbose:
-        yield None
-        return
-    with tqdm(unit=unit) as bar:
-
-        def show(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield show
+def _status_of_gap(now: Progress, tol: float) -> Status:
+    """The share is that of the digits from 1 down to tol which are proved."""
+    if now.time == 0:  # no check has been made
+        return None, ""
+    share = float(now.relative_gap <= tol)
+    if tol < now.relative_gap < 1:
+        share = min(math.log(now.relative_gap) / math.log(max(tol, 1e-16)), 1.0)
+    return share, f"relative gap {now.relative_gap:.1e} of {tol:.0e}, {now.epochs:.0f} epochs"
 
 
-@contextmanager
-def count_steps(verbose: bool, unit: str) -> Iterator[Any]:
-    """Yields the function to call with the objective after each step, or None if not verbose."""
-    if not verbose:
-        yield None
-        return
-    with tqdm(unit=unit) as bar:
+class Bar:
+    """The progress of one call, as a context. Of calls within calls, the outermost has the clock.
 
-        def show(objective: float) -> None:
-            bar.set_postfix_str(f"objective {objective:.8g}", False)
-            bar.update()
+    Attributes
+    ----------
+    is_seen : whether the bar may appear at all, and so whether updates are worth their cost
+    """
 
-        yield show
+    def __init__(self, verbose: Any = False) -> None:
+        self.verbose = bool(verbose)
+        self._is_watched = _is_watched()
+        self.is_seen = self.verbose or self._is_watched
+        self.status: Callable[[], Status] | None = None  # a function, so that an update is cheap
+        self.started = time.time()
+        self._display: Any = None
+
+    def __enter__(self) -> Self:
+        if self.verbose:
+            self.draw(self)
+        if self._is_watched:
+            self.context = contextvars.copy_context()  # by which a notebook knows the cell
+            _watcher.add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_watched:
+            _watcher.remove(self)
+        if self._display is not None:
+            self._display.close()
+
+    def draw(self, source: "Bar") -> None:
+        """Shows the status of this bar, or of one within it. Only a verbose bar stays after it."""
+        if self._display is None:
+            # With a delay, tqdm does not begin by showing a clock at zero.
+            manner = {"leave": True} if self.verbose else {"leave": False, "delay": _DELAY_S}
+            self._display = tqdm(total=1, bar_format=_CLOCK, miniters=0, **manner)
+            self._display.start_t = self._display.last_print_t = self.started
+        share, words = source.status() if source.status else (None, "")
+        self._display.bar_format = _CLOCK if share is None else _BAR
+        self._display.n = self._display.last_print_n = share or 0.0
+        self._display.set_postfix_str(words, refresh=False)
+        self._display.update(0)  # which draws no more often than a person can read
+
+    def _update(self, status: Callable[[], Status]) -> None:
+        self.status = status
+        if self.verbose:
+            self.draw(self)
+
+    def count(self, done: int, total: int, unit: str = "lambdas") -> None:
+        self._update(lambda: (done / total, f"{done}/{total} {unit}"))
+
+    def step(self, objective: float) -> None:
+        self._update(lambda: (None, f"objective {objective:.8g}"))
+
+    def follow_gap(self, keywords: dict[str, Any]) -> None:
+        """Adds to the core's keywords those by which it reports each check to this bar."""
+        if not self.is_seen:
+            return
+        tol, callback = keywords.get("tol", 1e-6), keywords.get("callback")
+        latest = keywords["progress"] = np.zeros(len(Progress._fields))  # the core overwrites it
+        self.status = lambda: _status_of_gap(Progress(*latest), tol)
+
+        def draw_and_call(*fields: float) -> Any:
+            latest[:] = fields
+            self.draw(self)
+            return callback and callback(*fields)
+
+        if self.verbose:
+            keywords["callback"] = draw_and_call
+
+
+class _Watcher:
+    """Draws for the main thread. Its own thread ends when no call is running."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._bars: list[Bar] = []  # from the outermost call inwards
+        self._is_running = False
+
+    def add(self, bar: Bar) -> None:
+        with self._lock:
+            if not self._is_running:
+                with contextlib.suppress(RuntimeError):  # a fit can do without one more thread
+                    threading.Thread(target=self._run, name="fenchel-progress", daemon=True).start()
+                    self._is_running = True
+            self._bars.append(bar)
+
+    def remove(self, bar: Bar) -> None:
+        """Waits for a drawing that is under way, so that none follows the bar's end."""
+        with contextlib.suppress(ValueError):  # a fork empties the list
+            self._bars.remove(bar)
+        with self._lock:
+            pass
+
+    def tick(self) -> bool:
+        """Draws the bar if it is due. Returns whether any call is still running."""
+        with self._lock:
+            bars = self._bars.copy()
+            self._is_running = bool(bars)
+            is_due = bars and time.time() - bars[0].started >= _DELAY_S
+            if is_due and not any(bar.verbose for bar in bars):
+                bars[0].context.run(bars[0].draw, next((b for b in bars if b.status), bars[0]))
+            return bool(bars)
+
+    def _run(self) -> None:
+        time.sleep(_REDRAW_EVERY_S)
+        while self.tick():
+            time.sleep(_REDRAW_EVERY_S)
+
+
+_watcher = _Watcher()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: _Watcher.__init__(_watcher))

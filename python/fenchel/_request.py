@@ -1,14 +1,16 @@
 """Translates a caller's data and keywords for the core, which checks their values."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fenchel._arrays import Labels, as_floats, column_names, require_outputs
 from fenchel._backends.base import Backend
-from fenchel._checks import flag, grid_size, non_negative, number, seed, string
+from fenchel._checks import flag, grid_size, non_negative, number, optional_function, seed, string
 from fenchel._matrix import as_matrix
 from fenchel._native import call, core, thread_count
+from fenchel.results import Callback, Progress
 
 _NAMES = ("loss", "penalty", "solver")
 _NUMBERS = ("lambd", "lambd2", "lambd3", "quantile", "delta", "tol", "max_epochs", "check_every")
@@ -40,6 +42,10 @@ def _start(init: Any) -> dict[str, Any]:
     }
 
 
+def _with_progress(callback: Callback) -> Callable[..., bool | None]:
+    return lambda *fields: callback(Progress(*fields))
+
+
 def translate(given: dict[str, Any]) -> dict[str, Any]:
     keywords: dict[str, Any] = {"n_threads": thread_count(given.get("n_threads"))}
     for name, value in given.items():
@@ -61,6 +67,8 @@ def translate(given: dict[str, Any]) -> dict[str, Any]:
             keywords |= _start(value)
         elif name == "random_state":
             keywords[name] = seed(value)
+        elif name == "callback":
+            keywords[name] = _with_progress(optional_function(name, value))
         elif name == "solver_options":
             keywords[name] = _solver_options(value)
     return keywords

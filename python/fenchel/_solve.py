@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from fenchel._native import core
-from fenchel._progress import Callback, watch
+from fenchel._progress import Bar
 from fenchel._request import Request
 from fenchel._warnings import warn_of_ending
-from fenchel.results import Result, Traffic, as_history
+from fenchel.results import Callback, Result, Traffic, as_history
 
 
 def solve(
@@ -65,12 +65,13 @@ def solve(
     init : an earlier result, or coefficients, to start from
     n_threads : None is every usable core
     random_state : with the same seed and n_threads, a fit repeats bit for bit
-    verbose : show a progress bar
+    verbose : show a progress bar at once
+        In a terminal or a notebook, one appears after five seconds unless FENCHEL_PROGRESS=0.
     callback : gets a `Progress` at each check, and stops the fit by returning True
     """
     request = Request(X, y, locals())
-    with watch(callback, verbose, request.keywords.setdefault("tol", 1e-6)) as on_check:
-        request.keywords["callback"] = on_check
+    with Bar(verbose) as bar:
+        bar.follow_gap(request.keywords)
         fields = request.run(core.solve)
     warn_of_ending(fields["warning"], fields["notice"], request.feature_names)
     univariate = request.is_univariate(len(fields["intercept"]))

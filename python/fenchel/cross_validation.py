@@ -11,9 +11,12 @@ from fenchel._arrays import Floats, column_names
 from fenchel._data import read_data
 from fenchel._native import core
 from fenchel._path import path
+from fenchel._progress import Bar
 from fenchel._warnings import in_terms_of
-from fenchel.model_selection._folds import Fold, choose, run_each, split, standard_error
+from fenchel.estimators.cyanure import as_estimator
+from fenchel.model_selection._folds import split
 from fenchel.model_selection._scoring import HeldOutScorer
+from fenchel.model_selection._search import Grid, choose, search, standard_error
 from fenchel.results import PathResult, Result
 
 
@@ -111,24 +114,16 @@ def cross_validate_path(
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     if scoring is None:
         name, scoring = _default_scoring(loss, keywords)
-    score = HeldOutScorer(scoring, data, {"sample_weight": data.weights}, keywords.get("offset"))
+    metadata = {"sample_weight": data.weights}
+    scorer = HeldOutScorer(scoring, data, metadata, as_estimator, keywords.get("offset"))
     folds = split(cv, data)
-    with in_terms_of((), X):
+    with Bar(), in_terms_of((), X):
         whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})
+        keywords.pop("n_lambdas", None)
+        keywords |= {"lambds": whole.lambds, "lambda_min_ratio": None}
+        grid = Grid(lambda train: {"sample_weight": train.weights})
+        scores = search(data, folds, [grid], [scorer], keywords, keep_paths=False)[0][0, 0]
     whole = replace(whole, feature_names=column_names(X))
-
-    def run(fold: Fold, settings: dict[str, Any]) -> Floats:
-        weights = data.weighted_by(fold.counts).weights
-        with in_terms_of((), X):
-            fits = path(data.X, data.y, sample_weight=weights, **settings)
-        reached = dict(
-            zip(fits.lambds, score(fits, fold.test, settings.get("n_threads")), strict=True)
-        )
-        return np.array([reached.get(lambd, np.nan) for lambd in whole.lambds])
-
-    keywords.pop("n_lambdas", None)
-    keywords |= {"lambds": whole.lambds, "lambda_min_ratio": None}
-    scores = np.transpose(run_each(run, folds, data.X, keywords))
     is_radius = keywords.get("penalty", "").endswith("-ball")
     strengths = -whole.lambds if is_radius else whole.lambds
     best, one_se = (choose(scores, strengths, rule) for rule in ("best", "1se"))

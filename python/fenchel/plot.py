@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fenchel._arrays import Floats
 from fenchel.cross_validation import CrossValidationResult
 from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
-from fenchel.model_selection._folds import choose, standard_error
+from fenchel.model_selection._search import choose, standard_error
 from fenchel.results import PathResult, Result
 
 __all__ = ["coefficient_path", "convergence", "cross_validation"]

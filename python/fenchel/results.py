@@ -1,6 +1,7 @@
 """What fits return. These classes are pickled by users: keep their names, module and fields."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,6 +25,9 @@ class Progress(NamedTuple):
     objective: float
     gap: float
     relative_gap: float
+
+
+Callback = Callable[[Progress], bool | None]
 
 
 class Traffic(NamedTuple):

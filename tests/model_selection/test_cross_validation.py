@@ -121,7 +121,7 @@ def test_a_class_that_is_missing_from_one_training_fold():
 def test_folds_from_moments_equal_folds_from_rows(X, cv, fit_intercept, monkeypatch):
     model = fenchel.ElasticNetCV(alphas=6, cv=cv, fit_intercept=fit_intercept, tol=1e-7)
     wanted = clone(model).set_params(precompute=False).fit(X, DATA.real, DATA.weights)
-    monkeypatch.setattr(model, "_fit_fold", None)  # the way back to the rows
+    monkeypatch.setattr("fenchel.model_selection._search.path", None)  # the way back to the rows
     model.fit(X, DATA.real, DATA.weights)
     assert_allclose(model.alphas_, wanted.alphas_, rtol=1e-9)
     assert_allclose(model.mse_path_, wanted.mse_path_, rtol=1e-3)

@@ -52,6 +52,7 @@ class Cluster(Backend):
         require_room_to_compute(client, self._X)
         self._X = persisted(client, self._X)
         keywords = keywords | {"y": y}
+        keywords.pop("progress", None)  # an array that no worker can write to
         per_sample: dict[str, Any] = {
             name: self._lined_up(client, name, keywords.pop(name))
             for name in ("y", "sample_weight", "offset")

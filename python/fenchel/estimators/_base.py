@@ -13,9 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats, Labels, on_host
-from fenchel._checks import flag, non_negative, string
+from fenchel._checks import flag, non_negative, string, switch
 from fenchel._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel._native import thread_count
+from fenchel._progress import Bar
 from fenchel._solve import solve
 from fenchel._warnings import in_terms_of
 from fenchel.estimators._problems import Problem, dense_coef
@@ -49,30 +50,27 @@ def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
     return float(np.average(hits, weights=read_weights(sample_weight, len(hits))))
 
 
+def decisions(scores: Floats) -> Floats:
+    """A classifier's scores, with a single one for two classes that is positive for the larger."""
+    if scores.shape[1] == 2:
+        return scores[:, 1] - scores[:, 0]
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
 def iterations(epochs: float) -> int:
     """A start that is already optimal still took a pass to prove."""
     return max(1, math.ceil(epochs))
 
 
-def common_settings(model: Any, limit: str) -> dict[str, Any]:
-    """solve's keywords from scikit-learn's names. `limit` is the model's name for max_epochs."""
-    max_epochs = getattr(model, limit)
-    thread_count(model.n_jobs, "n_jobs")  # so that an error has the estimator's name for it
-    return {
-        "fit_intercept": model.fit_intercept,
-        "tol": non_negative("tol", model.tol),
-        "max_epochs": None if max_epochs is None else non_negative(limit, max_epochs),
-        "random_state": model.random_state,
-        "verbose": bool(model.verbose),
-        "n_threads": model.n_jobs,
-    }
-
-
 class LinearModel(BaseEstimator):
-    """A subclass translates its parameters, in `_problems` and `_settings`."""
+    """A subclass translates its parameters, in `_problems` and, if need be, `_settings`."""
 
     _multi_output: ClassVar[bool] = False
+    _limit: ClassVar[str] = "max_iter"  # the parameter that stands for max_epochs
+    # scikit-learn's names for its solvers. They only say how to reach the optimum.
+    _foreign_solvers: ClassVar[tuple[str, ...]] = ()
 
+    classes_: Any
     coef_: Any
     intercept_: Any
     dual_gap_: Any
@@ -83,11 +81,24 @@ class LinearModel(BaseEstimator):
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
-        """The keywords of `solve` that all the parts share."""
-        raise NotImplementedError
+        """The keywords of `solve` that all the parts share, from scikit-learn's names."""
+        limit, solver = getattr(self, self._limit), getattr(self, "solver", "auto")
+        thread_count(self.n_jobs, "n_jobs")  # so that an error has the estimator's name for it
+        return {
+            "fit_intercept": self.fit_intercept,
+            "solver": "auto" if solver in self._foreign_solvers else solver,
+            "tol": non_negative("tol", self.tol),
+            "max_epochs": None if limit is None else non_negative(self._limit, limit),
+            "random_state": self.random_state,
+            "verbose": bool(self.verbose),
+            "n_threads": self.n_jobs,
+        }
 
-    def _threads(self) -> int | None:
-        raise NotImplementedError
+    def _threads(self) -> Any:
+        return self.n_jobs
+
+    def _classifies(self) -> bool:
+        return isinstance(self, ClassifierMixin)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a relative duality gap of `tol`. X and y are left unchanged."""
@@ -98,18 +109,19 @@ class LinearModel(BaseEstimator):
         flag("fit_intercept", getattr(self, "fit_intercept", True))
         for name in ("loss", "solver"):
             string(name, getattr(self, name, ""))
-        classify = isinstance(self, Classifier)
-        return read_data(X, y, sample_weight, classify=classify, multi_output=self._multi_output)
+        return read_data(X, y, sample_weight, self._classifies(), self._multi_output)
 
     def _fit(self, data: Data, problems: list[Problem], **overrides: Any) -> Self:
         settings = self._settings()
         is_warm = self._can_start_warm(data)
         results = []
-        for problem in problems:
-            if is_warm:
-                coef, intercept = problem.part_of(self)
-                settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
-            with in_terms_of(vars(self), data.given_X):
+        with Bar() as bar, in_terms_of(vars(self), data.named_X):
+            for done, problem in enumerate(problems):
+                if len(problems) > 1:
+                    bar.count(done, len(problems), "outputs")
+                if is_warm:
+                    coef, intercept = problem.part_of(self)
+                    settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
                 results.append(solve(data.X, problem.y, **settings | problem.keywords | overrides))
         gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
         self._keep(data, results, gaps)
@@ -117,28 +129,36 @@ class LinearModel(BaseEstimator):
 
     def _can_start_warm(self, data: Data) -> bool:
         """Data of another shape start from zero, which leads to the same optimum."""
-        if not flag("warm_start", getattr(self, "warm_start", False)) or not hasattr(self, "coef_"):
+        if not switch("warm_start", getattr(self, "warm_start", False)) or not hasattr(
+            self, "coef_"
+        ):
             return False
         shape = np.atleast_2d(dense_coef(self)).shape
         return shape == (self._count_outputs(data), data.X.shape[1])
 
     def _count_outputs(self, data: Data) -> int:
-        return math.prod(data.y.shape[1:])
+        if data.classes is None:
+            return math.prod(data.y.shape[1:])
+        has_one = len(data.classes) == 2 and getattr(self, "loss", None) != "multiclass-logistic"
+        return 1 if has_one else len(data.classes)
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         """Sets the fitted attributes. Nothing is set before this, so a failed fit changes none."""
-        if type(data.given_X) is np.ndarray:
+        if type(data.named_X) is np.ndarray:
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = data.X.shape[1]
         else:
-            named = data.given_X if hasattr(data.given_X, "columns") else data.X
-            check_columns(self, named, reset=True)
+            check_columns(self, data.named_X, reset=True)
         first = results[0]
         if len(results) == 1:
             self.coef_, self.intercept_ = first.coef.T, first.intercept
         else:
             self.coef_ = np.array([result.coef for result in results])
             self.intercept_ = np.array([result.intercept for result in results])
+        self.__dict__.pop("classes_", None)
+        if data.classes is not None:
+            self.classes_ = data.classes
+            self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         self.dual_gap_ = sum(gaps)
         self.relative_gap_ = max(result.relative_gap for result in results)
         self.n_iter_ = max(iterations(result.epochs) for result in results)
@@ -148,13 +168,22 @@ class LinearModel(BaseEstimator):
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         coef = dense_coef(self).T
-        has_names = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
-        if has_names:
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             check_columns(self, X, reset=False)
         X = read_matrix(X)
         if X.shape[1] != len(coef):
             check_columns(self, X, reset=False)
         return scores_of(X, coef, self.intercept_, offset, self._threads())
+
+    def _loss(self, classes: Any) -> str:
+        """The name that `solve` has for the loss. `classes` is None in a regression."""
+        raise NotImplementedError
+
+    def _predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
+        scores, classes = self._scores(X, offset), getattr(self, "classes_", None)
+        return predictions_of(
+            scores if classes is None else decisions(scores), self._loss(classes), classes
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -182,28 +211,13 @@ def if_probabilistic(method: Method) -> Method:
 
 
 class Classifier(ClassifierMixin, LinearModel):
-    classes_: Any
-
-    def _loss(self, classes: Any) -> str:
-        raise NotImplementedError
-
-    def _count_outputs(self, data: Data) -> int:
-        assert data.classes is not None
-        has_one = len(data.classes) == 2 and self._loss(data.classes) != "multiclass-logistic"
-        return 1 if has_one else len(data.classes)
-
-    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
-        super()._keep(data, results, gaps)
-        self.classes_ = data.classes
-        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-
     def decision_function(self, X: Any) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return self._decisions(self._scores(X))
+        return decisions(self._scores(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score."""
-        return self._labels(self._scores(X))
+        return self._predict(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
@@ -231,22 +245,10 @@ class Classifier(ClassifierMixin, LinearModel):
         self.coef_ = dense_coef(self)
         return self
 
-    @staticmethod
-    def _decisions(scores: Floats) -> Floats:
-        if scores.shape[1] == 2:
-            return scores[:, 1] - scores[:, 0]
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _labels(self, scores: Floats) -> NDArray[Any]:
-        return predictions_of(self._decisions(scores), self._loss(self.classes_), self.classes_)
-
 
 @parameters
 class DropIn(LinearModel):
     """The parameters that all of scikit-learn's namesakes take here."""
-
-    # scikit-learn's names for its solvers. They only say how to reach the optimum.
-    _foreign_solvers: ClassVar[tuple[str, ...]] = ()
 
     _: KW_ONLY
     fit_intercept: bool = True
@@ -255,11 +257,3 @@ class DropIn(LinearModel):
     random_state: Any = None
     verbose: int = 0
     n_jobs: int | None = None
-
-    def _settings(self) -> dict[str, Any]:
-        solver = getattr(self, "solver", "auto")
-        ours = "auto" if solver in self._foreign_solvers else solver
-        return common_settings(self, "max_iter") | {"solver": ours}
-
-    def _threads(self) -> int | None:
-        return self.n_jobs

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats
-from fenchel._checks import flag
+from fenchel._checks import switch
 from fenchel._data import Data
 
 
@@ -37,29 +37,23 @@ def dense_coef(model: Any) -> Any:
     return model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
 
 
-def mean_loss(data: Data, loss: str, alpha: float, l1_ratio: float, **more: Any) -> Problem:
-    """The mean loss + alpha (l1_ratio ‖w‖₁ + (1 - l1_ratio) ‖w‖² / 2)."""
-    penalty: dict[str, Any] = {"penalty": "l1" if l1_ratio else "l2", "lambd": alpha}
+def mean_loss(
+    data: Data, loss: str, alpha: float, l1_ratio: float, scale: float = 1.0, **more: Any
+) -> Problem:
+    """The mean loss + alpha (l1_ratio ‖w‖₁ + (1 - l1_ratio) ‖w‖² / 2), all times `scale`."""
+    keywords = {"penalty": "l1" if l1_ratio else "l2", "lambd": alpha}
     if 0 < l1_ratio < 1:
-        penalty = {
-            "penalty": "elastic-net",
-            "lambd": alpha * l1_ratio,
-            "lambd2": alpha * (1 - l1_ratio),
-        }
-    return Problem(data.y, {"loss": loss, "sample_weight": data.weights} | penalty | more)
+        l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
+        keywords = {"penalty": "elastic-net", "lambd": l1, "lambd2": l2}
+    return Problem(data.y, keywords | {"loss": loss, "sample_weight": data.weights} | more, scale)
 
 
 def summed_loss(data: Data, loss: str, C: float, l1_ratio: float) -> Problem:
     """C times the summed loss + the same penalty at alpha = 1. An infinite C leaves the sum."""
     total = data.total_weight
-    problem = mean_loss(data, loss, 1 / (C * total), l1_ratio)
-    return problem._replace(scale=total if math.isinf(C) else C * total)
+    return mean_loss(data, loss, 1 / (C * total), l1_ratio, total if math.isinf(C) else C * total)
 
 
 def least_squares(data: Data, alpha: float, l1_ratio: float, positive: Any) -> Problem:
-    bounds = (0.0, None) if flag("positive", positive) else None
+    bounds = (0.0, None) if switch("positive", positive) else None
     return mean_loss(data, "square", alpha, l1_ratio, bounds=bounds)
-
-
-def logistic_loss(classes: Any) -> str:
-    return "logistic" if len(classes) == 2 else "multiclass-logistic"

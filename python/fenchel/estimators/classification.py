@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from fenchel._arrays import Floats
-from fenchel._checks import fraction, one_of, positive
+from fenchel._checks import fraction, one_of, positive, switch
 from fenchel._data import Data, class_weights, with_class_weight
 from fenchel.estimators._base import Classifier, DropIn, parameters
-from fenchel.estimators._problems import Problem, logistic_loss, summed_loss
+from fenchel.estimators._problems import Problem, summed_loss
 from fenchel.results import Result
 
 
@@ -34,10 +34,10 @@ class _Logistic(Classifier, DropIn):
     intercept_scaling: float = 1
 
     def _loss(self, classes: Any) -> str:
-        return logistic_loss(classes)
+        return "logistic" if len(classes) == 2 else "multiclass-logistic"
 
     def _settings(self) -> dict[str, Any]:
-        one_of("dual", self.dual, (True, False))
+        switch("dual", self.dual)
         if self.solver == "liblinear":  # under any other, scikit-learn's has no effect either
             _refuse_intercept_scaling(self)
         return super()._settings()
@@ -49,10 +49,10 @@ class _Logistic(Classifier, DropIn):
     @staticmethod
     def _conventional(intercepts: Floats) -> Floats:
         """Multinomial intercepts are free up to a constant, and scikit-learn's sum to 0."""
-        is_multinomial = intercepts.shape[-1] > 1
-        return (
-            intercepts - intercepts.mean(axis=-1, keepdims=True) if is_multinomial else intercepts
+        shift: Floats | float = (
+            intercepts.mean(axis=-1, keepdims=True) if intercepts.shape[-1] > 1 else 0.0
         )
+        return intercepts - shift
 
     def _l1_share(self, l1_ratio: float | None) -> float:
         """Reconciles l1_ratio with `penalty`, the older way to say the same."""

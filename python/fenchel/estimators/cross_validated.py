@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
@@ -13,27 +13,20 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._certify import certify
-from fenchel._checks import flag, fraction, grid_size, non_negative, one_of, positive
+from fenchel._checks import fraction, grid_size, non_negative, one_of, positive, switch
 from fenchel._data import Data, with_class_weight
 from fenchel._path import path
+from fenchel._progress import Bar
 from fenchel._warnings import in_terms_of
 from fenchel.estimators._base import DropIn, iterations, parameters
 from fenchel.estimators._problems import Problem, least_squares, summed_loss
 from fenchel.estimators.classification import _Logistic
+from fenchel.estimators.cyanure import as_estimator
 from fenchel.estimators.regression import _SparseRegressor
-from fenchel.model_selection._folds import Fold, best_of, choose, run_each, split
+from fenchel.model_selection._folds import Fold, split
 from fenchel.model_selection._moments import FoldMoments, fold_moments
 from fenchel.model_selection._scoring import HeldOutScorer
-from fenchel.results import PathResult
-
-# From the indices of an l1 ratio and a fold, and keywords for `path`: each scorer's values, and
-# the path.
-_Job = Callable[[Any, dict[str, Any]], tuple[list[Floats], PathResult]]
-
-
-class _Search(NamedTuple):
-    scores: Floats  # (scorers, l1 ratios, strengths, folds)
-    paths: list[list[PathResult]]  # by l1 ratio and fold
+from fenchel.model_selection._search import Grid, best_of, choose, search
 
 
 def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
@@ -72,6 +65,17 @@ class _CrossValidated(DropIn):
     def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
         raise NotImplementedError
 
+    def _select(self, data: Data, params: dict[str, Any]) -> None:
+        """Searches the grid, and sets the fitted attributes."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose the penalty by cross-validation, and fit all the data with it."""
+        data = self._read(X, y, sample_weight)
+        with Bar(), in_terms_of(vars(self), data.named_X):
+            self._select(data, params)
+        return self
+
     def get_metadata_routing(self) -> Any:
         """Metadata, such as groups, goes to the splitter and to a scorer that asks for it."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
@@ -90,27 +94,11 @@ class _CrossValidated(DropIn):
         folds = split(self.cv, data, **routed.splitter.split)
         return folds, routed.scorer.score if callable(self.scoring) else weights
 
-    def _fit_fold(
-        self, data: Data, fold: Fold, l1_ratio: float, strengths: Floats, settings: dict[str, Any]
-    ) -> PathResult:
-        unit = self._problem(data.weighted_by(fold.counts), 1.0, l1_ratio)
-        return path(data.X, unit.y, **settings, **unit.along(strengths))
+    def _along(self, l1_ratio: float, strengths: Floats, moments: Any = None) -> Grid:
+        return Grid(lambda train: self._problem(train, 1.0, l1_ratio).along(strengths), moments)
 
-    def _search(self, run: _Job, ratios: int, folds: int, data: Data) -> _Search:
-        def job(case: tuple[int, int], settings: dict[str, Any]) -> Any:
-            with in_terms_of(vars(self), data.given_X):
-                return run(case, settings)
-
-        cases = list(np.ndindex(ratios, folds))
-        scores, paths = zip(*run_each(job, cases, data.X, self._settings()), strict=True)
-        return _Search(
-            np.reshape(scores, (ratios, folds, len(scores[0]), -1)).transpose(2, 0, 3, 1),
-            [list(paths[first : first + folds]) for first in range(0, len(paths), folds)],
-        )
-
-    def _choose(self, search: _Search, strengths: Floats) -> tuple[int, int]:
+    def _choose(self, scores: Floats, strengths: Floats) -> tuple[int, int]:
         """The indices of the l1 ratio and of the strength that win."""
-        scores = search.scores[0]
         r = self._best_ratio(scores)
         return r, choose(scores[r], strengths[r], self.rule)
 
@@ -146,34 +134,23 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         fit = moments.whole.path if moments else functools.partial(path, data.X, data.y)
         return np.outer(fit(n_lambdas=1, **keywords).lambds[0] / l1_ratios, steps)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha by cross-validation, and fit all the data with it."""
-        data = self._read(X, y, sample_weight)
+    def _select(self, data: Data, params: dict[str, Any]) -> None:
         l1_ratios = _each("l1_ratio", getattr(self, "l1_ratio", 1.0), fraction)
         folds, metadata = self._route(data, params)
-        by_error = HeldOutScorer("neg_mean_squared_error", data, {"sample_weight": data.weights})
-        others = [] if self.scoring is None else [HeldOutScorer(self.scoring, data, metadata)]
+        scorings = [] if self.scoring is None else [(self.scoring, metadata)]
+        scorings.append(("neg_mean_squared_error", {"sample_weight": data.weights}))
+        scorers = [HeldOutScorer(scoring, data, given, as_estimator) for scoring, given in scorings]
         moments = None if self.precompute is False else fold_moments(data, folds)
         alphas = self._grid(data, l1_ratios, moments)
-        has_l1 = (l1_ratios > 0) & alphas.all(axis=1)  # which bounds the moments' rounding
-
-        def run(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Floats], PathResult]:
-            r, f = case
-            rows, threads, errors = folds[f].test, settings["n_threads"], None
-            if moments and has_l1[r]:
-                keywords = settings | self._problem(data, 1.0, l1_ratios[r]).along(alphas[r])
-                fits = moments.train[f].path(**keywords)
-                if moments.train[f].are_precise_for(fits, self.tol):
-                    errors = -moments.test[f].mean_squared_errors(fits)
-            if errors is None:
-                fits = self._fit_fold(data, folds[f], l1_ratios[r], alphas[r], settings)
-                errors = by_error(fits, rows, threads)
-            return [*(score(fits, rows, threads) for score in others), errors], fits
-
-        search = self._search(run, len(l1_ratios), len(folds), data)
-        r, s = self._choose(search, alphas)
-        init = search.paths[r][-1][s].coef
-        if moments and has_l1[r]:  # then X is read only for the proof
+        # Only an l1 penalty bounds the rounding in the moments.
+        grids = [
+            self._along(ratio, strengths, moments if ratio > 0 and strengths.all() else None)
+            for ratio, strengths in zip(l1_ratios, alphas, strict=True)
+        ]
+        scores, paths = search(data, folds, grids, scorers, self._settings())
+        r, s = self._choose(scores[0], alphas)
+        init = paths[r][-1][s].coef
+        if moments := grids[r].moments:  # then X is read only for the proof
             chosen = self._problem(data, 1.0, l1_ratios[r]).along(alphas[r, s : s + 1])
             start = {"init": init, "verbose": False}
             init = moments.whole.path(**self._settings() | chosen | start).coef[0]
@@ -183,8 +160,7 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
             self.l1_ratio_ = float(l1_ratios[r])
         has_many_grids = len(l1_ratios) > 1 and isinstance(self.alphas, Integral)
         self.alphas_ = alphas if has_many_grids else alphas[0]
-        self.scores_, self.mse_path_ = search.scores[0].squeeze(), -search.scores[-1].squeeze()
-        return self
+        self.scores_, self.mse_path_ = scores[0].squeeze(), -scores[-1].squeeze()
 
 
 class LassoCV(_ElasticNetCV):
@@ -241,45 +217,37 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
             return l1_ratios, np.logspace(-4, 4, grid_size("Cs", self.Cs))
         return l1_ratios, _each("Cs", self.Cs, positive)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose C and l1_ratio by cross-validation, and fit all the data with them."""
-        data = self._read(X, y, sample_weight)
+    def _select(self, data: Data, params: dict[str, Any]) -> None:
         l1_ratios, Cs = self._grid()
-        is_legacy = flag("use_legacy_attributes", self.use_legacy_attributes)
-        if not flag("refit", self.refit) and self.rule == "1se":
+        is_legacy = switch("use_legacy_attributes", self.use_legacy_attributes)
+        if not switch("refit", self.refit) and self.rule == "1se":
             raise ValueError("rule='1se' needs refit=True: without, each fold makes its own choice")
         folds, metadata = self._route(data, params)
-        scorer = HeldOutScorer(self._scoring(), data, metadata)
+        scorer = HeldOutScorer(self._scoring(), data, metadata, as_estimator)
         data = with_class_weight(self.class_weight, data)
         strengths = np.tile(1 / Cs, (len(l1_ratios), 1))
-
-        def run(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Floats], PathResult]:
-            r, f = case
-            fits = self._fit_fold(data, folds[f], l1_ratios[r], strengths[r], settings)
-            return [scorer(fits, folds[f].test, settings["n_threads"])], fits
-
-        search = self._search(run, len(l1_ratios), len(folds), data)
+        grids = [self._along(ratio, 1 / Cs) for ratio in l1_ratios]
+        [scores], paths = search(data, folds, grids, [scorer], self._settings())
         self.C_: Any
         self.l1_ratio_: Any
         if self.refit:
-            r, s = self._choose(search, strengths)
-            self._refit(data, strengths[r, s], l1_ratios[r], search.paths[r][-1][s].coef)
+            r, s = self._choose(scores, strengths)
+            self._refit(data, strengths[r, s], l1_ratios[r], paths[r][-1][s].coef)
             self.C_, self.l1_ratio_ = float(Cs[s]), float(l1_ratios[r])
         else:
-            self.C_, self.l1_ratio_ = self._average_folds(data, search, l1_ratios, Cs)
+            self.C_, self.l1_ratio_ = self._average_folds(data, scores, paths, l1_ratios, Cs)
         self.Cs_, self.l1_ratios_ = Cs, l1_ratios
-        self._keep_paths(search)
+        self._keep_paths(scores, paths)
         if is_legacy:
             self._use_legacy_shapes()
-        return self
 
     def _average_folds(
-        self, data: Data, search: _Search, l1_ratios: Floats, Cs: Floats
+        self, data: Data, scores: Floats, paths: list[Any], l1_ratios: Floats, Cs: Floats
     ) -> tuple[float, float]:
         """Keeps the mean of each fold's best model, with its gap at the mean C and l1 ratio."""
-        by_fold = search.scores[0].transpose(2, 1, 0).reshape(len(search.paths[0]), -1)
+        by_fold = scores.transpose(2, 1, 0).reshape(len(paths[0]), -1)
         ss, rs = np.divmod(np.nanargmax(by_fold, axis=1), len(l1_ratios))
-        best = [search.paths[r][f][s] for f, (r, s) in enumerate(zip(rs, ss, strict=True))]
+        best = [paths[r][f][s] for f, (r, s) in enumerate(zip(rs, ss, strict=True))]
         C, l1_ratio = float(Cs[ss].mean()), float(l1_ratios[rs].mean())
         coef = np.mean([fit.coef for fit in best], axis=0)
         intercept = np.mean([fit.intercept for fit in best], axis=0)
@@ -293,13 +261,13 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         self._keep(data, [mean], [problem.scale * proof.gap])
         return C, l1_ratio
 
-    def _keep_paths(self, search: _Search) -> None:
-        self.scores_: Any = search.scores[0].transpose(2, 0, 1)
+    def _keep_paths(self, scores: Floats, paths: list[Any]) -> None:
+        self.scores_: Any = scores.transpose(2, 0, 1)
         k, p = self.coef_.shape
         self.coefs_paths_: Any = np.empty((*self.scores_.shape, k, p + self.fit_intercept))
         self.n_iter_ = np.empty(self.scores_.shape, dtype=int)
         for f, r in np.ndindex(self.scores_.shape[:2]):
-            fits = search.paths[r][f]
+            fits = paths[r][f]
             intercepts = self._conventional(fits.intercept.reshape(-1, k))
             self.coefs_paths_[f, r, :, :, :p] = fits.coef.reshape(-1, p, k).transpose(0, 2, 1)
             self.coefs_paths_[f, r, :, :, p:] = intercepts[:, :, None]

@@ -13,12 +13,12 @@ from fenchel.estimators._base import (
     Classifier,
     LinearModel,
     Regressor,
+    decisions,
     if_probabilistic,
     parameters,
-    probabilities,
 )
 from fenchel.estimators._problems import Problem
-from fenchel.results import Result, predictions_of
+from fenchel.results import Result, probabilities
 
 
 @parameters
@@ -91,6 +91,9 @@ class _AnyProblem(LinearModel):
     def _settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SOLVE_KEYWORDS}
 
+    def _loss(self, classes: Any) -> str:
+        return self.loss
+
     def _threads(self) -> int | None:
         return self.n_threads
 
@@ -103,9 +106,6 @@ _SOLVE_KEYWORDS = [field.name for field in fields(_AnyProblem) if field.name != 
 
 
 class _AnyClassifier(Classifier, _AnyProblem):
-    def _loss(self, classes: Any) -> str:
-        return self.loss
-
     def _targets(self, data: Data) -> NDArray[Any]:
         if self.loss == "square":
             outputs = self._count_outputs(data)
@@ -117,11 +117,11 @@ class _AnyClassifier(Classifier, _AnyProblem):
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return self._decisions(self._scores(X, offset))
+        return decisions(self._scores(X, offset))
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The class with the highest score."""
-        return self._labels(self._scores(X, offset))
+        return self._predict(X, offset)
 
     @if_probabilistic
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
@@ -139,7 +139,7 @@ class _AnyRegressor(Regressor, _AnyProblem):
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """The fitted mean or quantile."""
-        return predictions_of(self._scores(X, offset), self.loss, None)
+        return self._predict(X, offset)
 
 
 @parameters
@@ -183,3 +183,13 @@ class MultiVariateRegression(_AnyRegressor):
     """A regression on several targets. The parameters are those of `solve`, and warm_start."""
 
     _multi_output = True
+
+
+def as_estimator(loss: str, classes: Any, coef: Floats, intercept: Any) -> Any:
+    """An estimator to hand to a scorer. coef is (p,) or (p, k)."""
+    model: Any = MultiVariateRegression(loss) if classes is None else MultiClassifier(loss)
+    model.coef_, model.intercept_, model.n_features_in_ = coef.T, intercept, len(coef)
+    if classes is not None:
+        model.coef_, model.intercept_ = np.atleast_2d(coef.T), np.atleast_1d(intercept)
+        model.classes_ = classes
+    return model

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY
 from typing import Any, Self, cast
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
@@ -11,17 +10,10 @@ from sklearn.utils.metaestimators import available_if
 
 from fenchel._arrays import Floats, on_host
 from fenchel._checks import fraction, non_negative, one_of
-from fenchel._data import Data, read_data
-from fenchel.estimators._base import (
-    LinearModel,
-    Method,
-    accuracy,
-    common_settings,
-    parameters,
-    probabilities,
-)
+from fenchel._data import Data
+from fenchel.estimators._base import LinearModel, Method, accuracy, decisions, parameters
 from fenchel.estimators._problems import Problem, mean_loss
-from fenchel.results import Result, predictions_of
+from fenchel.results import Result, probabilities
 
 # Each family's loss, and its multiple of solve's loss of that name.
 _FAMILIES = {
@@ -32,12 +24,8 @@ _FAMILIES = {
 }
 
 
-def _classifies(model: "GLM") -> bool:
-    return isinstance(model.family, str) and model.family == "binomial"
-
-
 def _if_binomial(method: Method) -> Method:
-    return cast(Method, available_if(_classifies)(method))
+    return cast(Method, available_if(lambda model: model._classifies())(method))
 
 
 @parameters
@@ -51,6 +39,8 @@ class GLM(LinearModel):
     `tol` is a relative duality gap, and `max_iters` a limit on the passes over X. `dual_gap_` is a
     proven bound on the distance from `objective_` to the minimum.
     """
+
+    _limit = "max_iters"
 
     family: str = "gaussian"
     lambda_: float = 1e-4
@@ -68,49 +58,35 @@ class GLM(LinearModel):
     def _family(self) -> tuple[str, int]:
         return _FAMILIES[one_of("family", self.family, tuple(_FAMILIES))]
 
+    def _loss(self, classes: Any) -> str:
+        return self._family()[0]
+
+    def _classifies(self) -> bool:
+        return isinstance(self.family, str) and self.family == "binomial"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to a relative duality gap of `tol`. `offset` is added to z."""
         self._family()
-        data = read_data(X, y, sample_weight, classify=_classifies(self), multi_output=False)
+        data = self._read(X, y, sample_weight)
         return self._fit(data, self._problems(data), offset=offset)
 
     def _problems(self, data: Data) -> list[Problem]:
         loss, scale = self._family()
         strength = non_negative("lambda_", self.lambda_) / scale
-        return [
-            mean_loss(data, loss, strength, fraction("alpha", self.alpha))._replace(scale=scale)
-        ]
-
-    def _settings(self) -> dict[str, Any]:
-        return common_settings(self, "max_iters") | {"solver": self.solver}
-
-    def _threads(self) -> int | None:
-        return self.n_jobs
-
-    def _count_outputs(self, data: Data) -> int:
-        return 1 if data.classes is None or len(data.classes) == 2 else len(data.classes)
+        return [mean_loss(data, loss, strength, fraction("alpha", self.alpha), scale)]
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         super()._keep(data, results, gaps)
         self.objective_ = self._family()[1] * results[0].objective
-        self.__dict__.pop("classes_", None)
-        if data.classes is not None:
-            self.classes_ = data.classes
-            self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-
-    def _linear(self, X: Any, offset: Any) -> Floats:
-        scores = self._scores(X, offset)
-        return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
     def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
         """The likeliest class, the median for "laplacian", and otherwise the mean."""
-        scores = self._linear(X, offset)
-        return predictions_of(scores, self._family()[0], getattr(self, "classes_", None))
+        return self._predict(X, offset)
 
     @_if_binomial
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return self._linear(X, offset)
+        return decisions(self._scores(X, offset))
 
     @_if_binomial
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
@@ -120,7 +96,7 @@ class GLM(LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of a binomial model, and R² for any other."""
         predicted = self.predict(X, offset)
-        if _classifies(self):
+        if self._classifies():
             return accuracy(predicted, y, sample_weight)
         return float(r2_score(on_host(y), predicted, sample_weight=on_host(sample_weight)))
 
@@ -131,7 +107,7 @@ class GLM(LinearModel):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.target_tags.positive_only = self.family == "poisson"
-        if _classifies(self):
+        if self._classifies():
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats
 from fenchel._backends.base import Backend
-from fenchel._checks import count, flag, fraction, non_negative, one_of, seed
-from fenchel._data import check_columns, read_matrix
+from fenchel._checks import count, fraction, non_negative, one_of, seed, switch
+from fenchel._data import check_columns, read_matrix, with_names
 from fenchel._native import call, core, thread_count
-from fenchel._progress import count_steps
+from fenchel._progress import Bar
 from fenchel._warnings import warn
 from fenchel.estimators._base import parameters
 
@@ -102,12 +102,12 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "alpha_x": fraction("alpha_x", self.alpha_x),
             "lambda_y": non_negative("lambda_y", self.lambda_y),
             "alpha_y": fraction("alpha_y", self.alpha_y),
-            "nonnegative": flag("nonnegative", self.nonnegative),
+            "nonnegative": switch("nonnegative", self.nonnegative),
             "n_threads": thread_count(self.n_jobs, "n_jobs"),
         }
 
     def _start(self, shape: tuple[int, int]) -> dict[str, Floats]:
-        if not flag("warm_start", self.warm_start) or not hasattr(self, "X_"):
+        if not switch("warm_start", self.warm_start) or not hasattr(self, "X_"):
             return {}
         m, n = shape
         fits = self.X_.shape == (m, self.rank) and self.Y_.shape == (self.rank, n)
@@ -134,11 +134,12 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "random_state": seed(self.random_state),
         }
         entries = _read_entries(X)
-        with count_steps(bool(self.verbose), "sweep") as keywords["callback"]:
+        with Bar(self.verbose) as bar:
+            keywords["callback"] = bar.step if bar.is_seen else None
             fields = call(core.fit_low_rank, entries, keywords | self._start(entries.shape))
         if not fields["converged"]:
             self._warn_of_ending()
-        check_columns(self, X if hasattr(X, "columns") else entries, reset=True)
+        check_columns(self, with_names(X, entries), reset=True)
         self.X_: Floats = fields["x"]
         self.Y_: Floats = fields["y"]
         self.history_: Floats = fields["history"]
@@ -158,8 +159,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """The best factor for each row, given `Y_`. A row with nothing observed gets zeros."""
         check_is_fitted(self)
         entries = _read_entries(X)
-        named = X if hasattr(X, "columns") else entries
-        check_columns(self, named, reset=False)
+        check_columns(self, with_names(X, entries), reset=False)
         problem = self._problem() | {"rank": len(self.Y_)}
         factors: Floats = call(core.embed_rows, entries, self.Y_, problem)
         return factors

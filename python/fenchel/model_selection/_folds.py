@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,12 +14,12 @@ from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from sklearn.model_selection import check_cv
 
-from fenchel._arrays import Floats, bytes_of
+from fenchel._arrays import bytes_of
 from fenchel._backends.base import Backend
 from fenchel._checks import seed
 from fenchel._data import Data
 from fenchel._native import serial_blas, thread_count
-from fenchel._progress import count_fits
+from fenchel._progress import Bar
 
 Case = TypeVar("Case")
 Outcome = TypeVar("Outcome")
@@ -44,7 +45,7 @@ def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
     if cv is None and classify:
         cv = int(np.clip(np.bincount(y).max(), 2, 5))  # as many as can be stratified
     splitter = check_cv(cv, y, classifier=classify)
-    X = data.given_X if hasattr(data.given_X, "columns") else data.X
+    X = data.named_X
     # A splitter would convert these, only to count their rows.
     if isinstance(data.X, Backend) or (sp.issparse(X) and X.format != "csr"):
         X = np.empty((len(rows), 0))
@@ -82,8 +83,7 @@ def run_each(
     def work(keywords: dict[str, Any], indices: Iterable[int]) -> None:
         for index in takewhile(lambda _: not abandoned.is_set(), indices):
             outcomes[index] = job(cases[index], keywords)
-            if show:
-                show(len(outcomes), len(cases))
+            bar.count(len(outcomes), len(cases), "paths")
 
     def assist(config: dict[str, Any]) -> None:
         try:
@@ -94,12 +94,15 @@ def run_each(
             raise
 
     # The scorers' products are serial too, or their bits would depend on what runs beside them.
-    with serial_blas, count_fits(settings.get("verbose", False), "path") as show:
+    with serial_blas, Bar(settings.get("verbose")) as bar:
+        bar.count(0, len(cases), "paths")
         start = time.perf_counter()
         work(first, [0])
         is_slow = time.perf_counter() - start > _LEAST_SECONDS_SIDE_BY_SIDE
         with ThreadPoolExecutor() as pool:
-            helpers = [pool.submit(assist, get_config()) for _ in range(is_slow * (workers - 1))]
+            # Each has a copy of the context, which says in whose terms to word a warning.
+            contexts = [copy_context() for _ in range(is_slow * (workers - 1))]
+            helpers = [pool.submit(context.run, assist, get_config()) for context in contexts]
             try:
                 work(keywords, waiting)
                 for helper in helpers:
@@ -107,28 +110,3 @@ def run_each(
             finally:
                 abandoned.set()
     return [outcomes[index] for index in range(len(cases))]
-
-
-def standard_error(scores: Floats) -> Floats:
-    """Of the mean over the last axis, which is the folds. A single fold shows no spread."""
-    folds = scores.shape[-1]
-    errors: Floats = scores.std(axis=-1, ddof=min(1, folds - 1)) / np.sqrt(folds)
-    return errors
-
-
-def best_of(scores: Floats) -> int:
-    """The first row of the highest mean."""
-    means = scores.mean(axis=1)
-    if np.isnan(means).all():
-        raise ValueError("no strength of the penalty has a score in every fold: all means are NaN")
-    return int(np.nanargmax(means))
-
-
-def choose(scores: Floats, strengths: Floats, rule: str) -> int:
-    """From scores of shape (strengths, folds), the index of the best mean. Under "1se", that of
-    the strongest penalty within one standard error of it."""
-    means, best = scores.mean(axis=1), best_of(scores)
-    if rule == "best" or not np.isfinite(means[best]):
-        return best
-    near = np.flatnonzero(means >= means[best] - standard_error(scores[best]))
-    return int(near[np.argmax(strengths[near])])

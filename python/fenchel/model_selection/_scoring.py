@@ -11,7 +11,6 @@ from sklearn.metrics import get_scorer
 from fenchel._arrays import Floats, as_floats, bytes_of, on_host
 from fenchel._backends.base import Backend
 from fenchel._data import Data
-from fenchel.estimators.cyanure import MultiClassifier, MultiVariateRegression
 from fenchel.results import (
     LOSSES_WITH_PROBABILITIES,
     PathResult,
@@ -21,6 +20,8 @@ from fenchel.results import (
 )
 
 Rows = NDArray[np.intp]
+# Makes the estimator that a scorer is handed, from a loss, classes, coefficients and an intercept.
+Wrap = Callable[[str, Any, Floats, Any], Any]
 
 
 def _squared_errors(scores: Floats, y: Floats, loss: str) -> Floats:
@@ -67,16 +68,6 @@ def _row_blocks(X: Any, rows: Rows, most_bytes: int) -> Iterator[tuple[slice, An
         yield block, X[rows[block]], slice(None)
 
 
-def _model(loss: str, classes: Any, coef: Floats, intercept: Any) -> Any:
-    """An estimator to hand to a scorer. coef is (p,) or (p, k)."""
-    model: Any = MultiVariateRegression(loss) if classes is None else MultiClassifier(loss)
-    model.coef_, model.intercept_, model.n_features_in_ = coef.T, intercept, len(coef)
-    if classes is not None:
-        model.coef_, model.intercept_ = np.atleast_2d(coef.T), np.atleast_1d(intercept)
-        model.classes_ = classes
-    return model
-
-
 class HeldOutScorer:
     """Applies a scikit-learn scorer, or its name, to a path. Higher is better.
 
@@ -85,11 +76,12 @@ class HeldOutScorer:
     """
 
     def __init__(
-        self, scoring: Any, data: Data, metadata: dict[str, Any], offset: Any = None
+        self, scoring: Any, data: Data, metadata: dict[str, Any], wrap: Wrap, offset: Any = None
     ) -> None:
         if not (isinstance(scoring, str) or callable(scoring)):
             raise TypeError(f"scoring must be a scorer or the name of one, not {scoring!r}")
-        self._scoring, self._scorer, self._data = scoring, get_scorer(scoring), data
+        self._scoring, self._scorer = scoring, get_scorer(scoring)
+        self._data, self._wrap = data, wrap
         self._metadata = {
             name: on_host(value) for name, value in metadata.items() if value is not None
         }
@@ -132,10 +124,10 @@ class HeldOutScorer:
         if self._needs_rows:
             X = self._data.X[rows]
             for fit in map(fits.__getitem__, range(len(fits))):
-                yield _model(fits.loss, classes, fit.coef, fit.intercept), X
+                yield self._wrap(fits.loss, classes, fit.coef, fit.intercept), X
             return
         outputs = fits.intercept.shape[1:]
-        identity = _model(fits.loss, classes, np.eye(*outputs) if outputs else np.ones(1), 0.0)
+        identity = self._wrap(fits.loss, classes, np.eye(*outputs) if outputs else np.ones(1), 0.0)
         for scores in self._linear_scores(fits, rows, n_threads):
             yield from ((identity, one) for one in scores.transpose(1, 0, 2))
 

@@ -8,9 +8,9 @@ from typing import Any
 from scipy.optimize import OptimizeResult
 
 from fenchel._arrays import Floats
-from fenchel._checks import count, non_negative, positive
+from fenchel._checks import count, non_negative, optional_function, positive
 from fenchel._native import core
-from fenchel._progress import count_steps
+from fenchel._progress import Bar
 from fenchel.optimize._penalty import for_core
 from fenchel.optimize._variables import Evaluate, Variable
 
@@ -42,14 +42,12 @@ def _settings(
 @contextmanager
 def _watch(callback: Function | None, verbose: bool, to_user: Function) -> Iterator[Any]:
     """Yields the function that the core calls after each step, or None if nobody is watching."""
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be callable, not {callback!r}")
+    callback = optional_function("callback", callback)
     steps = itertools.count(1)
-    with count_steps(verbose, "step") as show:
+    with Bar(verbose) as bar:
 
         def on_step(x: Any, value: float) -> bool:
-            if show:
-                show(value)
+            bar.step(value)
             if not callback:
                 return False
             try:
@@ -57,7 +55,7 @@ def _watch(callback: Function | None, verbose: bool, to_user: Function) -> Itera
             except StopIteration:  # SciPy's way to stop
                 return True
 
-        yield on_step if show or callback else None
+        yield on_step if bar.is_seen or callback else None
 
 
 def _result(fields: dict[str, Any], to_user: Function) -> OptimizeResult:
@@ -130,7 +128,7 @@ def continuation(
     callback: Function | None = None,
     verbose: bool = False,
 ) -> OptimizeResult:
-    """Minimise a function with kinks through its smooth approximations fun(x, mu).
+    """Minimise a non-smooth function through its smooth approximations fun(x, mu).
 
     Each stage runs `minimize` from the answer to the last, and then multiplies mu by `shrink`, down
     to `mu_min`. `jac` also takes (x, mu). `max_iter` holds for each stage, `lipschitz` for the
