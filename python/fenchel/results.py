@@ -1,6 +1,7 @@
 """What fits return. These classes are pickled by users: keep their names, module and fields."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,6 +33,9 @@ class Stage(NamedTuple):
     solver: str
     epochs: float
     work: float  # counted and not timed, in about nanoseconds of one core
+
+
+Callback = Callable[[Progress], bool | None]
 
 
 class Traffic(NamedTuple):
