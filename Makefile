@@ -121,6 +121,7 @@ lint-quick: $(VENV)/dev.stamp
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache
+	$(BIN)/python make/check_layers.py
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 
 tidy/%: $(VENV)/dev.stamp

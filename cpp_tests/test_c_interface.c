@@ -143,8 +143,29 @@ static void stopping(void) {
   CHECK(strcmp(status, "callback") == 0);
 }
 
+/* Without a penalty each pair of rows has its own slope: half the logarithm of its ratio. */
+static void gamma_loss(void) {
+  double coef[2], scores[4], losses[4];
+  double intercept;
+  const char* link;
+  OK(fenchel_set_text(options, "loss", "gamma"));
+  OK(fenchel_set_number(options, "lambd", 0));
+  OK(fenchel_solve(X, y, 4, 1, options, &result));
+  OK(fenchel_get_array(result, 0, "coef", coef, 2));
+  OK(fenchel_get_array(result, 0, "intercept", &intercept, 1));
+  CHECK(near(coef[0], log(5 / 1.0) / 2) && near(coef[1], log(2.5 / 3.5) / 2));
+  OK(fenchel_describe_loss("gamma", "link", &link));
+  OK(fenchel_predict(X, coef, 2, 1, &intercept, 1, scores));
+  CHECK(strcmp(link, "log") == 0);
+  CHECK(near(exp(scores[0]), sqrt(5) * (sqrt(5) + sqrt(2.5 * 3.5)) / 2));
+  OK(fenchel_loss_values(options, y, scores, 4, losses));
+  CHECK(near(losses[0], y[0] / exp(scores[0]) - 1 - log(y[0]) + scores[0]));
+  REFUSED(fenchel_describe_loss("gamma", "colour", &link), "'link', 'scorer'");
+}
+
 int main(void) {
-  void (*const tests[])(void) = {layouts, path, certify_and_predict, refusals, stopping};
+  void (*const tests[])(void) = {layouts,  path,     certify_and_predict,
+                                 refusals, stopping, gamma_loss};
   OK(fenchel_dense(by_rows, 4, 2, 0, 0, &X));
   for (size_t i = 0; i < sizeof tests / sizeof *tests; ++i) {
     result = NULL;

@@ -114,9 +114,8 @@ void check_loss(const Loss& loss, const Formula& formula) {
   for (int trial = 0; trial < 200; ++trial) {
     Matrix y = gaussian(1, 3);
     if (loss.traits.target == Target::count) y = (3 * y).array().abs().floor();
-    if (loss.traits.target == Target::class_or_rest || loss.traits.target == Target::classes) {
-      y.setConstant(-1)(trial % 3) = 1;
-    }
+    if (loss.traits.target == Target::positive) y = y.array().exp();
+    if (loss.traits.classifies()) y.setConstant(-1)(trial % 3) = 1;
     const Matrix z = 2 * gaussian(1, 3);
     const Matrix elsewhere = 2 * gaussian(1, 3);
     Matrix excess(1, 3), u(1, 3), terms(1, 3);
@@ -150,13 +149,14 @@ void losses_match_their_formulas() {
       {"huber", summed([](double y, double z) {
          return std::abs(y - z) <= 1 ? (y - z) * (y - z) / 2 : std::abs(y - z) - 0.5;
        })},
+      {"gamma", summed([](double y, double z) { return y * std::exp(-z) + z; })},
       {"poisson", summed([](double y, double z) { return std::exp(z) - y * z; })},
       {"multiclass-logistic", [](const RowVector& y, const RowVector& z) {
          return std::log(z.array().exp().sum()) - (y.array() > 0).select(z, 0).sum();
        }}};
   for (const LossEntry& entry : loss_table) {
     test::subject = entry.name;
-    check_loss(*entry.make({}), formulas.at(entry.name));
+    check_loss(*entry.make(test::subject == "quantile" ? 0.5 : 1), formulas.at(entry.name));
   }
   test::subject = "pseudo-Huber";
   check_loss(PseudoHuber(), summed([](double y, double z) { return std::hypot(1, y - z) - 1; }));

@@ -233,6 +233,21 @@ int fenchel_classifies(const char* loss, int* answer) {
   return guarded([&] { *present("answer", answer) = bindings::classifies(present("loss", loss)); });
 }
 
+int fenchel_describe_loss(const char* loss, const char* name, const char** text) {
+  return guarded([&] {
+    *present("text", text) =
+        c::text_of(find_by_name(loss_table, "loss", present("loss", loss)), present("name", name));
+  });
+}
+
+int fenchel_loss_values(const fenchel_options* options, const double* y, const double* scores,
+                        int64_t count, double* values) {
+  return guarded([&] {
+    bindings::loss_values(options ? options->named.common : Options(), borrow("y", y, count, 1),
+                          present("scores", scores), present("values", values));
+  });
+}
+
 int64_t fenchel_fits(const fenchel_result* result) {
   return result ? std::ssize(result->named.path.fits) : 0;
 }

@@ -71,6 +71,12 @@ int fenchel_predict(const fenchel_matrix* X, const double* coef, int64_t feature
                     const double* intercept, int n_threads, double* scores);
 /* Whether this loss takes y as class labels. */
 int fenchel_classifies(const char* loss, int* answer);
+/* The "link" that turns this loss's scores into predictions, or its default "scorer". */
+int fenchel_describe_loss(const char* loss, const char* name, const char** text);
+/* Writes the options' regression loss, less its floor, at `count` targets and scores to `values`.
+ */
+int fenchel_loss_values(const fenchel_options* options, const double* y, const double* scores,
+                        int64_t count, double* values);
 
 /* Fits are numbered from 0, and only a path has more than one. NULL has none. */
 int64_t fenchel_fits(const fenchel_result* result);

@@ -14,6 +14,13 @@ struct Named {
   Value value;
 };
 
+// Of a result, or of a loss.
+const char* text_of(const auto& owner, std::string_view name) {
+  std::vector<Named<const char*>> all;
+  bindings::for_each_text(owner, [&](auto label, auto text) { all.push_back({label, text}); });
+  return find_by_name(all, "text", name).value;
+}
+
 // A single fit is a path of length 1. A certificate is one without a model.
 class NamedResults {
  public:
@@ -33,12 +40,7 @@ class NamedResults {
     return find_by_name(all, "number", name).value;
   }
 
-  const char* text(Index fit, std::string_view name) const {
-    std::vector<Named<const char*>> all;
-    bindings::for_each_text(fitted(fit),
-                            [&](auto label, auto text) { all.push_back({label, text}); });
-    return find_by_name(all, "text", name).value;
-  }
+  const char* text(Index fit, std::string_view name) const { return text_of(fitted(fit), name); }
 
   Matrix array(Index fit, std::string_view name) const {
     const Result& result = fitted(fit);

@@ -59,6 +59,14 @@ Doubles predict_in_python(const py::object& X, const Doubles& coef, const Double
   return scores;
 }
 
+Doubles loss_values_in_python(const py::dict& keywords, const Doubles& y, const Doubles& scores) {
+  require(y.size() == scores.size(), "y and the scores disagree in size");
+  Doubles losses(y.size());
+  bindings::loss_values(options(keywords), std::span(y.data(), y.size()), scores.data(),
+                        losses.mutable_data());
+  return losses;
+}
+
 std::unique_ptr<Penalty> named_penalty(const py::dict& keywords, Index features, Index outputs) {
   const detail::PenaltyFamily family(options(keywords), features, outputs);
   return family.make(family.given);
@@ -90,6 +98,14 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   bind_low_rank(module, local_design);
   bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
+  module.def("loss_values", loss_values_in_python);
+  py::dict losses;
+  for (const auto& loss : fenchel::loss_table) {
+    const py::dict fields;
+    losses[loss.name] = fields;
+    fenchel::bindings::for_each_text(loss, [&](auto name, auto text) { fields[name] = text; });
+  }
+  module.attr("losses") = losses;
   module.def("max_threads", [] { return fenchel::Context().threads(); });
   module.attr("max_classes") = fenchel::detail::Samples::max_classes;
   module.attr("most_lambdas") = fenchel::most_lambdas;

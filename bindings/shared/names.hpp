@@ -64,10 +64,28 @@ void for_each_text(const Result& result, Visit visit) {
   visit("notice", result.notice.c_str());
 }
 
+// The same for the descriptor of a loss.
+template <class Visit>
+void for_each_text(const LossEntry& loss, Visit visit) {
+  visit("link", loss.link);
+  visit("scorer", loss.scorer);
+}
+
 inline bool classifies(const std::string& loss) {
   Options options;
   options.loss = loss;
   return detail::make_loss(options)->traits.classifies();
+}
+
+// The loss less its floor at each entry of a regression's y, which is what cross-validation scores.
+inline void loss_values(const Options& options, const Values& y, const double* scores,
+                        double* values) {
+  const auto loss = detail::make_loss(options);
+  require(!loss->traits.classifies(), "loss '", options.loss,
+          "' classifies, and has no value for a number y");
+  const Index count = std::ssize(y.values);
+  Matrix slopes(count, 1);
+  loss->evaluate({y.values.data(), count, 1}, {scores, count, 1}, {values, count, 1}, view(slopes));
 }
 
 }  // namespace fenchel::bindings

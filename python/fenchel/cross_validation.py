@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
-from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.metrics import get_scorer_names, make_scorer
 
 from fenchel._arrays import Floats, column_names
 from fenchel._data import read_data
@@ -17,7 +16,7 @@ from fenchel.estimators.cyanure import as_estimator
 from fenchel.model_selection._folds import split
 from fenchel.model_selection._scoring import HeldOutScorer
 from fenchel.model_selection._search import Grid, choose, search, standard_error
-from fenchel.results import PathResult, Result
+from fenchel.results import LINKS, PathResult, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,27 +68,19 @@ class CrossValidationResult:
         return self.path[self.one_se_index]
 
 
-def _mean_huber_loss(y: Floats, predicted: Floats, delta: float, sample_weight: Any = None) -> Any:
-    return np.average(special.huber(delta, y - predicted), axis=0, weights=sample_weight).mean()
-
-
 def _default_scoring(loss: str, keywords: dict[str, Any]) -> tuple[str, Any]:
-    if loss == "quantile":
-        level = keywords.get("quantile", 0.5)
-        scorer = make_scorer(mean_pinball_loss, greater_is_better=False, alpha=level)
-        return "neg_mean_pinball_loss", scorer
-    if loss == "huber":
-        delta = keywords.get("delta", 1.0)
-        scorer = make_scorer(_mean_huber_loss, greater_is_better=False, delta=delta)
-        return "neg_mean_huber_loss", scorer
-    name = {
-        "square": "neg_mean_squared_error",
-        "absolute": "neg_mean_absolute_error",
-        "poisson": "neg_mean_poisson_deviance",
-        "logistic": "neg_log_loss",
-        "multiclass-logistic": "neg_log_loss",
-    }.get(loss, "accuracy")
-    return name, name
+    """The scorer that the core's table names. If scikit-learn has none such, the loss itself."""
+    name = core.losses[loss]["scorer"]
+    if name in get_scorer_names():
+        return name, name
+    options = {"loss": loss} | {key: keywords.get(key) for key in ("quantile", "delta")}
+
+    def mean_loss(y: Floats, predicted: Floats, sample_weight: Any = None) -> Any:
+        scores = np.log(predicted) if LINKS[loss] == "log" else predicted
+        losses = core.loss_values(options, y, scores).reshape(len(y), -1)
+        return np.average(losses, axis=0, weights=sample_weight).mean()
+
+    return name, make_scorer(mean_loss, greater_is_better=False)
 
 
 def cross_validate_path(

@@ -14,7 +14,9 @@ from fenchel._backends.base import Backend
 from fenchel._matrix import as_matrix
 from fenchel._native import core, thread_count
 
-LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
+# From the core's table of losses: how each one's scores become predictions.
+LINKS: dict[str, str] = {name: loss["link"] for name, loss in core.losses.items()}
+LOSSES_WITH_PROBABILITIES = tuple(name for name in LINKS if LINKS[name] in ("logit", "softmax"))
 
 
 class Progress(NamedTuple):
@@ -89,7 +91,7 @@ def _check_columns(X: Any, fitted: tuple[str, ...] | None) -> None:
 def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
     if classes is not None:
         return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
-    return np.exp(scores) if loss == "poisson" else scores
+    return np.exp(scores) if LINKS[loss] == "log" else scores
 
 
 def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
@@ -99,7 +101,7 @@ def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
         both = np.concatenate([-scores, scores], axis=-1)
         result = (special.log_expit if log else special.expit)(both, out=both)
     else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
-        logits = scores if loss == "multiclass-logistic" else special.log_expit(scores)
+        logits = scores if LINKS[loss] == "softmax" else special.log_expit(scores)
         result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
     return result
 

@@ -18,6 +18,7 @@ TARGETS = {
     "quantile": ("quantile", 1),
     "huber": ("huber", 1),
     "poisson": ("poisson", 1),
+    "gamma": ("gamma", 1),
     "one-vs-all-hinge": ("hinge", 3),
     "multiclass": ("multiclass-logistic", 3),
     "multivariate": ("square", 3),
@@ -101,6 +102,8 @@ def draw(target, rng, n=90, p=P, density=0.7):
     X = (rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1)) + 0.3) * rng.uniform(0.5, 2, p)
     X *= rng.random((n, p)) < density
     scores = X @ (rng.normal(size=(p, k)) * (rng.random((p, 1)) < 0.6)) / np.sqrt(p)
+    if loss == "gamma":
+        return X, rng.gamma(2, np.exp(0.5 * scores + 0.5) / 2).squeeze()
     if loss == "poisson":
         return X, rng.poisson(np.exp(0.5 * scores + 0.5)).squeeze().astype(float)
     if loss in ("square", "absolute", "quantile", "huber"):

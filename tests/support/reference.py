@@ -36,9 +36,8 @@ class Problem:
         self.lower, self.upper = (
             np.broadcast_to(side, p)[:, None] for side in get("bounds", (-np.inf, np.inf))
         )
-        self.floor = (
-            self.s @ (self.Y - xlogy(self.Y, self.Y)).sum(1) if self.loss == "poisson" else 0
-        )
+        floors = {"poisson": lambda Y: Y - xlogy(Y, Y), "gamma": lambda Y: 1 + np.log(Y)}
+        self.floor = self.s @ floors[self.loss](self.Y).sum(1) if self.loss in floors else 0
 
     def losses(self, Z):
         Y, q, delta = self.Y, self.keywords.get("quantile", 0.5), self.keywords.get("delta", 1.0)
@@ -54,6 +53,7 @@ class Problem:
             "quantile": lambda: np.maximum(q * r, (q - 1) * r),
             "huber": lambda: np.where(abs(r) <= delta, r**2 / 2, delta * (abs(r) - delta / 2)),
             "poisson": lambda: np.exp(Z) - Y * Z,
+            "gamma": lambda: Y * np.exp(-Z) + Z,
         }[self.loss]()
 
     def convex_losses(self, Z, constraints):
@@ -73,6 +73,7 @@ class Problem:
             "quantile": lambda: cp.maximum(q * r, (q - 1) * r),
             "huber": lambda: cp.huber(r, delta) / 2,
             "poisson": lambda: cp.exp(Z) - margin,
+            "gamma": lambda: cp.exp(np.log(Y) - Z) + Z,
         }[self.loss]()
 
     def convex_penalty(self, W):

@@ -30,7 +30,7 @@ fit_models <- function(x, y, options, is_path) {
   x <- as_design(x)
   options <- as_options(options)
   labels <- NULL
-  if (.Call(C_classifies, options[["loss"]])) {
+  if (link_of(options) %in% c("logit", "softmax", "margin")) {
     if (NCOL(y) != 1 || anyNA(y)) refuse("y must be a vector of labels, without NA")
     labels <- sort(unique(c(y)))
     y <- match(y, labels)

@@ -9,25 +9,18 @@ mean_of <- function(errors) {
 
 residuals_of <- function(z, held) held$y - means_of(z, held$model)
 
+# A regression's own loss, less its floor.
+losses <- function(z, held) {
+  options <- held$options[intersect(names(held$options), c("loss", "quantile", "delta"))]
+  .Call(C_loss_values, z, as.double(held$y), as_options(options))
+}
+
 deviances <- function(z, held) {
-  y <- held$y
-  switch(held$model$loss,
-    square = (y - z)^2,
-    poisson = 2 * (ifelse(y > 0, y * (log(y) - z), 0) - y + exp(z)),
-    -2 * y * log_probabilities(z, held$model)
-  )
+  if (is.null(held$model$classes)) return(2 * losses(z, held))
+  -2 * held$y * log_probabilities(z, held$model)
 }
 
-pinball_losses <- function(z, held) {
-  level <- c(held$options[["quantile"]], 0.5)[1]
-  (held$y - z) * (level - (held$y < z))
-}
-
-huber_losses <- function(z, held) {
-  size <- abs(held$y - z)
-  clipped <- pmin(size, c(held$options[["delta"]], 1)[1])
-  clipped * (size - clipped / 2)
-}
+is_scored_by <- function(model, words) grepl(words, .Call(C_describe, model$loss, "scorer"))
 
 # The weighted share of pairs in which the second class scores higher, with a half for each tie.
 area_under_roc <- function(z, held) {
@@ -41,16 +34,16 @@ area_under_roc <- function(z, held) {
 # The first that applies to a model is its default.
 measures <- list(
   pinball = list(
-    name = "Pinball loss", applies = function(model) model$loss == "quantile",
-    value = mean_of(pinball_losses)
+    name = "Pinball loss", applies = function(model) is_scored_by(model, "pinball"),
+    value = mean_of(losses)
   ),
   huber = list(
-    name = "Huber loss", applies = function(model) model$loss == "huber",
-    value = mean_of(huber_losses)
+    name = "Huber loss", applies = function(model) is_scored_by(model, "huber"),
+    value = mean_of(losses)
   ),
   deviance = list(
     name = "Deviance",
-    applies = function(model) model$loss %in% c("square", "poisson") || has_probabilities(model),
+    applies = function(model) is_scored_by(model, "deviance|squared_error|log_loss"),
     value = mean_of(deviances)
   ),
   class = list(
@@ -74,7 +67,7 @@ measures <- list(
 find_measure <- function(type, model) {
   valid <- names(Filter(function(measure) measure$applies(model), measures))
   # The deviance of the square loss is better known by this name.
-  if (identical(type, "default")) type <- if (model$loss == "square") "mse" else valid[1]
+  if (identical(type, "default")) type <- if (is_scored_by(model, "squared_error")) "mse" else valid[1]
   if (!is.character(type) || length(type) != 1 || !type %in% valid) {
     refuse(
       "type.measure is ", deparse1(type), ", but this model takes ", toString(sQuote(valid, FALSE))

@@ -50,13 +50,14 @@ require_same_columns <- function(fitted, given) {
 
 chosen_class <- function(z) if (ncol(z) == 1) 1 + (c(z) > 0) else max.col(z, "first")
 
-has_probabilities <- function(model) model$loss %in% c("logistic", "multiclass-logistic")
+link_of <- function(model) .Call(C_describe, model[["loss"]], "link")
+has_probabilities <- function(model) link_of(model) %in% c("logit", "softmax")
 has_means <- function(model) is.null(model$classes) || has_probabilities(model)
 
 # Has a column for each class. One-vs-all is normalised in logarithms, where not all can vanish.
 log_probabilities <- function(z, model) {
   if (ncol(z) == 1) z <- cbind(-z, z)
-  if (model$loss == "logistic") z <- stats::plogis(z, log.p = TRUE)
+  if (link_of(model) == "logit") z <- stats::plogis(z, log.p = TRUE)
   z <- z - z[cbind(seq_len(nrow(z)), chosen_class(z))]
   z - log(rowSums(exp(z)))
 }
@@ -64,7 +65,7 @@ log_probabilities <- function(z, model) {
 # The fitted values, or the probability of every class.
 means_of <- function(z, model) {
   if (has_probabilities(model)) return(exp(log_probabilities(z, model)))
-  if (model$loss == "poisson") exp(z) else z
+  if (link_of(model) == "log") exp(z) else z
 }
 
 # One output for two classes gives the probability of the second, as in glm.

@@ -92,15 +92,30 @@ static SEXP get_fit(const fenchel_result* result, int64_t fit) {
   return fields;
 }
 
-static SEXP run_fit(void* data) {
-  Call* call = data;
-  SEXP y = call->first, options = call->second, names = Rf_getAttrib(options, R_NamesSymbol);
-  borrow(call->x, &call->matrix);
+static void set_options(Call* call) {
+  SEXP options = call->second, names = Rf_getAttrib(options, R_NamesSymbol);
   check(fenchel_new_options(&call->options));
   check(fenchel_set_interrupt(call->options, is_interrupted, NULL));
   for (int i = 0; i < LENGTH(options); ++i) {
     set_option(call->options, CHAR(STRING_ELT(names, i)), VECTOR_ELT(options, i));
   }
+}
+
+static SEXP run_loss_values(void* data) {
+  Call* call = data;
+  set_options(call);
+  SEXP values = PROTECT(Rf_duplicate(call->x));
+  check(fenchel_loss_values(call->options, REAL_RO(call->first), REAL_RO(call->x), XLENGTH(values),
+                            REAL(values)));
+  UNPROTECT(1);
+  return values;
+}
+
+static SEXP run_fit(void* data) {
+  Call* call = data;
+  SEXP y = call->first;
+  borrow(call->x, &call->matrix);
+  set_options(call);
   check((call->is_path ? fenchel_path : fenchel_solve)(call->matrix, REAL_RO(y), Rf_ncols(y),
                                                        Rf_nrows(y), call->options, &call->result));
   SEXP fits = PROTECT(Rf_allocVector(VECSXP, fenchel_fits(call->result)));
@@ -130,16 +145,22 @@ static SEXP scores(SEXP x, SEXP coef, SEXP intercept) {
   return R_ExecWithCleanup(run_scores, &call, release, &call);
 }
 
-static SEXP classifies(SEXP loss) {
-  int answer;
-  check(fenchel_classifies(CHAR(Rf_asChar(loss)), &answer));
-  return Rf_ScalarLogical(answer);
+static SEXP loss_values(SEXP scores, SEXP y, SEXP options) {
+  Call call = {.x = scores, .first = y, .second = options};
+  return R_ExecWithCleanup(run_loss_values, &call, release, &call);
+}
+
+static SEXP describe(SEXP loss, SEXP name) {
+  const char* text;
+  check(fenchel_describe_loss(CHAR(Rf_asChar(loss)), CHAR(Rf_asChar(name)), &text));
+  return Rf_mkString(text);
 }
 
 void R_init_fenchel(DllInfo* dll) {
   static const R_CallMethodDef routines[] = {{"C_fit", (DL_FUNC)fit, 4},
                                              {"C_scores", (DL_FUNC)scores, 3},
-                                             {"C_classifies", (DL_FUNC)classifies, 1},
+                                             {"C_loss_values", (DL_FUNC)loss_values, 3},
+                                             {"C_describe", (DL_FUNC)describe, 2},
                                              {NULL, NULL, 0}};
   R_registerRoutines(dll, NULL, routines, NULL, NULL);
   R_useDynamicSymbols(dll, FALSE);

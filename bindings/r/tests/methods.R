@@ -105,6 +105,17 @@ check(
        cv_fenchel(dense, rare, "logistic", lambds = 0.1, nfolds = 11, type.measure = "auc"))
 )
 
+# A loss that R knows only by its descriptor, against R's own fit.
+costs <- rgamma(n, 2, 2 / exp(signal / 4))
+twin <- glm(costs ~ dense, family = Gamma("log"), control = list(epsilon = 1e-14))
+by_deviance <- cv_fenchel(dense, costs, "gamma", lambds = c(10, 5), foldid = rep(1:2, n / 2))
+null_deviance <- function(held) sum(Gamma()$dev.resids(costs[held], mean(costs[-held]), 1))
+check(
+  near(predict(fenchel(dense, costs, "gamma", "none"), dense), fitted(twin), 1e-6),
+  by_deviance$name == "Deviance",
+  near(by_deviance$cvm[1], (null_deviance(seq(1, n, 2)) + null_deviance(seq(2, n, 2))) / n)
+)
+
 # The axes span what is drawn, and the caller's settings win and are left as they were.
 axes_of <- function(...) {
   plot(..., xaxs = "i", yaxs = "i")

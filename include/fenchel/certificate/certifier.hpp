@@ -151,7 +151,7 @@ class Certifier {
         model, &dual == &at.slopes ? dual_sizes : root_mean_squares(risk_, at.slopes), curvature,
         value.minCoeff()));
     if (is_fresh && risk_.X.shows_entries() && (allowance.array() > 1e-9 * value.array()).any())
-      allowance = allowance.cwiseMin(parts_.gather(rounding_.by_rows(model, at.scores)));
+      allowance = allowance.cwiseMin(parts_.gather(rounding_.row_by_row(model, at.scores)));
     allowance.array() += 8 * epsilon * value.array() + std::numeric_limits<double>::min();
     exact_fit_ = parts_.gather(rounding_.of_exact_fit(baseline.model, curvature));
     const RowVector squares = parts_.gather(dual_sizes.cwiseAbs2());

@@ -130,9 +130,9 @@ class Projection {
       preconditioner_ = hessians_.exact(h);
       return;
     }
-    // At a kink the matrix is singular also because few rows can move, and no precision helps. The
-    // system gets a ridge like the factor's, or conjugate gradients would chase rounding without
-    // end.
+    // At a breakpoint the matrix is singular also because few rows can move, and no precision
+    // helps. The system gets a ridge like the factor's, or conjugate gradients would chase rounding
+    // without end.
     const double share = 1e-14 * double(risk_.p() + 10) * mean_curvature(risk_, h).mean();
     damping_ = PerItem(Vector(Vector::NullaryExpr(risk_.p(), [&](Index j) {
       return share * risk_.moments().spread(j, risk_.has_intercept);

@@ -53,7 +53,7 @@ class RoundingAllowance {
 
   // Row by row, from the steepest slope within d of each score. A huge entry of X then costs
   // nothing where the loss is flat. The loss is steepest in the direction that its target gives.
-  RowVector by_rows(const Model& model, const Matrix& scores) const {
+  RowVector row_by_row(const Model& model, const Matrix& scores) const {
     const Matrix products = absolute_scores(risk_, model.coef());
     const RowVector intercepts = model.intercept().cwiseAbs();
     return output_means(risk_, [&](Range rows, ConstView y, View block) {

@@ -14,6 +14,9 @@
 
 namespace fenchel::detail {
 
+// On so few entries a Newton step takes milliseconds, whatever else the fit has cost.
+inline constexpr Index small_entries = 1'000'000;
+
 class Driver {
  public:
   // Looks for a better dual point near a model, and leaves what it proves with the certifier.
@@ -29,8 +32,8 @@ class Driver {
         options_(log.options),
         rule_(proofs, options_.tol, demand),
         tighten_(std::move(tighten)),
-        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < 100'000, risk_.work(),
-                  risk_.X.shape().has_known_costs()) {}
+        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < tiny_entries,
+                  risk_.work(), risk_.X.shape().has_known_costs()) {}
 
   // The relative gap that the next solver should aim at.
   double aim() const { return aim_; }
@@ -51,7 +54,7 @@ class Driver {
       const bool moved = solver.advance();
       log_.epochs += std::max(risk_.passes() - before, 1.0);
       // A solver that has the gap, and lacks only some digits, is nearer the end than the next one.
-      const double allowed = best_.proof.relative_gap <= options_.tol ? 3 * budget : budget;
+      const double allowed = best_.proof.relative_gap <= options_.tol ? overtime * budget : budget;
       status = look(solver, false,
                     moved && risk_.work() - start <= allowed ? at_limit() : Status::stalled);
     }
@@ -93,10 +96,11 @@ class Driver {
     // Whatever else it finds, a check proves that the gap is no more than the excess.
     const double gap =
         forecast->excess > 0 ? std::min(forecast->gap, forecast->excess) : forecast->gap;
-    const double scale = rule_.scale_at(forecast->excess, solver.model());
+    const double scale = rule_.scale_at(forecast->excess, solver);
     const double by_gap = gap / (options_.tol * scale);
     if (!rule_.watches_steps() || !solver.evidence().evaluation) {
-      if (gap > far_gap * scale && is_far()) earlier_ = solver.model();
+      if (gap > far_gap * scale && is_far() && solver.has_model_at_hand())
+        earlier_ = solver.model();
       return {gap / (aim_ * scale)};
     }
     if (std::min(by_gap, forecast->error / (options_.tol * scale)) > 1 || scale > forecast->excess)
@@ -104,7 +108,7 @@ class Driver {
     const double by_steps = rule_.of_model(solver.model(), solver, {}, Phase::running);
     if (by_steps > 1) return {std::max(by_gap, by_steps)};
     // On huge columns a forecast stays wide of the mark, where a thorough check succeeds.
-    return {by_gap > 1e3 ? 1 : by_gap, true};
+    return {by_gap > wide_of_the_mark ? 1 : by_gap, true};
   }
 
   // Checks the model if that is due or free. `ending` is why the solver stops unless it has
@@ -118,7 +122,9 @@ class Driver {
 
     const Model& model = solver.model();
     Certificate proof = check(solver, due, guess.shortfall, ending);
-    if (proof.relative_gap > far_gap && !solver.forecast() && is_far()) earlier_ = model;
+    if (proof.relative_gap > far_gap && is_far() &&
+        !(solver.forecast() && solver.has_model_at_hand()))
+      earlier_ = model;
     double shortfall = judge(model, solver, proof, guess.has_settled);
     if ((proof.is_fresh || due) && shortfall > 1) {
       const bool has_stalled =
@@ -148,7 +154,7 @@ class Driver {
     const double enough = rule_.watches_steps() ? options_.tol : aim_;
     // Far from the optimum, a dual point that has to meet many equalities takes long to fail.
     const bool is_hopeless = !risk_.loss.traits.smooth && !proofs_.free().features.empty() &&
-                             !options_.check_every && guess.value_or(0) * enough > 0.01 &&
+                             !options_.check_every && guess.value_or(0) * enough > hopeless_gap &&
                              !(ending && (is_last_ || at_limit())) &&
                              !(std::abs(last_fall_) < options_.tol * last_excess_);
     const Effort effort = !due || is_hopeless ? Effort::quick
@@ -159,7 +165,7 @@ class Driver {
     if (!proof.is_fresh && !due) return proof;
     schedule_.record(log_.epochs, guess, proof.relative_gap / enough,
                      risk_.passes() - passes_before, work_before, risk_.work());
-    if (!is_worth_tightening(solver.model(), proof, ending.has_value())) return proof;
+    if (!is_worth_tightening(solver, proof, ending.has_value())) return proof;
     tighten_(solver.model(), proof.excess);
     return proofs_.improved(proof);
   }
@@ -221,14 +227,15 @@ class Driver {
   }
 
   // A first-order solver's own dual point lags: its objective settles long before its gap does.
-  bool is_worth_tightening(const Model& model, const Certificate& proof, bool ending) {
+  bool is_worth_tightening(const Solver& solver, const Certificate& proof, bool ending) {
     if (!tighten_ || !std::isfinite(proof.excess) || proof.is_rounding ||
-        (!is_last_ && !at_limit()) || rule_.of_gap(model, proof, Phase::running) <= 1)
+        (!is_last_ && !at_limit()) || rule_.of_gap(solver.model(), proof, Phase::running) <= 1)
       return false;
     const double progress = std::abs(last_fall_);
     if (ending)
-      return progress < 1e-2 * proof.gap || log_.epochs == 0 || risk_.X.shape().entries < 1'000'000;
-    const double wanted = options_.tol * rule_.scale_at(proof.excess, model);
+      return progress < 1e-2 * proof.gap || log_.epochs == 0 ||
+             risk_.X.shape().entries < small_entries;
+    const double wanted = options_.tol * rule_.scale_at(proof.excess, solver);
     if (progress > wanted || proof.gap < 100 * wanted || log_.epochs < tighten_after_) return false;
     tighten_after_ = 1.5 * log_.epochs;
     return true;
@@ -254,6 +261,12 @@ class Driver {
     return log_.report(kept, reported_ ? reported_->check(kept, {}, Effort::quick) : best_.proof);
   }
 
+  // On so few entries a check costs no more than the overhead of a step.
+  static constexpr Index tiny_entries = 100'000;
+  // Of its budget, for a solver that has the gap and lacks only digits.
+  static constexpr double overtime = 3;
+  static constexpr double wide_of_the_mark = 1e3;  // a forecast so far off is no guide
+  static constexpr double hopeless_gap = 0.01;  // relative: no dual point meets its equalities yet
   // Objectives within this share of each other count as equal, if that gains exact zeros.
   static constexpr double tie = 1e-12;
   // A relative gap from which the way to the optimum is long enough to measure.

@@ -1,5 +1,5 @@
-// Solvers that round a kink off, or keep inside it, leave coefficients of the size of the gap where
-// the optimum has zeros.
+// Solvers that round a breakpoint off, or keep inside it, leave coefficients of the size of the gap
+// where the optimum has zeros.
 #pragma once
 
 #include <algorithm>
@@ -51,7 +51,8 @@ class ExactZeros {
     return proofs_.problem.excess(model, at);
   }
 
-  // A kink in the loss can hold a whole output at a constant, as the hinge does for a rare class.
+  // A breakpoint in the loss can hold a whole output at a constant, as the hinge does for a rare
+  // class.
   std::optional<Model> without_features() const {
     if (risk_.loss.traits.smooth) return std::nullopt;
     std::optional<Model> best;
@@ -81,11 +82,11 @@ class ExactZeros {
     return best;
   }
 
-  // The best constant puts some row at its kink.
+  // The best constant puts some row at its breakpoint.
   double nearest_breakpoint(Index output, double constant) const {
     double nearest = largest_value;
-    const auto offer = [&](double kink) {
-      if (std::abs(kink - constant) < std::abs(nearest - constant)) nearest = kink;
+    const auto offer = [&](double breakpoint) {
+      if (std::abs(breakpoint - constant) < std::abs(nearest - constant)) nearest = breakpoint;
     };
     std::vector<double> y(risk_.k());
     for (Index i = 0; i < risk_.held_rows(); ++i) {

@@ -115,7 +115,7 @@ class StepError {
     return share * curvature_[c] * moments_.spread(j, problem_.risk.has_intercept) + 1e-300;
   }
 
-  // The plain step has all its digits, and the proximal point says whether a kink stops it.
+  // The plain step has all its digits, and the proximal point says whether a breakpoint stops it.
   double proximal_step(Index j, Index c, double share) const {
     const Term term = problem_.penalty.terms[j];
     const double from = model_.coef()(j, c);
@@ -177,7 +177,7 @@ inline double ridge_error(const Problem& problem, double gap, const Standardised
   return gap * worst > 0 ? std::sqrt(2 * gap * worst) / size.largest : 0;
 }
 
-// What coefficients of this size gain under a loss with a kink, if it bends on average like the
+// What coefficients of this size gain under a non-smooth loss, if it bends on average like the
 // parabola that has the objective's height and the dual point's slope.
 inline double nonsmooth_gain(const Bound& bound, const StandardisedSize& size) {
   return size.square * bound.dual_size * bound.dual_size * inverse_or_zero(bound.excess);

@@ -87,7 +87,7 @@ class SolverChain {
   // Whether a true Newton step costs little, or no more than the fit has so far.
   bool can_afford_newton(const Penalty& penalty, double epochs) const {
     return risk_.loss.traits.smooth &&
-           (risk_.X.shape().entries < 1'000'000 ||
+           (risk_.X.shape().entries < small_entries ||
             HessianChooser(risk_, penalty.terms.l2, 0).passes() < epochs + 3);
   }
 

@@ -42,9 +42,9 @@ class StoppingRule {
   }
 
   // What a forecast of the gap is measured against.
-  double scale_at(double excess, const Model& model) const {
+  double scale_at(double excess, const Solver& solver) const {
     const double least = least_scale_share * proofs_.baseline.excess.sum();
-    return excess < least && may_fit_exactly(model) ? least : excess;
+    return excess < least && may_fit_exactly(solver.model()) ? least : excess;
   }
 
   // Of the conditions on the gap.
@@ -79,8 +79,8 @@ class StoppingRule {
     });
   }
 
-  // Many rows round a kink off on average, and the way from an `earlier` model then shows how flat
-  // the objective is. If it agrees, the milder assumption is enough.
+  // Many rows round a breakpoint off on average, and the way from an `earlier` model then shows how
+  // flat the objective is. If it agrees, the milder assumption is enough.
   double of_crowded_breakpoint(const Model& model, const Certificate& proof,
                                const Model& earlier) const {
     if (!is_crowded()) return infinity;
@@ -168,7 +168,8 @@ class StoppingRule {
     return phase == Phase::running ? share : leniency * share;
   }
 
-  // Where a kink or a bound holds every coefficient, nothing is gained, and that is the answer.
+  // Where a breakpoint or a bound holds every coefficient, nothing is gained, and that is the
+  // answer.
   bool is_held(const Model& model, Range outputs) const {
     const auto own = [&](const Model& m) {
       return m.coef().middleCols(outputs.begin, outputs.size());
@@ -181,9 +182,9 @@ class StoppingRule {
     return std::max(proofs_.null_excess(part) - bound.excess, 0.0);
   }
 
-  // At a kink the baseline's intercept is rough, so the coefficients' size tells more. But those
-  // that cancel each other gain less than it suggests.
-  double kinked_gain(const Bound& bound, Index part, const StandardisedSize& size) const {
+  // At a breakpoint the baseline's intercept is rough, so the coefficients' size tells more. But
+  // those that cancel each other gain less than it suggests.
+  double gain_of_nonsmooth(const Bound& bound, Index part, const StandardisedSize& size) const {
     const double measured = gain_of(bound, part);
     const double gain =
         std::min(nonsmooth_gain(bound, size), 4 * measured * (1 + measured / bound.excess));
@@ -200,7 +201,7 @@ class StoppingRule {
                   lenient(least_nonsmooth_share, phase) * tol_in(phase) * bound.excess);
     double gain = gain_of(bound, part);
     if (!is_smooth() && gain < 0.1 * bound.excess)
-      gain = kinked_gain(bound, part, {risk_, model, outputs});
+      gain = gain_of_nonsmooth(bound, part, {risk_, model, outputs});
     return over(bound.computed, gain_share * tol_in(phase) * gain);
   }
 
@@ -249,14 +250,14 @@ class StoppingRule {
     return errors;
   }
 
-  // At a kink, the gap is the only sign of the error.
+  // At a breakpoint, the gap is the only sign of the error.
   RowVector by_gap(const Model& model, const Certificate& proof, Phase phase, double share) const {
     RowVector errors = RowVector::Constant(risk_.k(), infinity);
     for (Index part = 0; part < std::ssize(proof.parts); ++part) {
       const Bound& bound = proof.parts[part];
       const Range outputs = outputs_of(proof, part);
       const StandardisedSize size(risk_, model, outputs);
-      const double flattest = share * kinked_gain(bound, part, size);
+      const double flattest = share * gain_of_nonsmooth(bound, part, size);
       // Under the allowance for rounding, the gap is mostly rounding too.
       const double gap =
           bound.is_rounding && phase == Phase::stopped ? bound.computed / leniency : bound.computed;

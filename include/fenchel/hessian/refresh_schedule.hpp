@@ -47,18 +47,29 @@ class RefreshSchedule {
   void record(double decrement) { decrements_.push_back(decrement); }
 
  private:
+  // Decrements that fall more slowly, per step, show correlations that a diagonal misses, or that
+  // even a current matrix does.
+  static constexpr double slow_rate = 0.3;
+  static constexpr double poor_matrix_rate = 0.35;
+  static constexpr double diagonal_drift = 0.3;  // L-BFGS makes up for less
+  // A stale matrix loses about four passes for each unit of drift times steps.
+  static constexpr double drift_per_pass = 0.25;
+  static constexpr double breakpoint_passes = 10;  // what a step on a stale matrix loses there
+
   Refresh decide(const Matrix& h, double cost) const {
     const auto steps = double(decrements_.size());
     if (built_from_.size() == 0) return starts_full_ ? Refresh::full : Refresh::diagonal;
     const double drift = risk_.loss.traits.quadratic ? 0 : drift_to(h);
     if (!is_full_) {
-      if (steps >= cost || (steps >= 3 && 4 * steps >= cost && rate() > 0.3)) return Refresh::full;
-      return drift > 0.3 ? Refresh::diagonal : Refresh::none;
+      if (steps >= cost || (steps >= 3 && 4 * steps >= cost && rate() > slow_rate))
+        return Refresh::full;
+      return drift > diagonal_drift ? Refresh::diagonal : Refresh::none;
     }
-    // Near a kink a few samples hold all the curvature of a direction, so any change of it counts.
-    if (risk_.loss.traits.slope_bound < infinity && cost < 10) return Refresh::full;
-    if (drift * (steps + 1) > 0.25 * cost) return Refresh::full;
-    return steps >= 5 + cost && rate() > 0.35 ? Refresh::better : Refresh::none;
+    // Near a breakpoint a few samples hold all the curvature of a direction, so any change of it
+    // counts.
+    if (risk_.loss.traits.slope_bound < infinity && cost < breakpoint_passes) return Refresh::full;
+    if (drift * (steps + 1) > drift_per_pass * cost) return Refresh::full;
+    return steps >= 5 + cost && rate() > poor_matrix_rate ? Refresh::better : Refresh::none;
   }
 
   // Of the decrements, per step, lately.

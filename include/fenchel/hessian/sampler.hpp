@@ -32,13 +32,14 @@ class HessianSampler {
     blocks_ = room >= double(risk.k()) && !risk.loss.traits.quadratic ? risk.k() : Index{room >= 1};
     const double cheap = 0.5 * risk.pass_cost() / double(std::max<Index>(blocks_, 1));
     rows_ = std::clamp(cheap / cost::outer_product(shape, risk.p()),
-                       (risk.loss.traits.quadratic ? 12 : 6) * p + 400, 400 * p + 1000);
+                       (risk.loss.traits.quadratic ? 2 : 1) * least_rows * p + 400,
+                       most_rows * p + 1000);
     // One exact matrix solves a least-squares problem outright.
     const double all_rows = double(risk.n()) * cost::outer_product(shape, risk.p());
     if (risk.loss.traits.quadratic && all_rows < 3 * cost::pass(shape, risk.k())) rows_ = infinity;
     if (shape.access == Access::products) rows_ = infinity;
     if (shape.access == Access::columns) blocks_ = 0;
-    in_floats_ = p > 64 && shape.access != Access::products;
+    in_floats_ = p > least_for_floats && shape.access != Access::products;
   }
 
   // 1 if the outputs share a block, and 0 if not even one fits in memory.
@@ -79,6 +80,12 @@ class HessianSampler {
   }
 
  private:
+  // For each column. With the least, the eigenvalues are within a factor of about two, and a matrix
+  // that never changes is worth twice that. With the most they are within a tenth.
+  static constexpr double least_rows = 6;
+  static constexpr double most_rows = 400;
+  static constexpr double least_for_floats = 64;  // columns: on fewer, the read is most of the cost
+
   // Stratified importance sampling. A row's norm in units of the columns' deviations stands in for
   // its leverage, so the few rows that hold a rare column are all taken.
   WeightedLines some_rows(const Vector& weights) {

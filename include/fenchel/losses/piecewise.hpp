@@ -1,6 +1,6 @@
 // Losses that are straight on either side of z = y: the hinge, absolute and quantile losses, which
-// have a kink there, and Huber's, which rounds it off. With e = z - y, each is the maximum over an
-// interval of slopes u of u e - width u^2 / 2, so its conjugate is u y + width u^2 / 2.
+// have a breakpoint there, and Huber's, which rounds it off. With e = z - y, each is the maximum
+// over an interval of slopes u of u e - width u^2 / 2, so its conjugate is u y + width u^2 / 2.
 #pragma once
 
 #include <algorithm>

@@ -12,7 +12,7 @@
 
 namespace fenchel::low_rank {
 
-// A loss with a kink would trap alternation at points that neither factor can improve alone. So it
+// A non-smooth loss would trap alternation at points that neither factor can improve alone. So it
 // is rounded off over `width`, and multipliers take back the error of that (Rockafellar 1976).
 struct Smoothing {
   double width = 0;

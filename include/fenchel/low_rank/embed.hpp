@@ -13,7 +13,7 @@ inline void converge(LineSolver& line, const StepRule& rule, double* x) {
   }
 }
 
-// x starts at zero. A loss with a kink gets the method of multipliers, on ever narrower roundings.
+// x starts at zero. A non-smooth loss gets the method of multipliers, on ever narrower roundings.
 inline void embed(LineSolver& line, const Loss& loss, const Term& term, double* x) {
   if (loss.traits.smooth || line.size() == 0) {
     converge(line, {loss, term}, x);

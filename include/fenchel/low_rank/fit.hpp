@@ -134,8 +134,8 @@ class Fit {
     return true;
   }
 
-  // Narrows the rounding of the kink as the objective stops falling. Narrowed any faster, it would
-  // freeze the factors short of a minimum.
+  // Narrows the rounding of the breakpoint as the objective stops falling. Narrowed any faster, it
+  // would freeze the factors short of a minimum.
   bool descend_with_multipliers() {
     Eigen::Array<double, 10, 1> recent = Eigen::Array<double, 10, 1>::Constant(infinity);
     double value = state_.value();

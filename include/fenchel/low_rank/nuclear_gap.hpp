@@ -15,7 +15,7 @@ namespace fenchel::low_rank {
 
 class DualPoint {
  public:
-  // U is the loss's slopes, or the `multipliers` of a loss with a kink.
+  // U is the loss's slopes, or the `multipliers` of a non-smooth loss.
   DualPoint(const Context& context, const Observed& A, const Objective& objective,
             const Factors& factors, const BySide<Vector>& multipliers, std::uint64_t seed)
       : side(A.lines(Order::rows) < A.lines(Order::columns) ? Order::rows : Order::columns),

@@ -1,4 +1,4 @@
-// Minimises a function with kinks through ever closer smooth approximations, each from the answer
+// Minimises a non-smooth function through ever closer smooth approximations, each from the answer
 // to the last (Nesterov 2005; Becker, Bobin and Candes 2011).
 #pragma once
 

@@ -1,5 +1,5 @@
-// A risk with a piecewise linear loss, in which the rows far from the kink are pooled: those of one
-// slope count as their mean, which is exact for as long as none of them crosses (Portnoy and
+// A risk with a piecewise linear loss, in which the rows far from the breakpoint are pooled: those
+// of one slope count as their mean, which is exact for as long as none of them crosses (Portnoy and
 // Koenker 1997). It has a single output.
 #pragma once
 

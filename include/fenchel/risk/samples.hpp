@@ -10,6 +10,7 @@
 #include "fenchel/core/communicator.hpp"
 #include "fenchel/core/values.hpp"
 #include "fenchel/losses/loss.hpp"
+#include "fenchel/matrix/design.hpp"
 
 namespace fenchel::detail {
 
@@ -17,7 +18,7 @@ class Samples {
  public:
   static constexpr Index max_classes = 20000;
 
-  // With a `comm`, these are the n samples of one member, and all members make theirs together.
+  // With a `comm`, these are the n samples of one process, and all processes make theirs together.
   Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset,
           const Communicator* comm = nullptr)
       : loss(loss), comm_(comm), n_(n), k_(y.columns), y_(y), offset_(offset) {
@@ -33,6 +34,11 @@ class Samples {
     require(offset.columns == 1 || offset.columns == k_, "offset has ", offset.columns,
             " columns, but the model has ", k_, " outputs");
   }
+
+  // Those that go with the held rows of X.
+  Samples(const Loss& loss, const Design& X, const Values& y, const Values& weights,
+          const Values& offset)
+      : Samples(loss, X.held_rows(), y, weights, offset, X.communicator()) {}
 
   // The same samples under another loss of the same kind of target, and other offsets.
   Samples(const Samples& other, const Loss& loss, const Values& offset)

@@ -1,6 +1,6 @@
-// A regression with its wildest targets pulled in. Under a loss that is straight far from its kink,
-// a target that stays on one side of the fit only adds a constant to the objective. So the
-// minimiser is the same, and the constant no longer drowns the differences between models in
+// A regression with its wildest targets pulled in. Under a loss that is straight far from its
+// breakpoint, a target that stays on one side of the fit only adds a constant to the objective. So
+// the minimiser is the same, and the constant no longer drowns the differences between models in
 // rounding.
 #pragma once
 

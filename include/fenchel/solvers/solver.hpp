@@ -52,6 +52,8 @@ class Solver {
   virtual bool advance() = 0;
   // Always feasible.
   virtual const Model& model() const = 0;
+  // False if `model` sends messages, so that the driver asks for it only to check the gap.
+  virtual bool has_model_at_hand() const { return true; }
   // Goes on from the current model under another strength of the same penalty, keeping what it has
   // learnt of the data. False if the solver has nothing to keep, and should be made anew.
   virtual bool continue_with(const Penalty& /*penalty*/) { return false; }

@@ -21,6 +21,7 @@ from fenchel._solve import solve
 from fenchel._warnings import in_terms_of
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import (
+    LINKS,
     LOSSES_WITH_PROBABILITIES,
     Result,
     predictions_of,
@@ -139,7 +140,7 @@ class LinearModel(BaseEstimator):
     def _count_outputs(self, data: Data) -> int:
         if data.classes is None:
             return math.prod(data.y.shape[1:])
-        has_one = len(data.classes) == 2 and getattr(self, "loss", None) != "multiclass-logistic"
+        has_one = len(data.classes) == 2 and LINKS.get(self._loss(data.classes)) != "softmax"
         return 1 if has_one else len(data.classes)
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:

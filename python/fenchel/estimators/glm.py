@@ -91,7 +91,7 @@ class GLM(LinearModel):
     @_if_binomial
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The probability of each class. Those of one-vs-all are normalised to sum to 1."""
-        return probabilities(self._scores(X, offset), "logistic")
+        return probabilities(self._scores(X, offset), self._loss(self.classes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of a binomial model, and R² for any other."""

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "fenchel/core/blas.hpp"
@@ -78,13 +80,12 @@ Symmetric dense_outer_products(const Context& context, const Lines& X, Order kin
   const Index workers = outer_product_workers(
       context, X, (cells / 16 + double(size)) * double(chosen.size()), cells * sizeof(T));
   const Index width = std::min<Index>(size > 4000 ? 96 : 384, 1 + chosen.size() / workers);
-  std::vector<Panel> sums(workers);
-  std::vector<Panel> panels(workers);
+  // Made on this thread, so that the heap can use their memory again for the matrices that follow.
+  PerWorker<Panel> sums(workers, [&] { return zeros<Panel>(size, size); });
+  std::vector<Panel> panels(workers, Panel(size, width));
   read_lines(context, X, kind, chosen, [&](const LineReader& read) {
     context.for_blocks(read.part(), width, workers, [&](Range places, Index worker) {
       context.poll();
-      if (sums[worker].size() == 0) sums[worker] = zeros<Panel>(size, size);
-      panels[worker].resize(size, width);
       LineBuffer buffer;
       Eigen::ArrayXd line(size);
       for (Index place = places.begin; place < places.end; ++place) {
@@ -97,14 +98,16 @@ Symmetric dense_outer_products(const Context& context, const Lines& X, Order kin
       blas::syrk(size, places.size(), panels[worker].data(), sums[worker].data());
     });
   });
-  auto total = zeros<Symmetric>(size, size);
-  for (Panel& sum : sums) {
-    for (Index j = 0; j < sum.cols(); ++j) {
-      total.col(j).tail(size - j) += sum.col(j).tail(size - j).template cast<double>();
-    }
-    sum = Panel();
+  panels.clear();
+  if constexpr (std::is_same_v<T, double>) {
+    return sums.total();
+  } else {
+    auto total = zeros<Symmetric>(size, size);
+    for (Index worker = 0; worker < workers; ++worker)
+      total.template triangularView<Eigen::Lower>() +=
+          std::exchange(sums[worker], {}).template cast<double>();
+    return total;
   }
-  return total;
 }
 
 // Adds weight x x' for a sparse x that is extended by a last entry of 1. Two columns at a time

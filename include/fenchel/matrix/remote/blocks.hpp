@@ -1,4 +1,4 @@
-// The blocks of a cluster's matrix that one member of a team holds.
+// The blocks of a cluster's matrix that one process holds.
 #pragma once
 
 #include <algorithm>
@@ -21,11 +21,11 @@ using Blocks = std::vector<Block>;
 
 namespace detail {
 
-// The blocks of all members as one matrix, split along `kind`. Every plan is made from this shape,
-// so that all members make the same one.
+// The blocks of all processes as one matrix, split along `kind`. Every plan is made from this
+// shape, so that all processes make the same one.
 inline Shape joint_shape(const Communicator& comm, const Blocks& blocks, Order kind, Access access,
                          double spare_bytes = 0) {
-  require(!blocks.empty(), "each member of a comm needs a block of X");
+  require(!blocks.empty(), "each process needs a block of X");
   std::array<double, 4> sums{};
   auto& [lines, entries, bytes, dense_blocks] = sums;
   for (const Block& block : blocks) {

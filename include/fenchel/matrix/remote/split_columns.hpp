@@ -1,5 +1,5 @@
-// An X whose columns are shared out among a team. Every member has all of y and of the model: X w
-// is a sum of n numbers over the members, and X' u joins their pieces.
+// An X whose columns are shared out among several processes. Every process has all of y and of the
+// model: X w is a sum of n numbers over the processes, and X' u joins their pieces.
 #pragma once
 
 #include <utility>
@@ -12,10 +12,10 @@ namespace fenchel {
 
 class SplitColumns : public Operator {
  public:
-  // All members construct theirs together.
+  // All processes construct theirs together.
   SplitColumns(const Communicator& comm, Blocks blocks)
       : Operator(detail::joint_shape(comm, blocks, Order::columns, Access::columns)),
-        members(comm),
+        processes(comm),
         blocks(std::move(blocks)) {
     std::vector<double> ends;
     for (const Block& block : this->blocks) {
@@ -38,7 +38,7 @@ class SplitColumns : public Operator {
       if ((flat(own) != 0).any())
         block.X->pass(context.aside(), {w.cols(), own.data(), nullptr, add});
     }
-    allreduce(&members, z);
+    allreduce(&processes, z);
   }
 
   void apply_transposed(const Context& context, ConstView u, View g) const override {
@@ -57,7 +57,7 @@ class SplitColumns : public Operator {
     return {};
   }
 
-  // Of an array with a row for each feature, fills in the rows that the other members hold.
+  // Of an array with a row for each feature, fills in the rows that the other processes hold.
   void share(View array) const {
     const Index k = array.cols();
     std::vector<double> own;
@@ -65,7 +65,7 @@ class SplitColumns : public Operator {
       const double* start = &array(block.first, 0);
       own.insert(own.end(), start, start + block.X->cols() * k);
     }
-    const std::vector<double> all = members.allgather(own);
+    const std::vector<double> all = processes.allgather(own);
     const double* next = all.data();
     for (const Range& piece : pieces_) {
       std::copy_n(next, piece.size() * k, &array(piece.begin, 0));
@@ -73,7 +73,7 @@ class SplitColumns : public Operator {
     }
   }
 
-  const Communicator& members;
+  const Communicator& processes;
   const Blocks blocks;
 
  private:
@@ -87,7 +87,7 @@ class SplitColumns : public Operator {
     return {both.col(0), both.col(1)};
   }
 
-  std::vector<Range> pieces_;  // the columns of every block, in the order of their members
+  std::vector<Range> pieces_;  // the columns of every block, in the order of their processes
 };
 
 }  // namespace fenchel

@@ -1,5 +1,5 @@
-// An X whose rows are shared out among a team. Its shape is the whole matrix's, but an array with
-// an entry for each sample has only the rows that this member holds, and never travels.
+// An X whose rows are shared out among several processes. Its shape is the whole matrix's, but an
+// array with an entry for each sample has only the rows that this process holds, and never travels.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace fenchel {
 
 class SplitRows : public Design {
  public:
-  // All members construct theirs together.
+  // All processes construct theirs together.
   SplitRows(const Communicator& comm, Blocks blocks, double spare_bytes = 0)
       : Design(detail::joint_shape(comm, blocks, Order::rows, Access::rows, spare_bytes)),
         comm_(comm),

@@ -1,5 +1,8 @@
 // Catalyst (Lin, Mairal and Harchaoui 2018): Nesterov's extrapolation of the centre of a proximal
 // term, with one epoch of the inner method for each centre.
+//
+// It minimises F, the risk plus the penalty, by x' ~ argmin F(x) + kappa |x - c|^2 / 2, and then
+// c = x' + beta (x' - x).
 #pragma once
 
 #include <algorithm>

@@ -11,8 +11,8 @@
 
 namespace fenchel::detail {
 
-// The loss's largest curvature. With a kink there is none, and the change of slope over the spread
-// of the targets stands in for it.
+// The loss's largest curvature. For a non-smooth loss there is none, and the change of slope over
+// the spread of the targets stands in for it.
 inline double working_curvature(const Risk& risk) {
   const LossTraits& loss = risk.loss.traits;
   if (loss.smooth) return loss.curvature_bound;

@@ -1,4 +1,5 @@
-// The solvers `ista` and `fista`, and ISTA as an inner method.
+// The solvers `ista` and `fista`, and ISTA as an inner method. They minimise a smooth risk f plus
+// any penalty by the step w = prox(w - M^-1 grad f(w)), where M is a diagonal metric.
 #pragma once
 
 #include <algorithm>

@@ -1,6 +1,8 @@
-// CoCoA+ (Ma et al. 2015), for an X that is split by rows. In a round each thread of each member
+// CoCoA+ (Ma et al. 2015), for an X that is split by rows. In a round each thread of each process
 // improves its own dual variables against its own copy of the model, and one message of the size
 // of the model adds up what all did.
+//
+// It maximises the dual of the risk plus the penalty plus a proximal term, by `DualStep`.
 #pragma once
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 // ProxCoCoA+ (Smith, Forte, Jordan and Jaggi 2015), for an X that is split by columns. In a round
-// each member minimises a quadratic model over its own features, and one message of the size of y
+// each process minimises a quadratic model over its own features, and one message of the size of y
 // adds up what that does to the scores.
 //
-// The paper's model has the loss's largest curvature times the number of members. This one has the
-// curvature at the scores, times the overlap that the last round showed. That takes far fewer
+// The paper's model has the loss's largest curvature times the number of processes. This one has
+// the curvature at the scores, times the overlap that the last round showed. That takes far fewer
 // rounds but is no longer a bound, so a step that overshoots is shortened, which needs no message.
 #pragma once
 
@@ -31,7 +31,7 @@ class ProxCocoa : public Solver {
         sizes_(column_metric(risk_, risk_.has_intercept).coef),
         model_(std::move(start)),
         sets_(X_.blocks.size()),
-        overlap_(double(X_.members.size)) {
+        overlap_(double(X_.processes.size)) {
     risk_.predict(model_, at_.scores);
     settle_intercept();
   }
@@ -42,7 +42,7 @@ class ProxCocoa : public Solver {
     Message message(risk_.n(), risk_.k());
     Evaluation local{at_.excess, {}, at_.slopes, {}};
     for (std::size_t b = 0; b < sets_.size(); ++b) improve(X_.blocks[b], sets_[b], local, message);
-    allreduce(&X_.members, message.values);
+    allreduce(&X_.processes, message.values);
     risk_.context.count_reads(double(risk_.X.shape().entries));
     forecast_ = {message[Message::gap], at_.excess + message[Message::penalty]};
     if (!(message[Message::dHd] > 0) || !take(message)) return false;
@@ -50,7 +50,7 @@ class ProxCocoa : public Solver {
     return watch_.goes_on(message[Message::dHd], 1e-14 * forecast_.excess);
   }
 
-  // The one step that sends coefficients, so the driver takes it only to check the gap.
+  bool has_model_at_hand() const override { return false; }
   const Model& model() const override {
     if (!std::exchange(is_shared_, true)) X_.share(model_.coef());
     return model_;
@@ -76,7 +76,7 @@ class ProxCocoa : public Solver {
     std::optional<ColumnSubset> columns;
   };
 
-  // Coordinate descent on one block. `local` has the slopes of this member's model so far.
+  // Coordinate descent on one block. `local` has the slopes of this process's model so far.
   void improve(const Block& block, WorkingSet& set, Evaluation& local, Message& message) {
     const Risk whole(uncounted_, *block.X, risk_.samples, risk_.has_intercept);
     Indices places(block.X->cols());
@@ -120,7 +120,7 @@ class ProxCocoa : public Solver {
     });
   }
 
-  // Takes the sum of the members' steps, or the part of it that helps. Near the optimum rounding
+  // Takes the sum of the processes' steps, or the part of it that helps. Near the optimum rounding
   // hides the decrease, but the slopes still show an overshoot.
   bool take(Message& message) {
     const double modelled = overlap_ * message[Message::dHd];
@@ -149,7 +149,7 @@ class ProxCocoa : public Solver {
     return false;
   }
 
-  // Every member has all the scores, and finds the same intercept.
+  // Every process has all the scores, and finds the same intercept.
   void settle_intercept() {
     if (!risk_.has_intercept) return risk_.evaluate_scores(at_);
     model_.intercept() += fit_intercept(risk_, at_, 1e-29, 3);
@@ -160,7 +160,7 @@ class ProxCocoa : public Solver {
   const Penalty& penalty_;
   const SplitColumns& X_;
   PerItem sizes_;
-  mutable Model model_;  // the other members' features are as they were when last shared
+  mutable Model model_;  // the other processes' features are as they were when last shared
   mutable bool is_shared_ = true;
   Model step_;
   std::vector<WorkingSet> sets_;

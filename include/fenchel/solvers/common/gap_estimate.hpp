@@ -28,7 +28,7 @@ inline double estimate_gap(const Problem& problem, const Model& model, const Eva
   const double gap =
       penalty.terms.l2.max() > 0 ? std::min(at_gauge(false), at_gauge(true)) : at_gauge(false);
   if (!problem.risk.has_intercept) return std::max(gap, 0.0);
-  // The share of the slopes that is out of balance costs its square, or near a kink itself.
+  // The share of the slopes that is out of balance costs its square, or near a breakpoint itself.
   const double imbalance =
       at.gradient.intercept().squaredNorm() * inverse_or_zero(problem.risk.mean_square(at.slopes));
   return std::max(gap, 0.0) +

@@ -10,6 +10,9 @@
 
 namespace fenchel::detail {
 
+// The share of the predicted decrease that a full step has to achieve (Nocedal and Wright 2006).
+inline constexpr double armijo = 1e-4;
+
 struct Iterate {
   const Model& model;
   const Evaluation& at;
@@ -73,26 +76,27 @@ inline double backtrack(const std::function<double(double)>& value, double at_ze
 // Evaluates `trial`, after pulling it back towards the iterate if the full step does not help.
 // False if no part of the step does.
 inline bool search_line(const Risk& risk, const Penalty& penalty, const Iterate& from,
-                        const PredictedDecrease& promise, Model& trial, Evaluation& at_trial) {
+                        const PredictedDecrease& predicted, Model& trial, Evaluation& at_trial) {
   const auto step = trial.all() - from.model.all();
   if (!trial.all().allFinite() || (step == 0).all()) return false;
   risk.evaluate(trial, at_trial);
   const double excess = at_trial.excess + penalty.value(read(trial.coef()));
   double length = 1;
-  if (promise.decrease < 1e-9 * from.excess && excess < from.excess * (1 + 1e-6)) {
+  if (predicted.decrease < 1e-9 * from.excess && excess < from.excess * (1 + 1e-6)) {
     // Rounding may hide so small a decrease, but the gradients still show an overshoot.
     const double dHd = (step * (at_trial.gradient.all() - from.at.gradient.all())).sum();
     const double allowed =
-        std::max(promise.dHd, promise.decrease > 1e-13 * from.excess ? promise.decrease : 0);
+        std::max(predicted.dHd, predicted.decrease > 1e-13 * from.excess ? predicted.decrease : 0);
     if (dHd > 1.9 * allowed && allowed > 0 && dHd > 1e-22 * from.excess) length = allowed / dHd;
-  } else if (!(excess <= from.excess - 1e-4 * promise.decrease)) {
+  } else if (!(excess <= from.excess - armijo * predicted.decrease)) {
     Matrix between(risk.p(), risk.k());
     const auto value = [&](double t) {
       flat(between) = flat(from.model.coef()) + t * (flat(trial.coef()) - flat(from.model.coef()));
       return excess_between(risk, from.at.scores, at_trial.scores, t) +
              penalty.value(read(between));
     };
-    length = promise.decrease > 0 ? backtrack(value, from.excess, -promise.decrease, excess) : 0;
+    length =
+        predicted.decrease > 0 ? backtrack(value, from.excess, -predicted.decrease, excess) : 0;
   }
   if (length == 0 || length == 1) return length == 1;
   trial.all() = from.model.all() + length * step;

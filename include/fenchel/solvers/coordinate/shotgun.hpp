@@ -1,6 +1,9 @@
 // Shotgun (Bradley, Kyrola, Bickson and Guestrin 2011): coordinate descent on several threads at
 // once, with no locks. Updates interfere through the columns' correlations, so about p / rho of
 // them are useful at a time, where rho is the spectral radius of the normalised X'X.
+//
+// It minimises a smooth risk plus a separable penalty by w[j] = prox(w[j] - g[j] / L[j]), where g
+// is the risk's gradient and L[j] bounds its curvature along column j.
 #pragma once
 
 #include <algorithm>

@@ -8,9 +8,9 @@
 
 namespace fenchel::detail {
 
-// The set holds the slope of a kink or a norm, and its normal is the argument. For a constraint it
-// is the other way round. The set keeps its own copy of the argument, which each step brings
-// nearer.
+// The set holds the slope of a breakpoint or a norm, and its normal is the argument. For a
+// constraint it is the other way round. The set keeps its own copy of the argument, which each step
+// brings nearer.
 class Barrier {
  public:
   // Each pair counts as `share` of one.

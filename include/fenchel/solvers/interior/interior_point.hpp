@@ -1,5 +1,20 @@
-// A primal-dual interior-point method with Mehrotra's predictor and corrector. Each of its steps
-// factors a matrix, but it takes a few dozen whatever the conditioning, the kinks or the penalty.
+// A primal-dual interior-point method with the predictor and corrector of Mehrotra (1992). Each
+// step factors a matrix, but it takes a few dozen whatever the conditioning, the loss or the
+// penalty.
+//
+// Every non-smooth part of the problem is a support function or a constraint of a convex set:
+//   a piecewise loss   is the maximum of u (z - y) - width u^2 / 2 over u in an interval,
+//   a norm of A w      is the maximum of v' A w over v in the dual norm's ball, and
+//   a bound or a ball  holds w itself.
+// So the problem is the saddle point, minimal in (w, b) and maximal in (u, v), of
+//   sum_i s_i (u_i (z_i - y_i) - width u_i^2 / 2) + v' A w + ridge(w),   with z = X w + b.
+// A smooth loss takes the place of the first sum as it is. At the optimum
+//   [X 1]' S u + A' v + ridge'(w) = 0,
+// and each slack to the edge of a set times its multiplier is 0. The method asks for products of mu
+// instead, and takes Newton steps as mu falls. Eliminating the slacks and the multipliers leaves
+//   ([X 1]' S H [X 1] + P) d = r,
+// where H and P are the barriers' curvatures (`NewtonSystem`). The predictor solves it for mu = 0,
+// and the corrector for a mu that is lower the further the predictor got.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +48,7 @@ class InteriorPoint : public Solver {
     return std::min(32 * side * side, risk.X.shape().factor_bytes()) + array_bytes(risk);
   }
   // Of a whole fit, in the units of `cost`.
-  static double cost_of(const Problem& problem) { return 16 * plan_for(problem, {}).cost; }
+  static double cost_of(const Problem& problem) { return usual_steps * plan_for(problem, {}).cost; }
 
   // `room` is the memory for its factor, where X is a part of a larger matrix.
   InteriorPoint(const Problem& problem, Model start, const SolverSettings& settings,
@@ -80,7 +95,7 @@ class InteriorPoint : public Solver {
     const double target =
         std::max(std::clamp(hoped, 1e-3, 1.0) * before, std::min(misfit_, before));
     find_direction(target / std::max(pairs_, 1.0), true, system_.is_factored() ? 1e-14 : 1e-8);
-    const double length = shortened(std::min(1.0, 0.99 / inverse_step_bound()));
+    const double length = shortened(std::min(1.0, to_boundary / inverse_step_bound()));
     const bool moves = length > 0 && step_.all().allFinite();
     if (moves) move(length);
     const double previous =
@@ -103,8 +118,12 @@ class InteriorPoint : public Solver {
   }
 
  private:
+  static constexpr double usual_steps = 16;
+  static constexpr double to_boundary = 0.99;     // of the way: the slacks have to stay positive
+  static constexpr double bytes_per_entry = 300;  // the slacks, multipliers and steps of each
+
   static double array_bytes(const Risk& risk) {
-    return 300 * double((risk.n() + risk.p()) * risk.k());
+    return bytes_per_entry * double((risk.n() + risk.p()) * risk.k());
   }
   static NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
     return {problem.risk, problem.penalty, room.value_or(problem.risk.X.shape().factor_bytes())};

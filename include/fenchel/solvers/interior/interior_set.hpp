@@ -1,5 +1,5 @@
 // A point x inside a convex set, with a vector y that becomes normal to the set at x as their
-// complementarity falls to zero. Every kink, norm, bound and ball is made of such pairs.
+// complementarity falls to zero. Every breakpoint, norm, bound and ball is made of such pairs.
 #pragma once
 
 #include <algorithm>
@@ -71,7 +71,7 @@ struct Pairs {
   }
 };
 
-// An interval for each entry. The normal also holds width x, which rounds off a kink.
+// An interval for each entry. The normal also holds width x, which rounds off a breakpoint.
 class Box final : public Set {
  public:
   Box(const Array& lower, const Array& upper, Array start, const Array& wanted_normal, double width,

@@ -1,6 +1,8 @@
 // The common-directions method (Wang, Lee and Lin 2019): Newton steps in the span of past
 // gradients. Their products with X are kept, so the problem in that span is a small dense one of
 // the same kind, and a step in it costs no pass over X.
+//
+// It minimises a smooth risk plus a ridge over w = P t, and adds each new gradient to P.
 #pragma once
 
 #include <algorithm>

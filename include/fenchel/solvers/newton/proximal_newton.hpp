@@ -1,5 +1,7 @@
 // Proximal Newton steps (Lee, Sun and Saunders 2014) on all the features of a problem. Each
 // minimises a quadratic model of the risk plus the penalty itself, and so lands on exact zeros.
+//
+// The step is d = argmin g' d + d' H d / 2 + penalty(w + d), shortened by a line search.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,7 @@
-// L-BFGS on top of a Hessian that is refreshed when that pays. On a small problem this is Newton's
-// method; on a huge one only the diagonal is used. Either way it is blind to the columns' scale.
+// L-BFGS for a smooth risk plus a ridge. The step is d = -B^-1 g with a line search, where B is a
+// Hessian that the last steps have corrected, and that is built anew when that pays. On a small
+// problem this is Newton's method; on a huge one only the diagonal is used. Either way it is blind
+// to the columns' scale.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,8 @@
 // The solvers `cd` and `prox-newton`: proximal Newton steps on a growing working set of features
 // (Massias, Gramfort and Salmon 2018). Only the choice of the set needs the rest of X.
+//
+// They minimise a smooth risk plus any penalty. A step picks the features that are in use and those
+// whose gradient most exceeds their penalty, and runs `ProximalNewton` on those alone.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +36,8 @@ class WorkingSets : public Solver {
     // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
     const double gauge = penalty_->gauge(read(at_.gradient.coef()), true);
     const bool is_cold = (flat(model_.coef()) == 0).all();
-    if (is_cold && !uses_all() && risk_.n() < 2 * risk_.p() && gauge > 200) strength_ = gauge / 20;
+    if (is_cold && !uses_all() && risk_.n() < 2 * risk_.p() && gauge > weak_gauge)
+      strength_ = gauge / first_gauge;
   }
 
   bool continue_with(const Penalty& penalty) override {
@@ -72,7 +76,16 @@ class WorkingSets : public Solver {
   }
 
  private:
-  static constexpr double first_share = 0.5;
+  static constexpr double first_share = 0.5;  // of tol, since the gap is only estimated
+  // A penalty this many times under the one that leaves no feature is weak. Coming down to it
+  // starts at the second ratio, where a cold start is still quick.
+  static constexpr double weak_gauge = 200;
+  static constexpr double first_gauge = 20;
+  static constexpr Index few_features = 20;  // their whole Hessian costs about one pass
+  static constexpr double nearly_all =
+      0.6;  // of the features: gathering them would save too little
+  static constexpr double look_ahead =
+      1.1;  // a gradient within a tenth of its penalty soon passes it
 
   Problem problem() const { return {risk_, *penalty_}; }
   double excess() const { return problem().excess(model_, at_); }
@@ -86,7 +99,7 @@ class WorkingSets : public Solver {
   bool is_narrow() const {
     const bool has_one_matrix =
         settings_.is_path && risk_.loss.traits.quadratic && risk_.n() > risk_.p();
-    return risk_.p() <= (has_one_matrix ? 200 : 20) ||
+    return risk_.p() <= (has_one_matrix ? 10 : 1) * few_features ||
            (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
   }
 
@@ -102,7 +115,7 @@ class WorkingSets : public Solver {
   // one is, where its columns are the only cheap way to a true Hessian.
   bool is_nearly_all(const Indices& features) const {
     const Shape& shape = risk_.X.shape();
-    if (double(features.size()) <= 0.6 * double(risk_.p())) return false;
+    if (double(features.size()) <= nearly_all * double(risk_.p())) return false;
     return std::ssize(features) == risk_.p() || shape.has_column_views() || !shape.has_lines() ||
            shape.copy_bytes() > room_for_columns() || HessianSampler(risk_, 0).passes() < 40;
   }
@@ -135,7 +148,7 @@ class WorkingSets : public Solver {
 
   // Features that are about to move join early, unless a new set costs as little as on most paths.
   double stretch() const {
-    return settings_.is_path && !risk_.X.shape().searches_for_columns() ? 1 : 1.1;
+    return settings_.is_path && !risk_.X.shape().searches_for_columns() ? 1 : look_ahead;
   }
 
   bool solve_working_set() {

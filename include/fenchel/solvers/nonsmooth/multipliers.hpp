@@ -1,6 +1,10 @@
-// The method of multipliers for a loss with a kink (Rockafellar 1976). It solves a series of smooth
-// problems, with the kink rounded off ever more sharply. Each is shifted by the last one's slopes,
-// which are its dual variables, so the series ends at the exact loss well before the width is 0.
+// The method of multipliers for a non-smooth loss (Rockafellar 1976). It solves a series of smooth
+// problems, with the breakpoint rounded off ever more sharply. Each is shifted by the last one's
+// slopes, which are its dual variables, so the series ends at the exact loss well before the width
+// is 0.
+//
+// With the loss as max over u of u z - conjugate(u), a round takes the last dual variables u0 and
+// minimises the penalty plus the mean of max over u of u z - conjugate(u) - width (u - u0)^2 / 2.
 #pragma once
 
 #include <algorithm>

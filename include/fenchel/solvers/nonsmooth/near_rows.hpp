@@ -1,5 +1,6 @@
-// The method of multipliers on a working set of rows. Once its rounded kink is narrow, few rows can
-// still cross it, and the sharp last rounds, which take most of the steps, need only those.
+// The method of multipliers on a working set of rows. Once its rounded breakpoint is narrow, few
+// rows can still cross it, and the sharp last rounds, which take most of the steps, need only
+// those.
 #pragma once
 
 #include <algorithm>
@@ -99,7 +100,7 @@ class NearRows : public Solver {
     return double(near.size()) <= most_rows() ? near : Indices();
   }
 
-  // False if pooled rows keep crossing the kink.
+  // False if pooled rows keep crossing the breakpoint.
   bool solve_on(Indices near) {
     for (int round = 0; round < 4 && double(near.size()) <= most_rows(); ++round) {
       const Context context = risk_.context.aside();  // these are not passes over X

@@ -31,7 +31,7 @@ class SemismoothStep {
     const Model slopes = model_.slopes();
     const double penalty = penalty_.value(start.coef());
     const Model direction = newton_direction(context, start, slopes);
-    // The direction holds only as far as the next kink, so ever shorter steps are tried.
+    // The direction holds only as far as the next breakpoint, so ever shorter steps are tried.
     Model best = start;
     double lowest = 0;
     for (int attempt = 0; attempt < 14 && direction.all().allFinite(); ++attempt) {

@@ -1,5 +1,7 @@
 // SVRG with direct acceleration (Kulunchakov and Mairal 2019): each gradient is taken between the
 // anchor and the minimiser v of an estimate sequence, whose curvature is gamma.
+//
+// The problem and the estimate of the gradient are those of `Svrg`.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // MISO (Mairal 2015): keeps a lower bound of each sample's loss, held as one dual variable, and
-// minimises their sum with the penalty. A step costs the non-zeros of one row.
+// minimises their sum with the penalty. A step is a `DualStep`, and costs the non-zeros of one row.
 //
 // An epoch is a few rounds. In a round each worker moves its own copy of the model as if the
 // penalty were a ridge, which bounds the true move because a proximal map does not stretch. Then
@@ -95,8 +95,8 @@ class Miso : public InnerMethod {
     for (Worker& worker : workers_) worker.model = in_place_ ? Model() : risk_.zero_model();
   }
 
-  // The model has to be the one that the dual variables imply. The slopes of a kink jump too far to
-  // imply a good one, and there they start at zero.
+  // The model has to be the one that the dual variables imply. The slopes of a non-smooth loss jump
+  // too far to imply a good one, and there they start at zero.
   void start_from_slopes(const Model& start) {
     if (!risk_.loss.traits.smooth) {
       linear_ = risk_.zero_model();

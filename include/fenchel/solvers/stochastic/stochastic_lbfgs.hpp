@@ -1,5 +1,7 @@
 // Stochastic L-BFGS (Moritz, Nishihara and Jordan 2016): SVRG's gradients, scaled by curvature
 // pairs that come from products with the Hessian of a few rows.
+//
+// It minimises a smooth risk plus a ridge by w = w - length B^-1 g, where the pairs make B.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,7 @@
 // Proximal SVRG (Xiao and Zhang 2014), with the anchor moved to the last iterate after each epoch.
+//
+// It minimises a smooth risk plus any penalty by w = prox(w - M^-1 g), where g is the full gradient
+// at the anchor plus a minibatch's change of gradient from the anchor to w.
 #pragma once
 
 #include <utility>
