@@ -1,14 +1,13 @@
 """Turns the containers that people hold data in into arrays that the core can view."""
 
 import sys
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fenchel._native import core
+from fenchel._checks import require_2d
 
 Floats = NDArray[np.float64]
 
@@ -40,7 +39,7 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries, which are missing values like NaN")
     try:
-        return np.asarray(on_host(values))
+        return np.asarray(values.toarray() if sp.issparse(values) else on_host(values))
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
@@ -66,20 +65,6 @@ def copied_itemsize(dtype: np.dtype[Any]) -> int:
     return 0 if dtype in _VIEWED else int(np.dtype(_exact_float(dtype)).itemsize)
 
 
-def require_shape(X: Any) -> None:
-    """Before any conversion, which may itself be too large. Unknown lengths wait for the core."""
-    shape: Any = getattr(X, "shape", ())
-    if len(shape) == 2 and all(isinstance(length, Integral) for length in shape):
-        core.require_shape(*shape)
-
-
-def require_outputs(X: Any, y: Any) -> None:
-    """Before y is converted. X is from `as_matrix`."""
-    shape: Any = getattr(y, "shape", ())
-    if len(shape) == 2 and isinstance(shape[1], Integral):
-        core.require_size(*X.shape, shape[1])
-
-
 def unwrap_sparse_frame(X: Any) -> Any:
     """A pandas frame of sparse columns is a sparse matrix only if what it leaves out is 0."""
     if not (hasattr(X, "columns") and hasattr(X, "sparse")):
@@ -93,13 +78,6 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     # A pyarrow table's `columns` are its arrays.
     names = tuple(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def require_2d(X: Any) -> None:
-    if X.ndim != 2:
-        raise ValueError(
-            f"X must have 2 dimensions, samples by features, but its shape is {tuple(X.shape)}"
-        )
 
 
 def as_local_matrix(X: Any) -> Any:
@@ -160,7 +138,7 @@ def _rebuilt(X: Any) -> Any:
 
 def as_floats(name: str, values: Any, max_dims: int = 1) -> Floats:
     """A contiguous float64 array of at least one dimension."""
-    array = as_array(name, values.toarray() if sp.issparse(values) else values)
+    array = as_array(name, values)
     if array.ndim == 2 and max_dims == 1 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim > max_dims or 0 in array.shape[1:]:

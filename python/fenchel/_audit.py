@@ -14,20 +14,17 @@ from fenchel.results import Certificate
 
 _STATED_BY = {
     "LogisticRegression": classification.LogisticRegression,
-    "LogisticRegressionCV": classification.LogisticRegression,
     "LinearSVC": classification.LinearSVC,
     "LinearRegression": functools.partial(regression.Ridge, alpha=0.0),
     "Ridge": regression.Ridge,
-    "RidgeCV": regression.Ridge,
     "Lasso": regression.Lasso,
-    "LassoCV": regression.Lasso,
     "ElasticNet": regression.ElasticNet,
-    "ElasticNetCV": regression.ElasticNet,
     "MultiTaskLasso": regression.MultiTaskLasso,
-    "MultiTaskLassoCV": regression.MultiTaskLasso,
     "QuantileRegressor": regression.QuantileRegressor,
     "PoissonRegressor": regression.PoissonRegressor,
 }
+_HAVE_CV = ("LogisticRegression", "Ridge", "Lasso", "ElasticNet", "MultiTaskLasso")
+_STATED_BY |= {f"{name}CV": _STATED_BY[name] for name in _HAVE_CV}
 _OURS = (classification.__name__, cross_validated.__name__, regression.__name__)
 
 _STATING = "penalty loss C alpha l1_ratio class_weight multi_class positive quantile fit_intercept"

@@ -1,9 +1,9 @@
-"""Checks of single arguments. Each returns the value, or raises an error that names it."""
+"""Checks of single arguments, with errors that name them."""
 
 import math
 import operator
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -91,3 +91,34 @@ def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
 def switch(name: str, value: Any) -> bool:
     """A flag of an estimator, for which scikit-learn's users expect a ValueError."""
     return bool(one_of(name, value, (True, False)))
+
+
+def require_finite(name: str, values: Any) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} contains NaN or infinity")
+
+
+def require_rows(name: str, values: Any, rows: int) -> None:
+    if len(values) != rows:
+        raise ValueError(f"{name} has {len(values)} rows, but X has {rows}")
+
+
+def require_shape(X: Any) -> None:
+    """Before any conversion, which may itself be too large. Unknown lengths wait for the core."""
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) == 2 and all(isinstance(length, Integral) for length in shape):
+        core.require_shape(*shape)
+
+
+def require_outputs(X: Any, y: Any) -> None:
+    """Before y is converted. X is from `as_matrix`."""
+    shape: Any = getattr(y, "shape", ())
+    if len(shape) == 2 and isinstance(shape[1], Integral):
+        core.require_size(*X.shape, shape[1])
+
+
+def require_2d(X: Any) -> None:
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must have 2 dimensions, samples by features, but its shape is {tuple(X.shape)}"
+        )

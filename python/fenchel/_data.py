@@ -1,6 +1,5 @@
 """Reads X, y and the weights by scikit-learn's rules, without a pass over X."""
 
-import math
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,17 +10,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from fenchel._arrays import (
-    Floats,
-    Labels,
-    as_floats,
-    require_outputs,
-    require_shape,
-    unwrap_sparse_frame,
-)
+from fenchel._arrays import Floats, Labels, as_array, as_floats, unwrap_sparse_frame
+from fenchel._checks import require_finite, require_outputs, require_rows, require_shape
 from fenchel._matrix import as_matrix, is_dask_frame, is_foreign
 from fenchel._native import core
 from fenchel._warnings import warn
+
+# Up to this many values are classes even if they are not whole numbers, as they are in the core.
+_FEW_CLASSES = 10
 
 
 class Data(NamedTuple):
@@ -74,11 +70,9 @@ def read_weights(sample_weight: Any, n: int) -> Floats | None:
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n, sample_weight)
     weights = as_floats("sample_weight", sample_weight)
-    if len(weights) != n:
-        raise ValueError(f"sample_weight has {len(weights)} rows, but X has {n}")
+    require_rows("sample_weight", weights, n)
     least, most = weights.min(), weights.max()
-    if not (math.isfinite(least) and math.isfinite(most)):
-        raise ValueError("sample_weight contains NaN or infinity")
+    require_finite("sample_weight", (least, most))
     if least < 0:
         raise ValueError("sample_weight has a negative entry")
     if most == 0:
@@ -87,13 +81,13 @@ def read_weights(sample_weight: Any, n: int) -> Floats | None:
 
 
 def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The core sees only positions in the classes, so its rules for labels have to apply here."""
     labels = Labels("y", y)
     codes = np.unique(labels.codes)
-    if not np.isfinite(codes).all():
-        raise ValueError("y contains NaN or infinity")
+    require_finite("y", codes)
     if len(codes) == 1:
         raise ValueError("y has one class only, and a classifier needs at least two")
-    if len(codes) > max(2, len(labels.codes) // 2) and (codes % 1).any():
+    if len(codes) > max(_FEW_CLASSES, len(labels.codes) // 2) and (codes % 1).any():
         raise ValueError("y looks like a continuous target, and a classifier needs classes")
     if len(codes) > core.max_classes:
         raise ValueError(
@@ -108,12 +102,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: 
     if y is None:
         raise ValueError("the fit requires y to be passed, but the target y is None")
     require_outputs(matrix, y)
-    if not classify:
-        y = as_floats("y", y, 2)
-    elif sp.issparse(y):
-        y = y.toarray()
-    elif not hasattr(y, "shape"):
-        y = np.asarray(y)
+    y = as_array("y", y) if classify else as_floats("y", y, 2)
     if not multi_output and y.shape[1:] == (1,):
         warn(
             "A column-vector y was passed when a 1d array was expected: use y.ravel().",
@@ -125,8 +114,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: 
         core.require_size(*matrix.shape, 1 if len(classes) == 2 else len(classes))
     elif not multi_output:
         y = as_floats("y", y)
-    if len(y) != matrix.shape[0]:
-        raise ValueError(f"y has {len(y)} rows, but X has {matrix.shape[0]}")
+    require_rows("y", y, matrix.shape[0])
     return Data(with_names(X, matrix), matrix, y, read_weights(sample_weight, len(y)), classes)
 
 

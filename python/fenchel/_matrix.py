@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from fenchel._arrays import as_local_matrix, is_dask, is_tensor, require_2d, require_shape
+from fenchel._arrays import as_local_matrix, is_dask, is_tensor
 from fenchel._backends.base import Backend
 from fenchel._backends.operator import Operator
+from fenchel._checks import require_2d, require_shape
 
 
 def is_dask_frame(X: Any) -> bool:

@@ -6,16 +6,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from fenchel._arrays import as_floats
+from fenchel._checks import grid_size, non_negative, number
 from fenchel._native import core
 from fenchel._progress import Bar
-from fenchel._request import Request, grid_settings, with_defaults
+from fenchel._request import Request, with_defaults
 from fenchel._solve import solve
 from fenchel._warnings import warn_of_ending
-from fenchel.results import PathResult, as_history
+from fenchel.results import SUMMARY, PathResult, as_history
 
-_KEYWORDS = {k: v for k, v in (solve.__kwdefaults__ or {}).items() if k != "lambd"} | {
-    "penalty": "l1"
-}
+_KEYWORDS = (solve.__kwdefaults__ or {}) | {"penalty": "l1"}
+del _KEYWORDS["lambd"]
 
 
 def path(
@@ -41,7 +41,8 @@ def path(
         max_epochs applies to each lambd. A callback that stops one fit ends the path.
     """
     keywords = with_defaults("path", keywords, _KEYWORDS)
-    grid = grid_settings(n_lambdas, lambda_min_ratio, lambd2_ratio)
+    ratio = None if lambda_min_ratio is None else number("lambda_min_ratio", lambda_min_ratio)
+    grid = grid_size("n_lambdas", n_lambdas), ratio, non_negative("lambd2_ratio", lambd2_ratio)
     request = Request(X, y, keywords)
     given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
     if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):
@@ -67,12 +68,8 @@ def path(
         lambds=fits["lambd"][places],
         sparse_coef=coef[places] if (np.diff(order) < 0).any() else coef,
         intercept=fits["intercept"][places, 0 if request.is_univariate(outputs) else slice(None)],
-        objective=fits["objective"][places],
-        gap=fits["gap"][places],
-        relative_gap=fits["relative_gap"][places],
+        **{name: np.asarray(fits[name])[places] for name in SUMMARY},
         converged=status[places] == "converged",
-        solver=np.array(fits["solver"])[places],
-        epochs=fits["epochs"][places],
         history=[as_history(fits["history"][place]) for place in places.tolist()],
         classes=request.classes(fits),
         loss=request.loss,

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats
-from fenchel.results import scores_of
+from fenchel._checks import require_2d, require_finite
+from fenchel._predictions import scores_of
 
 _PIECE = 1 << 16  # entries, so that the temporaries stay in the cache
 
@@ -64,8 +65,7 @@ def _require_changeable(X: Any, centering: bool) -> None:
         raise TypeError(
             f"preprocess works in place, on an array or a sparse matrix, not a {type(X).__name__}"
         )
-    if X.ndim != 2:
-        raise ValueError(f"X must have 2 dimensions, but its shape is {X.shape}")
+    require_2d(X)
     if X.dtype not in (np.float32, np.float64):
         raise ValueError(
             f"X of dtype {X.dtype} cannot hold the result in place: it must be float32 or float64, "
@@ -118,8 +118,7 @@ def preprocess(
     if sp.issparse(X):
         scores_of(X, np.zeros(X.shape[1]), 0.0)  # for the core's checks of the indices
     size = per_line(np.maximum, 0.0, lambda piece: np.abs(piece.values))
-    if not np.isfinite(size).all():
-        raise ValueError("X contains NaN or infinity")
+    require_finite("X", size)
     # In units of a line's largest entry no square overflows, and a constant line centres to 0.
     size[size == 0] = 1
     mean = np.zeros(count)

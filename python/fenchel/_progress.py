@@ -138,26 +138,25 @@ class _Watcher:
                 with contextlib.suppress(RuntimeError):  # a fit can do without one more thread
                     threading.Thread(target=self._run, name="fenchel-progress", daemon=True).start()
                     self._is_running = True
-            self._bars.append(bar)
+            self._bars = [*self._bars, bar]
 
     def remove(self, bar: Bar) -> None:
         """Waits for a drawing that is under way, so that none follows the bar's end."""
-        with contextlib.suppress(ValueError):  # a fork empties the list
-            self._bars.remove(bar)
+        self._bars = [other for other in self._bars if other is not bar]
         with self._lock:
             pass
 
     def tick(self) -> bool:
         """Draws the bar if it is due. Returns whether any call is still running."""
         with self._lock:
-            bars = self._bars.copy()
-            self._is_running = bool(bars)
+            self._is_running = bool(bars := self._bars)
             is_due = bars and time.time() - bars[0].started >= _DELAY_S
             if is_due and not any(bar.verbose for bar in bars):
                 bars[0].context.run(bars[0].draw, next((b for b in bars if b.status), bars[0]))
             return bool(bars)
 
     def _run(self) -> None:
+        """It sleeps first, so that a run of tiny fits shares one thread."""
         time.sleep(_REDRAW_EVERY_S)
         while self.tick():
             time.sleep(_REDRAW_EVERY_S)

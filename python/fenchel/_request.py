@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, column_names, require_outputs
+from fenchel._arrays import Labels, as_floats, column_names
 from fenchel._backends.base import Backend
-from fenchel._checks import flag, grid_size, non_negative, number, optional_function, seed, string
+from fenchel._checks import flag, number, optional_function, require_outputs, seed, string
 from fenchel._matrix import as_matrix
 from fenchel._native import call, core, thread_count
 from fenchel.results import Callback, Progress
@@ -34,12 +34,10 @@ def _bounds(bounds: Any) -> dict[str, Any]:
 
 
 def _start(init: Any) -> dict[str, Any]:
-    if not hasattr(init, "coef"):
-        return {"init_coef": as_floats("init", init, 2)}
-    return {
-        "init_coef": as_floats("init", init.coef, 2),
-        "init_intercept": as_floats("init", init.intercept),
-    }
+    start = {"init_coef": as_floats("init", getattr(init, "coef", init), 2)}
+    if hasattr(init, "coef"):
+        start["init_intercept"] = as_floats("init", init.intercept)
+    return start
 
 
 def _with_progress(callback: Callback) -> Callable[..., bool | None]:
@@ -109,12 +107,6 @@ class Request:
 
     def classes(self, fields: dict[str, Any]) -> Any:
         return self.labels.decode(fields["classes"]) if self.labels else None
-
-
-def grid_settings(n_lambdas: Any, min_ratio: Any, lambd2_ratio: Any) -> tuple[Any, ...]:
-    """The arguments of `path` that `solve` does not have."""
-    ratio = None if min_ratio is None else number("lambda_min_ratio", min_ratio)
-    return grid_size("n_lambdas", n_lambdas), ratio, non_negative("lambd2_ratio", lambd2_ratio)
 
 
 def with_defaults(function: str, given: dict[str, Any], allowed: dict[str, Any]) -> dict[str, Any]:

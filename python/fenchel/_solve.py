@@ -7,7 +7,7 @@ from fenchel._native import core
 from fenchel._progress import Bar
 from fenchel._request import Request
 from fenchel._warnings import warn_of_ending
-from fenchel.results import Callback, Result, Traffic, as_history
+from fenchel.results import SUMMARY, Callback, Result, Traffic, as_history
 
 
 def solve(
@@ -78,12 +78,8 @@ def solve(
     return Result(
         coef=fields["coef"][:, 0] if univariate else fields["coef"],
         intercept=float(fields["intercept"][0]) if univariate else fields["intercept"],
-        objective=fields["objective"],
-        gap=fields["gap"],
-        relative_gap=fields["relative_gap"],
+        **{name: fields[name] for name in SUMMARY},
         converged=fields["status"] == "converged",
-        solver=fields["solver"],
-        epochs=fields["epochs"],
         history=as_history(fields["history"]),
         classes=request.classes(fields),
         loss=loss,

@@ -1,20 +1,16 @@
 """What fits return. These classes are pickled by users: keep their names, module and fields."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from fenchel._arrays import Floats, as_floats, column_names
-from fenchel._backends.base import Backend
+from fenchel._arrays import Floats, column_names
 from fenchel._matrix import as_matrix
-from fenchel._native import core, thread_count
-
-LOSSES_WITH_PROBABILITIES = ("logistic", "multiclass-logistic")
+from fenchel._predictions import as_offsets, predictions_of, scores_of
 
 
 class Progress(NamedTuple):
@@ -39,6 +35,9 @@ class Traffic(NamedTuple):
     restarts: int  # after the loss of a worker
 
 
+# The fields that pass unchanged from the core to a result, and from a path to each of its fits.
+SUMMARY = ("objective", "gap", "relative_gap", "solver", "epochs")
+
 _HISTORY = np.dtype((np.record, [(name, np.float64) for name in Progress._fields]))
 
 
@@ -47,53 +46,12 @@ def as_history(table: Floats) -> Any:
     return np.ndarray.__new__(np.recarray, len(table), _HISTORY, table)
 
 
-def _offsets(offset: Any, shape: tuple[int, ...]) -> Floats:
-    shift = as_floats("offset", offset, 2)
-    if len(shift) != shape[0] or shift.shape[1:] not in ((), (1,), shape[1:]):
-        raise ValueError(f"offset has shape {shift.shape}, but the scores have shape {shape}")
-    if not np.isfinite(shift).all():
-        raise ValueError("offset contains NaN or infinity")
-    return shift if shift.ndim == 2 else shift[:, None]
-
-
-def scores_of(
-    X: Any, coef: Any, intercept: Any, offset: Any = None, n_threads: int | None = None
-) -> Floats:
-    """X coef + intercept + offset in float64, without a copy of X. coef is (p,) or (p, k)."""
-    columns = np.reshape(coef, (len(coef), -1))
-    intercepts = np.full(columns.shape[1], intercept, dtype=np.float64)
-    X = as_matrix(X)
-    predict = type(X).predict if isinstance(X, Backend) else core.predict
-    scores: Floats = predict(X, columns, intercepts, thread_count(n_threads))
-    if offset is not None:
-        scores += _offsets(offset, scores.shape)
-    return scores if np.ndim(coef) == 2 else scores[:, 0]
-
-
 def _check_columns(X: Any, fitted: tuple[str, ...] | None) -> None:
     if fitted and (given := column_names(X)) and given != fitted:
         raise ValueError(
             "the columns of X differ from those of the fit, in their names or their order: pass "
             "X[list(result.feature_names)], or X.to_numpy() to go by position"
         )
-
-
-def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
-    if classes is not None:
-        return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
-    return np.exp(scores) if loss == "poisson" else scores
-
-
-def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
-    """From scores whose last axis is the outputs. One output stands for two classes."""
-    result: Floats
-    if scores.shape[-1] == 1:
-        both = np.concatenate([-scores, scores], axis=-1)
-        result = (special.log_expit if log else special.expit)(both, out=both)
-    else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
-        logits = scores if loss == "multiclass-logistic" else special.log_expit(scores)
-        result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
-    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,12 +149,7 @@ class PathResult:
         return Result(
             coef=self.sparse_coef[[index]].toarray().reshape(-1, *intercept.shape),
             intercept=intercept if intercept.ndim else float(intercept),
-            objective=float(self.objective[index]),
-            gap=float(self.gap[index]),
-            relative_gap=float(self.relative_gap[index]),
-            converged=bool(self.converged[index]),
-            solver=str(self.solver[index]),
-            epochs=float(self.epochs[index]),
+            **{name: getattr(self, name)[index].item() for name in ("converged", *SUMMARY)},
             history=self.history[index],
             classes=self.classes,
             loss=self.loss,
@@ -205,23 +158,25 @@ class PathResult:
             status=None if self.status is None else str(self.status[index]),
         )
 
+    def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Runs of fits, each as one model with all their outputs, which share a read of X."""
+        for first in range(0, len(self), at_once):
+            some = slice(first, first + at_once)
+            intercepts = self.intercept[some]
+            coef = self.sparse_coef[some].toarray().reshape(len(intercepts), -1, intercepts[0].size)
+            yield some, coef.swapaxes(0, 1).reshape(-1, intercepts.size), intercepts.ravel()
+
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
         _check_columns(X, self.feature_names)
         X = as_matrix(X)
-        outputs = self.intercept.shape[1:]
-        k = outputs[0] if outputs else 1
+        k = self.intercept[0].size
         scores = np.empty((len(self), X.shape[0], k))
-        at_once = max(1, 8 // k)  # lambdas that share a read of X
-        for first in range(0, len(self), at_once):
-            some = slice(first, first + at_once)
-            intercepts = self.intercept[some].reshape(-1)
-            coef = self.sparse_coef[some].toarray().reshape(len(intercepts) // k, -1, k)
-            block = scores_of(X, np.hstack(list(coef)), intercepts)
-            scores[some] = block.reshape(len(block), len(coef), k).transpose(1, 0, 2)
+        for some, coef, intercepts in self._side_by_side(max(1, 8 // k)):
+            scores[some] = np.hsplit(scores_of(X, coef, intercepts), len(intercepts) // k)
         if offset is not None:
-            scores += _offsets(offset, scores.shape[1:])
-        return scores if outputs else scores[:, :, 0]
+            scores += as_offsets(offset, scores.shape[1:])
+        return scores if self.intercept.ndim == 2 else scores[:, :, 0]
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """What `Result.predict` gives, at every lambda."""

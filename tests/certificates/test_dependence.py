@@ -47,7 +47,7 @@ def test_no_gap_is_below_the_true_error_on_nearly_equal_columns(seed):
 
 
 @pytest.mark.parametrize("loss", ["square", "absolute"])
-def test_many_rows_do_not_hide_a_faint_effect(loss):
+def test_many_rows_do_not_hide_a_weak_effect(loss):
     X, y = near_pair(0, 200_000, 3e-12, 0.01)
     apart = np.c_[X[:, 0], (X[:, 1] - X[:, 0]) * 1e12, X[:, 2]]  # the same span, exactly
     optimum = fenchel.solve(apart, y, loss=loss, penalty="none").objective

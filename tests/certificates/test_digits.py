@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from exact import kinked_minimiser, minimiser
+from exact import minimiser, non_smooth_minimiser
 
 import fenchel
 
@@ -80,10 +80,10 @@ def test_smooth_losses(seed):
 
 
 @pytest.mark.parametrize("seed", range(72))
-def test_losses_with_a_kink(seed):
+def test_non_smooth_losses(seed):
     X, y, l1, l2, keywords, fit = draw(seed, ["absolute", "hinge"])
     assert fit.converged
-    right = kinked_minimiser(X, y, keywords["loss"], l1, l2, keywords["offset"])
+    right = non_smooth_minimiser(X, y, keywords["loss"], l1, l2, keywords["offset"])
     if right is not None:
         assert_digits(X, fit.coef, right, 1e-3)
         assert l1 == 0 or not fit.coef[right == 0].any()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from exact import kinked_minimiser, minimiser
+from exact import minimiser, non_smooth_minimiser
 from numpy.testing import assert_allclose
 from scipy.sparse.linalg import aslinearoperator
 from sklearn.datasets import load_wine
@@ -37,7 +37,7 @@ def test_large_targets_that_a_feature_explains_are_no_outliers():
     X, y = regression(1)
     X[:, 0] = np.arange(len(y)) < 9
     y += 1e7 * X[:, 0]
-    right = kinked_minimiser(X, y, "absolute", 0, 0, 0 * y)
+    right = non_smooth_minimiser(X, y, "absolute", 0, 0, 0 * y)
     assert_allclose(fenchel.solve(X, y, loss="absolute", penalty="none").coef, right, rtol=1e-3)
 
 
@@ -106,7 +106,7 @@ def test_a_ridge_of_any_strength_has_four_digits(n, p, lambd):
 
 
 @pytest.mark.parametrize("lambd", [0, 1e-9])
-def test_a_faint_ridge_on_a_wide_operator_stays_in_the_span_of_the_rows(lambd):
+def test_a_weak_ridge_on_a_wide_operator_stays_in_the_span_of_the_rows(lambd):
     X, y = regression(15, 40, 400)
     X *= np.geomspace(1, 100, 400)
     centred = X - X.mean(0)

@@ -384,7 +384,7 @@ def test_a_broken_gradient_is_no_success(method, jac):
     assert result.status == 2 or method != "subgradient"
 
 
-def test_subgradient_knows_a_start_at_a_kink_for_the_minimum():
+def test_subgradient_knows_a_start_at_a_non_smooth_point_for_the_minimum():
     result = minimize(
         lambda x: abs(x).sum(), ZERO, jac=lambda x: np.where(x < 0, -1.0, 1.0), method="subgradient"
     )

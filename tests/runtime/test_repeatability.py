@@ -39,8 +39,8 @@ def digests(shift):
     found = {}
     for layout, matrix in {"C": X, "F": placed(X.T).T, "csr": csr}.items():
         for solver in {"auto", *CYANURE, *OTHERS} - {"shotgun"}:
-            kinked = solver in ("multipliers", "dual-cd", "interior-point")
-            loss = "hinge" if kinked else "logistic"
+            non_smooth = solver in ("multipliers", "dual-cd", "interior-point")
+            loss = "hinge" if non_smooth else "logistic"
             fit = fenchel.solve(matrix, two, loss=loss, solver=solver, **common)
             found[layout, solver] = [*fit.coef, fit.gap]
         for loss, y in {"square": real, "huber": real, "multiclass-logistic": three}.items():

@@ -77,7 +77,7 @@ def test_more_features_than_samples(target, penalty, layout):
     q.assert_solved(fenchel.solve(layout(X), y, **q.keywords))
 
 
-def test_a_faint_lasso_on_wide_data():
+def test_a_weak_lasso_on_wide_data():
     X, y = draw("square", np.random.default_rng(5), n=60, p=400)
     q = Problem(X, y, {"penalty": "l1", "lambd": 1e-5})
     q.assert_solved(fenchel.solve(X, y, **q.keywords))

@@ -52,7 +52,7 @@ def test_interior_point_where_no_factor_fits_in_memory():
         ("one-vs-all-safe-logistic", {"penalty": "l1l2"}),
     ],
 )
-def test_a_faint_norm_on_wide_data_still_gives_exact_zeros(target, keywords):
+def test_a_weak_norm_on_wide_data_still_gives_exact_zeros(target, keywords):
     X, y = draw(target, np.random.default_rng(3), n=40, p=240)
     q = Problem(X, y, keywords | {"loss": TARGETS[target][0], "lambd": 1e-3})
     result = fenchel.solve(X, y, **q.keywords)
@@ -83,7 +83,7 @@ def test_the_history_goes_on_across_a_change_of_solver():
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("target", ["hinge", "quantile"])
-def test_tall_kinked_problems_pool_their_far_rows(target, layout):
+def test_tall_non_smooth_problems_pool_their_far_rows(target, layout):
     rng = np.random.default_rng(6)
     X, y = draw(target, rng, n=4000, p=6, density=0.5)
     X[:, 0] = rng.random(4000) < 0.002  # a rare column, whose rows start in the pools
@@ -103,7 +103,7 @@ def test_a_tall_quantile_fit_agrees_with_scikit_learn():
     assert -1e-9 <= result.objective - q.objective(theirs.coef_, theirs.intercept_) <= result.gap
 
 
-def test_a_faint_multi_task_lasso_agrees_with_scikit_learn():
+def test_a_weak_multi_task_lasso_agrees_with_scikit_learn():
     X, y = draw("multivariate", np.random.default_rng(8), n=50, p=300)
     theirs = MultiTaskLasso(alpha=0.02, tol=1e-12, max_iter=100_000).fit(X, y)
     result = fenchel.solve(X, y, penalty="l1l2", lambd=0.02, tol=1e-11)
@@ -157,7 +157,7 @@ def test_an_easy_ball_on_several_outputs_needs_only_fista():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_several_kinked_outputs_under_a_fused_lasso_on_wide_data(seed):
+def test_several_non_smooth_outputs_under_a_fused_lasso_on_wide_data(seed):
     X, y = draw("multivariate", np.random.default_rng(seed), n=40, p=300, density=1)
     q = Problem(X, y, {"loss": "absolute", "penalty": "fused-lasso", "lambd": 0.1})
     q.assert_solved(fenchel.solve(np.asfortranarray(X), y, **q.keywords))

@@ -73,7 +73,7 @@ def _newton(A, bend, l2, gradient, active):
     return step
 
 
-def kinked_minimiser(X, y, loss, l1, l2, offset):
+def non_smooth_minimiser(X, y, loss, l1, l2, offset):
     """By a primal-dual interior-point method, to 40 digits. None if there are many minimisers.
 
     Each row, and each l1 term, is the largest u e over an interval of u, where e is its residual.
@@ -102,7 +102,10 @@ def kinked_minimiser(X, y, loss, l1, l2, offset):
             )
             w, u = w + length * step, u + length * du
             over, under = over + length * d_over, under + length * d_under
-        at_kink = A[abs(A @ w - target) < 1e-20].astype(float)
-        if l2 == 0 and np.linalg.matrix_rank(at_kink / abs(A).max(0).astype(float), 1e-13) <= p:
+        at_breakpoint = A[abs(A @ w - target) < 1e-20].astype(float)
+        if (
+            l2 == 0
+            and np.linalg.matrix_rank(at_breakpoint / abs(A).max(0).astype(float), 1e-13) <= p
+        ):
             return None
         return np.where(abs(w[:p]) < 1e-28, 0, w[:p]).astype(float)

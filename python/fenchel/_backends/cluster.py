@@ -12,14 +12,10 @@ from distributed import get_client
 from fenchel._arrays import Floats, as_block, is_dask
 from fenchel._backends.base import Backend
 from fenchel._backends.member import Piece, Share, Stored
-from fenchel._backends.placement import (
-    keys_of,
-    locate,
-    persisted,
-    require_room_to_compute,
-)
+from fenchel._backends.placement import keys_of, locate, persisted, require_room_to_compute
 from fenchel._backends.session import Session
 from fenchel._backends.team import TeamBroken, Unreachable
+from fenchel._checks import require_rows
 from fenchel._native import core, thread_count
 
 _MOST_RESTARTS = 10
@@ -107,8 +103,7 @@ class Cluster(Backend):
     def _lined_up(self, client: Any, name: str, values: Any) -> Any:
         """An array with a row for each sample. If it is on the cluster, it is chunked like X."""
         values = _with_known_chunks(values) if is_dask(values) else values
-        if len(values) != self.shape[0]:
-            raise ValueError(f"{name} has {len(values)} rows, but X has {self.shape[0]}")
+        require_rows(name, values, self.shape[0])
         if not is_dask(values):
             return values
         chunks = (self._X.chunks[0], *((size,) for size in values.shape[1:]))

@@ -13,20 +13,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats, Labels, on_host
-from fenchel._checks import flag, non_negative, string, switch
+from fenchel._checks import flag, non_negative, require_finite, require_rows, string, switch
 from fenchel._data import Data, check_columns, read_data, read_matrix, read_weights
 from fenchel._native import thread_count
+from fenchel._predictions import LOSSES_WITH_PROBABILITIES, predictions_of, probabilities, scores_of
 from fenchel._progress import Bar
 from fenchel._solve import solve
 from fenchel._warnings import in_terms_of
 from fenchel.estimators._problems import Problem, dense_coef
-from fenchel.results import (
-    LOSSES_WITH_PROBABILITIES,
-    Result,
-    predictions_of,
-    probabilities,
-    scores_of,
-)
+from fenchel.results import Result
 
 Class = TypeVar("Class", bound=type)
 Method = TypeVar("Method")
@@ -42,19 +37,10 @@ def parameters(cls: Class) -> Class:
 def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
     """For any labels that a fit takes, which are more than scikit-learn's metrics do."""
     labels = Labels("y", y)
-    if len(labels.codes) != len(predicted):
-        raise ValueError(f"y has {len(labels.codes)} rows, but X has {len(predicted)}")
-    if not np.isfinite(labels.codes).all():
-        raise ValueError("y contains NaN or infinity")
+    require_rows("y", labels.codes, len(predicted))
+    require_finite("y", labels.codes)
     hits = predicted == labels.decode(labels.codes)
     return float(np.average(hits, weights=read_weights(sample_weight, len(hits))))
-
-
-def decisions(scores: Floats) -> Floats:
-    """A classifier's scores, with a single one for two classes that is positive for the larger."""
-    if scores.shape[1] == 2:
-        return scores[:, 1] - scores[:, 0]
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 def iterations(epochs: float) -> int:
@@ -129,11 +115,8 @@ class LinearModel(BaseEstimator):
 
     def _can_start_warm(self, data: Data) -> bool:
         """Data of another shape start from zero, which leads to the same optimum."""
-        if not switch("warm_start", getattr(self, "warm_start", False)) or not hasattr(
-            self, "coef_"
-        ):
-            return False
-        shape = np.atleast_2d(dense_coef(self)).shape
+        is_warm = switch("warm_start", getattr(self, "warm_start", False))
+        shape = np.atleast_2d(dense_coef(self)).shape if is_warm and hasattr(self, "coef_") else ()
         return shape == (self._count_outputs(data), data.X.shape[1])
 
     def _count_outputs(self, data: Data) -> int:
@@ -179,11 +162,19 @@ class LinearModel(BaseEstimator):
         """The name that `solve` has for the loss. `classes` is None in a regression."""
         raise NotImplementedError
 
+    def _decisions(self, X: Any, offset: Any = None) -> Floats:
+        """The scores, of which two classes have a single one that is positive for the larger."""
+        scores = self._scores(X, offset)
+        if not hasattr(self, "classes_") or scores.shape[1] > 2:
+            return scores
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores[:, 0]
+
     def _predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
-        scores, classes = self._scores(X, offset), getattr(self, "classes_", None)
-        return predictions_of(
-            scores if classes is None else decisions(scores), self._loss(classes), classes
-        )
+        scores, classes = self._decisions(X, offset), getattr(self, "classes_", None)
+        return predictions_of(scores, self._loss(classes), classes)
+
+    def _probabilities(self, X: Any, offset: Any = None, log: bool = False) -> Floats:
+        return probabilities(self._scores(X, offset), self._loss(self.classes_), log)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -213,7 +204,7 @@ def if_probabilistic(method: Method) -> Method:
 class Classifier(ClassifierMixin, LinearModel):
     def decision_function(self, X: Any) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return decisions(self._scores(X))
+        return self._decisions(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score."""
@@ -226,12 +217,12 @@ class Classifier(ClassifierMixin, LinearModel):
     @if_probabilistic
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return probabilities(self._scores(X), self._loss(self.classes_))
+        return self._probabilities(X)
 
     @if_probabilistic
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, finite even where that underflows."""
-        return probabilities(self._scores(X), self._loss(self.classes_), log=True)
+        return self._probabilities(X, log=True)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse array."""

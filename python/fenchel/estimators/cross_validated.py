@@ -36,13 +36,6 @@ def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
     return checked
 
 
-def _calls(method: str, *callers: str) -> Any:
-    mapping = MethodMapping()
-    for caller in callers:
-        mapping.add(caller=caller, callee=method)
-    return mapping
-
-
 def _is_routing(method: str, params: dict[str, Any]) -> bool:
     is_on: bool = get_config()["enable_metadata_routing"]
     if params and not is_on:
@@ -79,9 +72,14 @@ class _CrossValidated(DropIn):
     def get_metadata_routing(self) -> Any:
         """Metadata, such as groups, goes to the splitter and to a scorer that asks for it."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        router.add(splitter=self.cv, method_mapping=_calls("split", "fit"))
+        router.add(
+            splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+        )
         if callable(self.scoring):
-            router.add(scorer=self.scoring, method_mapping=_calls("score", *self._scoring_methods))
+            calls = MethodMapping()
+            for caller in self._scoring_methods:
+                calls.add(caller=caller, callee="score")
+            router.add(scorer=self.scoring, method_mapping=calls)
         return router
 
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:

@@ -13,12 +13,11 @@ from fenchel.estimators._base import (
     Classifier,
     LinearModel,
     Regressor,
-    decisions,
     if_probabilistic,
     parameters,
 )
 from fenchel.estimators._problems import Problem
-from fenchel.results import Result, probabilities
+from fenchel.results import Result
 
 
 @parameters
@@ -68,19 +67,10 @@ class _AnyProblem(LinearModel):
         The keywords from lambd on replace the estimator's parameters for this call alone.
         nepochs is max_epochs, and it0 is check_every.
         """
-        given = {
-            "offset": offset,
-            "lambd": lambd,
-            "lambd2": lambd2,
-            "lambd3": lambd3,
-            "solver": solver,
-            "tol": tol,
-            "max_epochs": nepochs,
-            "check_every": it0,
-        }
+        given = locals() | {"max_epochs": nepochs, "check_every": it0}
+        overrides = {name: given[name] for name in _SOLVE_KEYWORDS if given.get(name) is not None}
         data = self._read(X, y, sample_weight)
-        overrides = {name: value for name, value in given.items() if value is not None}
-        return self._fit(data, self._problems(data), **overrides)
+        return self._fit(data, self._problems(data), offset=offset, **overrides)
 
     def _problems(self, data: Data) -> list[Problem]:
         return [Problem(self._targets(data), {"sample_weight": data.weights})]
@@ -117,7 +107,7 @@ class _AnyClassifier(Classifier, _AnyProblem):
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return decisions(self._scores(X, offset))
+        return self._decisions(X, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The class with the highest score."""
@@ -126,7 +116,7 @@ class _AnyClassifier(Classifier, _AnyProblem):
     @if_probabilistic
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """The probability of each class. Those of one-vs-all are normalised to sum to 1."""
-        return probabilities(self._scores(X, offset), self.loss)
+        return self._probabilities(X, offset)
 
 
 class _AnyRegressor(Regressor, _AnyProblem):

@@ -11,9 +11,9 @@ from sklearn.utils.metaestimators import available_if
 from fenchel._arrays import Floats, on_host
 from fenchel._checks import fraction, non_negative, one_of
 from fenchel._data import Data
-from fenchel.estimators._base import LinearModel, Method, accuracy, decisions, parameters
+from fenchel.estimators._base import LinearModel, Method, accuracy, parameters
 from fenchel.estimators._problems import Problem, mean_loss
-from fenchel.results import Result, probabilities
+from fenchel.results import Result
 
 # Each family's loss, and its multiple of solve's loss of that name.
 _FAMILIES = {
@@ -86,12 +86,12 @@ class GLM(LinearModel):
     @_if_binomial
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """A score for each class; of two classes, one score that is positive for the larger."""
-        return decisions(self._scores(X, offset))
+        return self._decisions(X, offset)
 
     @_if_binomial
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The probability of each class. Those of one-vs-all are normalised to sum to 1."""
-        return probabilities(self._scores(X, offset), "logistic")
+        return self._probabilities(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of a binomial model, and R² for any other."""

@@ -11,13 +11,8 @@ from sklearn.metrics import get_scorer
 from fenchel._arrays import Floats, as_floats, bytes_of, on_host
 from fenchel._backends.base import Backend
 from fenchel._data import Data
-from fenchel.results import (
-    LOSSES_WITH_PROBABILITIES,
-    PathResult,
-    predictions_of,
-    probabilities,
-    scores_of,
-)
+from fenchel._predictions import LOSSES_WITH_PROBABILITIES, predictions_of, probabilities, scores_of
+from fenchel.results import PathResult
 
 Rows = NDArray[np.intp]
 # Makes the estimator that a scorer is handed, from a loss, classes, coefficients and an intercept.
@@ -88,12 +83,9 @@ class HeldOutScorer:
         self._offset = None if offset is None else as_floats("offset", offset, 2)
         # A scorer made from a metric looks only at predictions, so it needs no rows of X.
         self._needs_rows = not hasattr(self._scorer, "_score_func")
-        if self._needs_rows and offset is not None:
-            raise ValueError("with an offset, scoring must be a name or come from make_scorer")
-        if self._needs_rows and isinstance(data.X, Backend):
-            raise ValueError(
-                "unless X is a local array, scoring must be a name or come from make_scorer"
-            )
+        if self._needs_rows and (offset is not None or isinstance(data.X, Backend)):
+            cause = "unless X is a local array" if offset is None else "with an offset"
+            raise ValueError(f"{cause}, scoring must be a name or come from make_scorer")
 
     def __call__(self, fits: PathResult, rows: Rows, n_threads: int | None) -> Floats:
         data = self._data
@@ -139,14 +131,11 @@ class HeldOutScorer:
         p, k = X.shape[1], fits.intercept[0].size
         most_bytes = max(4 << 20, 0 if isinstance(X, Backend) else bytes_of(X) // 40)
         step = max(1, most_bytes // (8 * k * (len(rows) + p)))
-        for first in range(0, len(fits), step):
-            some = slice(first, first + step)
-            coef = fits.sparse_coef[some].toarray().reshape(-1, p, k)
-            columns = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(p, -1)
-            scores = np.empty((len(rows), len(coef), k))
+        for _, coef, intercepts in fits._side_by_side(step):
+            scores: Floats = np.empty((len(rows), len(intercepts)))
             for block, part, wanted in _row_blocks(X, rows, most_bytes):
-                products = scores_of(part, columns, fits.intercept[some].ravel(), None, n_threads)
-                scores[block] = products[wanted].reshape(-1, len(coef), k)
+                scores[block] = scores_of(part, coef, intercepts, None, n_threads)[wanted]
+            scores = scores.reshape(len(rows), -1, k)
             if self._offset is not None:
                 scores += self._offset[rows].reshape(len(rows), 1, -1)
             yield scores

@@ -1,0 +1,38 @@
+"""`solve` and the estimators take the same y for class labels, and refuse the same."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import fenchel
+from fenchel._native import core
+
+
+def refuses(fit, y):
+    try:
+        fit(np.zeros((len(y), 1)), y)
+    except ValueError as error:
+        assert "class" in str(error)  # noqa: PT017
+        return True
+    return False
+
+
+@pytest.mark.parametrize(
+    ("classes", "rows", "step", "is_refused"),
+    [
+        (1, 8, 1, True),
+        (2, 2, 0.5, False),
+        (3, 4, 0.5, False),
+        (10, 10, 0.5, False),
+        (11, 11, 0.5, True),
+        (11, 11, 1, False),
+        (11, 21, 0.5, True),
+        (11, 22, 0.5, False),
+        (core.max_classes + 1, core.max_classes + 1, 1, True),
+    ],
+)
+def test_one_rule_tells_classes_from_a_continuous_target(classes, rows, step, is_refused):
+    y = step * (np.arange(rows) % classes)
+    assert refuses(partial(fenchel.solve, loss="multiclass-logistic"), y) == is_refused
+    assert refuses(fenchel.LogisticRegression().fit, y) == is_refused
