@@ -10,13 +10,14 @@ from fenchel._arrays import Floats, column_names
 from fenchel._data import read_data
 from fenchel._native import core
 from fenchel._path import path
+from fenchel._predictions import LINKS
 from fenchel._progress import Bar
 from fenchel._warnings import in_terms_of
 from fenchel.estimators.cyanure import as_estimator
 from fenchel.model_selection._folds import split
 from fenchel.model_selection._scoring import HeldOutScorer
 from fenchel.model_selection._search import Grid, choose, search, standard_error
-from fenchel.results import LINKS, PathResult, Result
+from fenchel.results import PathResult, Result
 
 
 @dataclass(frozen=True, eq=False)
