@@ -78,7 +78,7 @@ void sums_over_blocks_lose_no_digits() {
   const Dense X(column.data(), n, 1);
   const Vector y = Vector::Zero(n);
   const auto loss = find_by_name(loss_table, "loss", "square").make({});
-  const Samples samples(*loss, n, y, {}, {});
+  const Samples samples(*loss, X, y, {}, {});
   std::atomic<Index> small;
   const auto visit = [&](Range rows, ConstView, View block) {
     CHECK(rows.size() < n / 3);

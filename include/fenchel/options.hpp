@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "fenchel/core/values.hpp"
 #include "fenchel/losses/loss.hpp"

@@ -1,10 +1,8 @@
 // Fits along a sequence of strengths of the penalty, each from the last and each certified.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>

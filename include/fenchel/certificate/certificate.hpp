@@ -1,7 +1,6 @@
 // What is proved of one model.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 

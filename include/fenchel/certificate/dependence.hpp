@@ -39,7 +39,7 @@ struct Dependence {
       if (gram.roots()[j] == 0) empty.push_back(features[j]);
     }
     measure(gram, features);
-    if (gram.is_resolved()) return;
+    if (!gram.is_singular()) return;
     distance = epsilon;
     nearest = features;
   }

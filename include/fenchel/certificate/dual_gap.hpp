@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "fenchel/risk/problem.hpp"
 #include "fenchel/risk/sums.hpp"
@@ -21,9 +20,7 @@ class Parts {
     return size_ > 1 ? by_output : RowVector::Constant(1, by_output.sum());
   }
   // The weighted sum of the terms that `fill` puts in each block.
-  RowVector mean(const std::function<void(Range, ConstView, View)>& fill) const {
-    return gather(output_means(problem.risk, fill));
-  }
+  RowVector mean(const Risk::Visit& fill) const { return gather(output_means(problem.risk, fill)); }
   // Of formula(part, its columns of a, its columns of b).
   template <class Formula>
   RowVector each(ConstView a, ConstView b, Formula formula) const {

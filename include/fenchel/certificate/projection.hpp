@@ -2,9 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
-#include <vector>
 
 #include "fenchel/core/conjugate_gradients.hpp"
 #include "fenchel/hessian/chooser.hpp"
@@ -67,7 +65,6 @@ class Projection {
       open_directions(risk_.loss, y, sign);
       View own = rows_of(sizes, rows);
       own = (sign.array() == 0).select(own.cwiseMax(typical.replicate(rows.size(), 1)), own);
-      return 0.0;
     });
     return sizes;
   }
@@ -110,16 +107,12 @@ class Projection {
         if (one_sided[c]) rows_of(u, rows).col(c).setZero();
       }
       risk_.loss.clip(y, rows_of(u, rows));
-      return 0.0;
     });
   }
 
   void precondition(const Matrix& u) {
-    Matrix h(u.rows(), u.cols());
-    risk_.for_held([&](Range rows, ConstView y, View) {
-      risk_.loss.curvature(y, rows_of(u, rows), rows_of(h, rows));
-      return 0.0;
-    });
+    const Matrix h = risk_.by_sample(
+        [&](Range rows, ConstView y, View own) { risk_.loss.curvature(y, rows_of(u, rows), own); });
     preconditioner_.reset();
     if (hessians_.passes() < 3) hessians_.sampler.use_more_rows(4);
     if (hessians_.is_exact()) hessians_.sampler.use_doubles();

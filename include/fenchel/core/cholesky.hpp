@@ -24,7 +24,7 @@ inline void mirror(Symmetric& a) {
 }
 
 namespace cost {
-// In the units of curvature/costs.hpp.
+// In the units of matrix/costs.hpp.
 inline double cholesky(Index size) {
   const auto n = double(size);
   return n * n * (6 + 0.012 * n);
@@ -69,11 +69,6 @@ class Cholesky {
     Cholesky attempt;
     attempt.factor_ = std::move(a);
     return attempt.factorise(context);
-  }
-
-  // The least share of a variable's diagonal that the variables before it leave unexplained.
-  double least_pivot() const {
-    return factor_.size() == 0 ? 1 : factor_.diagonal().cwiseAbs2().minCoeff();
   }
 
   // What the variables before it leave of a variable's diagonal; 0 if it is left out.

@@ -9,12 +9,9 @@
 
 namespace fenchel {
 
-class Communicator {
+class Communicator : public Interface {
  public:
   Communicator(Index rank, Index size) : rank(rank), size(size) {}
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
-  virtual ~Communicator() = default;
 
   // Replaces each value by its sum over the processes.
   virtual void allreduce(std::span<double> values) const = 0;

@@ -129,7 +129,7 @@ class Context {
   // A running count of the entries of X that products and stochastic steps have read.
   void count_reads(double entries) const { reads_ += entries; }
   double reads() const { return reads_; }
-  // And of the other work, in the units of curvature/costs.hpp.
+  // And of the other work, in the units of matrix/costs.hpp.
   void count_work(double cost) const { work_ += cost; }
   double work() const { return work_; }
 

@@ -4,7 +4,6 @@
 #include <Eigen/Core>
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -24,6 +23,15 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 inline double inverse_or_zero(double value) { return value > 1e-290 ? 1 / value : 0; }
+
+// The base of an abstract class: its objects are deleted through it, and never copied.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
+};
 
 struct Range {
   Index begin = 0;

@@ -55,15 +55,11 @@ inline void add_separating_combinations(const Certifier& proofs, const Model& mo
   const Risk& risk = proofs.problem.risk;
   const Indices& free = proofs.free().features;
   if (!risk.loss.traits.has_asymptote || free.empty()) return;
-  Evaluation at;
-  risk.predict(model, at.scores);
-  risk.evaluate_scores(at);
-  Matrix kept = at.slopes;
+  Matrix kept = risk.value_at(model).slopes;
   drop_vanished(risk, kept, 1e-8);
   risk.for_held([&](Range rows, ConstView y, View sign) {
     open_directions(risk.loss, y, sign);
     flat(rows_of(kept, rows)) = (flat(rows_of(kept, rows)) != 0 || flat(sign) == 0).cast<double>();
-    return 0.0;
   });
   const Eigen::ArrayXd shares = weighted_means(risk, [&](Range rows, ConstView, View block) {
     flat(block) = 1 - flat(rows_of(kept, rows));

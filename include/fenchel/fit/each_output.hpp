@@ -17,9 +17,11 @@ class OneOutput {
  public:
   OneOutput(const Problem& all, Index output, Index threads)
       : context_(int(threads), [&all] { return all.risk.context.poll(), false; }),
-        targets_(all.risk.held_rows()),
-        offsets_(all.risk.samples.has_offset() ? all.risk.held_rows() : 0),
-        samples_(all.risk.samples, output, targets_, offsets_),
+        targets_(Vector::NullaryExpr(all.risk.held_rows(),
+                                     [&](Index i) { return all.risk.samples.target(i, output); })),
+        offsets_(Vector::NullaryExpr(all.risk.samples.has_offset() ? targets_.size() : 0,
+                                     [&](Index i) { return all.risk.samples.offset(i, output); })),
+        samples_(all.risk.samples, targets_, offsets_.size() > 0 ? Values(offsets_) : Values()),
         risk_(all.risk.with(context_, samples_)),
         problem{risk_, all.penalty} {}
 

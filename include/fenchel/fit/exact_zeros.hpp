@@ -31,7 +31,8 @@ class ExactZeros {
       const double slack = trial.ridge_value > 1e-3 * proof_.gap ? proof_.allowance
                            : trial.is_slight                     ? 0.3 * tol * proof_.excess
                                                                  : 3 * proof_.gap;
-      if (excess_of(trial.model) <= proof_.excess + slack) return std::move(trial.model);
+      if (proofs_.problem.excess(trial.model) <= proof_.excess + slack)
+        return std::move(trial.model);
     }
     return std::nullopt;
   }
@@ -43,13 +44,6 @@ class ExactZeros {
     double ridge_value = 0;  // of what was cleared
     bool is_slight = true;   // whether all of it was beyond the digits that are promised
   };
-
-  double excess_of(const Model& model) const {
-    Evaluation at;
-    risk_.predict(model, at.scores);
-    risk_.evaluate_scores(at);
-    return proofs_.problem.excess(model, at);
-  }
 
   // A breakpoint in the loss can hold a whole output at a constant, as the hinge does for a rare
   // class.
@@ -74,7 +68,7 @@ class ExactZeros {
             model_.intercept()[c] + risk_.moments().mean.dot(model_.coef().col(c));
         trial.intercept()[c] = nearest_breakpoint(c, mean_score);
       }
-      const double excess = excess_of(trial);
+      const double excess = proofs_.problem.excess(trial);
       if (excess > least + bound.allowance) continue;
       least = excess;
       best = std::move(trial);
@@ -88,10 +82,9 @@ class ExactZeros {
     const auto offer = [&](double breakpoint) {
       if (std::abs(breakpoint - constant) < std::abs(nearest - constant)) nearest = breakpoint;
     };
-    std::vector<double> y(risk_.k());
     for (Index i = 0; i < risk_.held_rows(); ++i) {
-      risk_.samples.target(i, y.data());
-      if (risk_.samples.weights()[i] > 0) offer(y[output] - risk_.samples.offset(i, output));
+      if (risk_.samples.weights()[i] > 0)
+        offer(risk_.samples.target(i, output) - risk_.samples.offset(i, output));
     }
     // All processes go through the same candidates in the same order, so that they break ties
     // alike.

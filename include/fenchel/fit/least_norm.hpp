@@ -2,7 +2,6 @@
 // return is the shortest, whichever the solver came upon.
 #pragma once
 
-#include <cmath>
 #include <optional>
 
 #include "fenchel/certificate/certifier.hpp"
@@ -20,12 +19,12 @@ inline void shorten_through_kernel(const Risk& risk, Model& model) {
 
 // From zero and without a preconditioner, conjugate gradients stay in the span of the rows.
 inline void shorten_by_iteration(const Risk& risk, Model& model) {
-  const Vector centre = risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(risk.p()));
+  const Vector centre = risk.centre();
   const auto times = [&](Model direction) {
     direction.intercept().setZero();
     direction.uncentre(centre);
     Model product;
-    risk.pass(&direction, &product, [](Range, ConstView, View) { return 0.0; });
+    risk.pass(&direction, &product, [](Range, ConstView, View) {});
     product.centre_gradient(centre);
     product.intercept().setZero();
     return product;

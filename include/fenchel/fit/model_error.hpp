@@ -189,11 +189,8 @@ inline RowVector travel_error(const Problem& problem, const Model& model, const 
   const Risk& risk = problem.risk;
   RowVector errors = RowVector::Constant(risk.k(), infinity);
   if (earlier.empty() || proof.parts.empty()) return errors;
-  Evaluation at;
-  risk.predict(earlier, at.scores);
-  risk.evaluate_scores(at);
   const Parts parts(problem);
-  const RowVector before = parts.loss(at) + parts.penalty(earlier.coef());
+  const RowVector before = parts.loss(risk.value_at(earlier)) + parts.penalty(earlier.coef());
   const Model way = model - earlier;
   for (Index c = 0; c < risk.k(); ++c) {
     const Index part = parts.size() > 1 ? c : 0;

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <utility>
 
 #include "fenchel/fit/driver.hpp"
 #include "fenchel/fit/memory_gate.hpp"

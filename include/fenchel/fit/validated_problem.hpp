@@ -59,10 +59,7 @@ class ValidatedProblem {
     const LossTraits& loss = risk.loss.traits;
     if (!loss.smooth || loss.curvature_bound < infinity || options.max_epochs == 0) return model;
     // From high on an exponential the way down is long, and the null model is a better start.
-    Evaluation at;
-    risk.predict(model, at.scores);
-    risk.evaluate_scores(at);
-    return at.excess <= 10 * baseline_.excess.sum() ? model : baseline_.model;
+    return risk.value_at(model).excess <= 10 * baseline_.excess.sum() ? model : baseline_.model;
   }
 
   // It must not outlive this.
@@ -92,12 +89,7 @@ class ValidatedProblem {
     }
     const auto penalty = penalties.make(penalties.given);
     Baseline baseline = Baseline::fit(robust_risk(), *penalty);
-    if (winsorised_) {
-      Evaluation at;
-      risk.predict(baseline.model, at.scores);
-      risk.evaluate_scores(at);
-      baseline.excess = excess_by_output(risk, at);
-    }
+    if (winsorised_) baseline.excess = excess_by_output(risk, risk.value_at(baseline.model));
     refuse_underflow(risk, *penalty, options.standardize, baseline.excess);
     return baseline;
   }

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -12,13 +11,8 @@
 
 namespace fenchel::detail {
 
-class Hessian {
+class Hessian : public Interface {
  public:
-  Hessian() = default;
-  Hessian(const Hessian&) = delete;
-  Hessian& operator=(const Hessian&) = delete;
-  virtual ~Hessian() = default;
-
   // Sets d to zero.
   virtual void clear() = 0;
   // Adds k numbers to row j of d.
@@ -91,12 +85,8 @@ class ColumnHessian final : public Hessian {
     sums_.setZero(p + 1, k_);
     diagonal.setZero(p + 1, k_);
     diagonal.row(p) = sums_.row(p) = column_sums(read(weights_));
-    X_.for_line_blocks(risk.context, X_.workers(risk.context, k_, 0), 1 << 16,
-                       [&](Range cols, Index) {
-                         LineBuffer buffer;
-                         for (Index j = cols.begin; j < cols.end; ++j)
-                           measure(j, X_.column(j, buffer), risk.has_intercept);
-                       });
+    X_.for_lines(risk.context, X_.workers(risk.context, k_, 0),
+                 [&](Index j, const Line& x, Index) { measure(j, x, risk.has_intercept); });
     cycle_cost = 1.5 * cost::pass(X_.shape(), k_);
     if (by_output_) weights_.transposeInPlace();
   }
@@ -184,7 +174,7 @@ class DiagonalHessian final : public Hessian {
   DiagonalHessian(const Risk& risk, const Matrix& h) {
     const Index p = risk.p();
     const RowVector curvature = mean_curvature(risk, h);
-    centre = risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(p));
+    centre = risk.centre();
     diagonal.resize(p + 1, risk.k());
     for (Index j = 0; j < p; ++j)
       diagonal.row(j) = curvature * risk.moments().spread(j, risk.has_intercept);

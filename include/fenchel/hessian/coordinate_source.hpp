@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "fenchel/hessian/coordinate_forms.hpp"
 #include "fenchel/hessian/gram_cache.hpp"

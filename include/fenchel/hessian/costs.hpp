@@ -2,7 +2,6 @@
 // fit in `room` bytes, or that X cannot give, costs infinity.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
 #include "fenchel/core/cholesky.hpp"

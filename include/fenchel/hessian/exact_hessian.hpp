@@ -61,8 +61,8 @@ class ExactHessian {
                     has_ridge_ ? ridge : PerItem(Vector(factor_.squares().head(risk.p()))));
   }
 
-  // False if there were too many weak directions to measure. The rest then get no step.
-  bool is_resolved() const { return is_resolved_; }
+  // Whether there were too many weak directions to measure. They then get no step.
+  bool is_singular() const { return !is_resolved_; }
   // The root of each column's weighted sum of squares, and last the intercept's.
   const Vector& roots() const { return roots_; }
   // A column for each null direction, but for columns of X that are zero.

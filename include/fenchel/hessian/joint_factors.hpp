@@ -2,8 +2,6 @@
 // penalty's P may couple them.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "fenchel/hessian/coordinate_forms.hpp"
@@ -28,11 +26,9 @@ struct LossCurvature {
   }
   // Row c of each sample's S H.
   Matrix weighted_rows(Index c) const {
-    Matrix all = Matrix::Zero(risk.n(), risk.k());
-    all.col(c).setOnes();
-    risk.for_samples([&](Range rows, ConstView y, View) {
-      apply(rows, y, rows_of(all, rows));
-      return 0.0;
+    Matrix all = risk.by_sample([&](Range rows, ConstView y, View block) {
+      block.setZero().col(c).setOnes();
+      apply(rows, y, block);
     });
     if (keeps_diagonal) all.col(c) = diagonal.col(c);
     risk.samples.weights().scale(view(all));
@@ -43,8 +39,7 @@ struct LossCurvature {
 // Works on centred columns, whose intercept is b + centre . w.
 class CentredInverse : public Preconditioner {
  public:
-  explicit CentredInverse(const Risk& risk)
-      : centre_(risk.has_intercept ? risk.moments().mean : Vector(Vector::Zero(risk.p()))) {}
+  explicit CentredInverse(const Risk& risk) : centre_(risk.centre()) {}
 
   void apply(Model& right) const final {
     right.centre_gradient(centre_);

@@ -107,7 +107,6 @@ class JointKernel final : public CentredInverse {
             by_output(c, i) =
                 block(i - rows.begin, c) - flexibility_.row(i * k + c).dot(shares.row(i));
         }
-        return 0.0;
       });
       factor_.solve({by_output.data(), by_output.size(), 1});
       Matrix more = by_output.transpose();

@@ -102,10 +102,8 @@ class KernelPreconditioner : public Preconditioner {
     centred(gradient);
     with_intercept(gradient, b);
     Matrix a(risk_.n(), risk_.k());
-    risk_.pass(&gradient, nullptr, [&](Range rows, ConstView, View block) {
-      rows_of(a, rows) = block;
-      return 0.0;
-    });
+    risk_.pass(&gradient, nullptr,
+               [&](Range rows, ConstView, View block) { rows_of(a, rows) = block; });
     for (Index c = 0; c < risk_.k(); ++c) {
       const Block& block = blocks_[blocks_.size() == 1 ? 0 : c];
       a.col(c) = block.solve(a.col(c));

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <utility>
 
@@ -95,10 +94,8 @@ class NewtonSystem {
 
   Model times(const Model& direction) const {
     Model product;
-    risk_.pass(&direction, &product, [&](Range rows, ConstView y, View block) {
-      loss_->apply(rows, y, block);
-      return 0.0;
-    });
+    risk_.pass(&direction, &product,
+               [&](Range rows, ConstView y, View block) { loss_->apply(rows, y, block); });
     flat(product.coef()) += penalty_.times(flat(direction.coef()));
     product.intercept() += intercept_floor_ * direction.intercept();
     return product;

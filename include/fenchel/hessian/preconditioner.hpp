@@ -11,13 +11,8 @@
 
 namespace fenchel::detail {
 
-class Preconditioner {
+class Preconditioner : public Interface {
  public:
-  Preconditioner() = default;
-  Preconditioner(const Preconditioner&) = delete;
-  Preconditioner& operator=(const Preconditioner&) = delete;
-  virtual ~Preconditioner() = default;
-
   // Turns a gradient into minus a step.
   virtual void apply(Model& gradient) const = 0;
   // Whether there are directions whose curvature is too small for it to know.
@@ -74,23 +69,32 @@ class DiagonalPreconditioner : public Preconditioner {
   double common_spread_ = 0;
 };
 
-// Calls job(block, the columns of `model` that it serves), for one block or one for each output.
-template <class Block, class Job>
-void for_each_block(const std::vector<Block>& blocks, Model& model, Job job) {
-  if (blocks.size() == 1) return job(blocks[0], model.rows());
-  for (Index c = 0; c < model.outputs(); ++c) {
-    Matrix column = model.rows().col(c);
-    job(blocks[c], view(column));
-    model.rows().col(c) = column;
-  }
-}
-
 inline Index distinct_hessians(const Risk& risk) {
   return risk.loss.traits.quadratic ? 1 : risk.k();
 }
 
-// A Cholesky factor for each output, or one for all.
-class BlockPreconditioner : public Preconditioner {
+// A factor for each output, or one for all.
+template <class Block>
+class ByOutput : public Preconditioner {
+ public:
+  void apply(Model& gradient) const final { for_each(gradient, &Block::solve); }
+  bool is_singular() const final { return std::ranges::any_of(blocks_, &Block::is_singular); }
+
+ protected:
+  // Has each block act on the columns of `model` that it serves.
+  void for_each(Model& model, void (Block::*act)(View) const) const {
+    if (blocks_.size() == 1) return (blocks_[0].*act)(model.rows());
+    for (Index c = 0; c < model.outputs(); ++c) {
+      Matrix column = model.rows().col(c);
+      (blocks_[c].*act)(view(column));
+      model.rows().col(c) = column;
+    }
+  }
+
+  std::vector<Block> blocks_;
+};
+
+class BlockPreconditioner : public ByOutput<SchurFactor> {
  public:
   BlockPreconditioner(const Risk& risk, HessianSampler& sampler, const Matrix& h,
                       const PerItem& ridge) {
@@ -115,22 +119,9 @@ class BlockPreconditioner : public Preconditioner {
           .factor(risk.context, jitter);
     }
   }
-
-  void apply(Model& gradient) const override {
-    for_each_block(blocks_, gradient, [](const SchurFactor& block, View g) { block.solve(g); });
-  }
-  bool is_singular() const override {
-    return std::ranges::any_of(blocks_, [](const SchurFactor& block) {
-      return block.least_pivot() < least_trusted_pivot;
-    });
-  }
-
- private:
-  std::vector<SchurFactor> blocks_;
 };
 
-// An `ExactHessian` for each output, or one for all.
-class ExactPreconditioner : public Preconditioner {
+class ExactPreconditioner : public ByOutput<ExactHessian> {
  public:
   ExactPreconditioner(const Risk& risk, Range levels, const Matrix& h, const PerItem& ridge) {
     blocks_.reserve(distinct_hessians(risk));
@@ -138,21 +129,11 @@ class ExactPreconditioner : public Preconditioner {
       blocks_.emplace_back(risk, levels, row_weights(risk, h, c, distinct_hessians(risk)), ridge);
   }
 
-  void apply(Model& gradient) const override {
-    for_each_block(blocks_, gradient, [](const ExactHessian& block, View g) { block.solve(g); });
-  }
-  bool is_singular() const override {
-    return !std::ranges::all_of(blocks_, &ExactHessian::is_resolved);
-  }
   void keep_unseen_part(Model& model) const override {
     Model seen = model;
-    for_each_block(blocks_, seen,
-                   [](const ExactHessian& block, View w) { block.shorten_under_ridge(w); });
+    for_each(seen, &ExactHessian::shorten_under_ridge);
     model.all() -= seen.all();
   }
-
- private:
-  std::vector<ExactHessian> blocks_;
 };
 
 }  // namespace fenchel::detail

@@ -82,9 +82,8 @@ class RefreshSchedule {
   // The share of the curvature that has moved since the last matrix.
   double drift_to(const Matrix& h) const {
     const auto sum = [&](auto term) {
-      return risk_.for_samples([&](Range rows, ConstView, View block) {
+      return risk_.mean([&](Range rows, ConstView, View block) {
         flat(block) = term(flat(rows_of(h, rows)), flat(rows_of(built_from_, rows)));
-        return risk_.samples.weighted_sum(rows, block);
       });
     };
     // Without a bound on it, a few rows can hold nearly all of it, and hide that the rest has

@@ -95,6 +95,7 @@ class SchurFactor {
     }
     return least;
   }
+  bool is_singular() const { return least_pivot() < least_trusted_pivot; }
   // The weighted sum of squares of each column, and of a column of ones.
   const Vector& squares() const { return squares_; }
 

@@ -2,7 +2,6 @@
 // count of 1 at the score d. Its conjugate is finite for u <= 1.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
 #include "fenchel/losses/poisson.hpp"

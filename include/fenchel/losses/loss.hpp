@@ -32,12 +32,9 @@ struct LossTraits {
   bool classifies() const { return target == Target::class_or_rest || target == Target::classes; }
 };
 
-class Loss {
+class Loss : public Interface {
  public:
   explicit Loss(const LossTraits& traits) : traits(traits) {}
-  Loss(const Loss&) = delete;
-  Loss& operator=(const Loss&) = delete;
-  virtual ~Loss() = default;
 
   // The loss less its floor, as terms to add up, and its slope in z.
   virtual void evaluate(ConstView y, ConstView z, View excess, View slope) const = 0;

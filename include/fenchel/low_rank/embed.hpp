@@ -1,8 +1,6 @@
 // The best factor for one line, given the other factor. No line's answer depends on another line.
 #pragma once
 
-#include <algorithm>
-
 #include "fenchel/low_rank/line_solver.hpp"
 
 namespace fenchel::low_rank {

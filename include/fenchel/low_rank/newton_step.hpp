@@ -1,9 +1,6 @@
 // Minimises the quadratic model of one line's loss, plus its penalty, in one of three ways.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
 #include "fenchel/low_rank/line_design.hpp"
 
 namespace fenchel::low_rank {

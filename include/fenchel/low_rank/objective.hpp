@@ -8,9 +8,7 @@
 #include <string_view>
 
 #include "fenchel/core/memory.hpp"
-#include "fenchel/losses/logistic.hpp"
-#include "fenchel/losses/piecewise.hpp"
-#include "fenchel/losses/square.hpp"
+#include "fenchel/losses/table.hpp"
 #include "fenchel/low_rank/observed.hpp"
 #include "fenchel/low_rank/options.hpp"
 #include "fenchel/penalties/penalty.hpp"
@@ -49,7 +47,7 @@ class Objective {
  public:
   explicit Objective(const LowRankOptions& options)
       : rank(options.rank),
-        loss(find_by_name(losses, "loss", options.loss).make()),
+        loss(loss_named(options.loss)),
         scale(loss->traits.quadratic ? 2 : 1),
         terms{elastic_net("x", options.lambda_x, options.alpha_x, options.nonnegative),
               elastic_net("y", options.lambda_y, options.alpha_y, options.nonnegative)} {
@@ -85,17 +83,12 @@ class Objective {
   const BySide<Term> terms;
 
  private:
-  struct Named {
-    std::string_view name;
-    std::unique_ptr<Loss> (*make)();
-  };
-  using Made = std::unique_ptr<Loss>;
-  static constexpr std::array losses{
-      Named{"square", []() -> Made { return std::make_unique<Square>(); }},
-      Named{"absolute",
-            []() -> Made { return std::make_unique<PiecewiseLinear>(Slopes{{-1, 1}}); }},
-      Named{"logistic", []() -> Made { return std::make_unique<Logistic>(); }},
-  };
+  static std::unique_ptr<Loss> loss_named(std::string_view name) {
+    const std::array takes{find_by_name(loss_table, "loss", "square"),
+                           find_by_name(loss_table, "loss", "absolute"),
+                           find_by_name(loss_table, "loss", "logistic")};
+    return find_by_name(takes, "loss", name).make(0);
+  }
 
   Term elastic_net(const char* factor, double lambda, double alpha, bool nonnegative) const {
     require(lambda >= 0 && lambda <= largest_value, "lambda_", factor, " must be from 0 to ",

@@ -43,12 +43,12 @@ class Observed {
     }
     lines_[stored] = owned_[stored] ? owned_[stored].get() : &A;
     if (stored == Order::rows && found.ascending && !needs_columns) return;
-    turn(context, stored);
+    transpose(context, stored);
     if (found.ascending) return;
-    // Turning sorts each line, and so brings the repeats of a cell together.
+    // Transposing sorts each line, and so brings the repeats of a cell together.
     const Lines& sorted = *lines_[other(stored)];
     if (!sorted.check_indices({0, sorted.shape().lines()})) throw DuplicateEntries();
-    turn(context, other(stored));
+    transpose(context, other(stored));
   }
 
   const Lines& operator[](Order side) const { return *lines_[side]; }
@@ -110,21 +110,16 @@ class Observed {
   }
 
   std::unique_ptr<Lines> compressed(const Context& context, const Lines& A) const {
-    const auto for_each_line = [&](const auto& visit) {
-      A.for_line_blocks(context, A.workers(context, 1, 0), 1 << 14, [&](Range lines, Index) {
-        LineBuffer buffer;
-        for (Index i = lines.begin; i < lines.end; ++i) visit(i, A.stored_line(i, buffer));
-      });
-    };
+    const Index workers = A.workers(context, 1, 0);
     SparseArrays arrays;
     arrays.offsets.resize(A.shape().lines() + 1);
-    for_each_line([&](Index i, const Line& line) {
+    A.for_lines(context, workers, [&](Index i, const Line& line, Index) {
       arrays.offsets[i + 1] = line.size - line.stored().isNaN().count();
     });
     std::partial_sum(arrays.offsets.begin(), arrays.offsets.end(), arrays.offsets.begin());
     arrays.values.resize(arrays.offsets.back());
     arrays.indices.resize(arrays.offsets.back());
-    for_each_line([&](Index i, const Line& line) {
+    A.for_lines(context, workers, [&](Index i, const Line& line, Index) {
       Index place = arrays.offsets[i];
       line.for_each([&](Index j, double value) {
         if (std::isnan(value)) return;
@@ -135,7 +130,7 @@ class Observed {
     return std::make_unique<OwnedSparse>(std::move(arrays), A.rows(), A.cols(), A.shape().order);
   }
 
-  void turn(const Context& context, Order from) {
+  void transpose(const Context& context, Order from) {
     const Lines& A = *lines_[from];
     owned_[other(from)] = reoriented(context, A, all_indices(A.rows()), all_indices(A.cols()));
     lines_[other(from)] = owned_[other(from)].get();

@@ -72,12 +72,9 @@ struct RowScaling {
   bool in_floats;
 };
 
-class Design {
+class Design : public Interface {
  public:
   explicit Design(const Shape& shape) : shape_(shape) { require_shape(shape.rows, shape.cols); }
-  Design(const Design&) = delete;
-  Design& operator=(const Design&) = delete;
-  virtual ~Design() = default;
 
   const Shape& shape() const { return shape_; }
   Index rows() const { return shape_.rows; }

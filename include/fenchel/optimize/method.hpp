@@ -104,13 +104,8 @@ class Oracle {
   double first_size_ = 0;
 };
 
-class Method {
+class Method : public Interface {
  public:
-  Method() = default;
-  Method(const Method&) = delete;
-  Method& operator=(const Method&) = delete;
-  virtual ~Method() = default;
-
   // False if no step can be found.
   virtual bool step() = 0;
   virtual const Point& point() const = 0;

@@ -2,9 +2,6 @@
 // throughout.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
 #include <utility>
 
 #include "fenchel/penalties/norm_penalty.hpp"

@@ -99,11 +99,7 @@ class GroupNorm final : public NormPenalty {
           }
           return std::sqrt(square);
         };
-        const double enough = left_at(0) / weights_[g];
-        largest = terms.l1.max() == 0 ? std::max(largest, enough)
-                                      : least_gauge(largest, enough, [&](double gauge) {
-                                          return left_at(gauge) <= gauge * weights_[g];
-                                        });
+        largest = block_gauge(largest, weights_[g], terms.l1.max() > 0, left_at);
       }
     }
     return largest;
@@ -111,8 +107,8 @@ class GroupNorm final : public NormPenalty {
 
  private:
   // In the units of the norm, t = a r / (m r + weight), where r is the norm of t itself.
-  template <class Entry, class HessianChooser>
-  void shrink(Index g, Entry entry, HessianChooser curvature) const {
+  template <class Entry, class Curvature>
+  void shrink(Index g, Entry entry, Curvature curvature) const {
     const Indices& members = groups_[g];
     const Index size = std::ssize(members);
     const double weight = weights_[g];

@@ -48,6 +48,15 @@ double least_gauge(double least, double enough, Fits fits) {
   return enough;
 }
 
+// The same for one block of a sum of norms, whose dual norm is left_at(gauge) once the l1 term has
+// taken its share.
+template <class LeftAt>
+double block_gauge(double least, double weight, bool has_l1, LeftAt left_at) {
+  const double enough = left_at(0) / weight;
+  if (!has_l1) return std::max(least, enough);
+  return least_gauge(least, enough, [&](double gauge) { return left_at(gauge) <= gauge * weight; });
+}
+
 // The threshold t at which the sum of share(j) max(size(j) - t, 0) falls to `radius`, or 0 if it
 // starts below. Each pass is a Newton step that drops some entries for good (Michelot 1986).
 template <class Size, class Share>

@@ -23,12 +23,9 @@ struct FreeDirections {
 // Sets of features that the penalty keeps or drops together.
 using Groups = std::vector<Indices>;
 
-class Penalty {
+class Penalty : public Interface {
  public:
   explicit Penalty(Terms terms) : terms(std::move(terms)) {}
-  Penalty(const Penalty&) = delete;
-  Penalty& operator=(const Penalty&) = delete;
-  virtual ~Penalty() = default;
 
   // Whether the terms are all there is.
   virtual bool is_separable() const { return true; }

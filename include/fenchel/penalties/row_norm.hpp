@@ -82,11 +82,7 @@ class RowNorm final : public NormPenalty {
         for (Index c = 0; c < v.cols(); ++c) left[c] = surplus(term, v(j, c), gauge);
         return dual_norm(left);
       };
-      const double enough = left_at(0) / weights_[j];
-      largest = term.l1 == 0 ? std::max(largest, enough)
-                             : least_gauge(largest, enough, [&](double gauge) {
-                                 return left_at(gauge) <= gauge * weights_[j];
-                               });
+      largest = block_gauge(largest, weights_[j], term.l1 > 0, left_at);
     }
     return largest;
   }

@@ -3,7 +3,6 @@
 // Koenker 1997). It has a single output.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -31,10 +30,8 @@ class PooledRows {
     for (Index i = 0; i < all.n(); ++i) {
       const Index row = row_of(i);
       const double weight = all.samples.weights()[i];
-      double y = 0;
-      all.samples.target(i, &y);
       weights_[row] += weight;
-      targets_[row] += (row < kept_ ? 1 : weight) * y;
+      targets_[row] += (row < kept_ ? 1 : weight) * all.samples.target(i, 0);
       offsets_[row] += (row < kept_ ? 1 : weight) * all.samples.offset(i, 0);
       slopes_(row) = slopes(i);
     }
@@ -57,7 +54,7 @@ class PooledRows {
     auto lines = stacked(all, kept, means);
     lines->inherit_spare(all.X.shape().spare_bytes() / 2);
     X_ = std::make_unique<Local>(std::move(lines));
-    samples_.emplace(all.loss, X_->rows(), Values(targets_), Values(weights_), Values(offsets_));
+    samples_.emplace(all.loss, *X_, Values(targets_), Values(weights_), Values(offsets_));
     risk_.emplace(context, *X_, *samples_, all.has_intercept);
   }
 

@@ -14,6 +14,7 @@ struct Problem {
   double excess(const Model& model, const Evaluation& at) const {
     return at.excess + penalty.value(model.coef());
   }
+  double excess(const Model& model) const { return excess(model, risk.value_at(model)); }
 
   // Whether it is several problems, one for each output, that share nothing but X. A penalty
   // without a structure is a caller's own, and may join the outputs without saying so.

@@ -1,6 +1,7 @@
 // The weighted mean loss as a function of the model: the one seam between the data and the solvers.
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -23,8 +24,17 @@ struct Evaluation {
 
 class Risk {
  public:
-  // Gets the targets of a block of rows and the block itself, and returns a number to add up.
-  using Visit = std::function<double(Range rows, ConstView y, View block)>;
+  // Gets the targets of a block of rows and the block itself, and may return a number to add up.
+  struct Visit : std::function<double(Range rows, ConstView y, View block)> {
+    template <std::invocable<Range, ConstView, View> Job>
+    Visit(Job job)
+        : function([job](Range rows, ConstView y, View block) -> double {
+            if constexpr (std::is_void_v<decltype(job(rows, y, block))>)
+              return job(rows, y, block), 0;
+            else
+              return double(job(rows, y, block));
+          }) {}
+  };
 
   Risk(const Context& context, const Design& X, const Samples& samples, bool has_intercept)
       : context(context),
@@ -111,6 +121,22 @@ class Risk {
     return sums.total().total.value();
   }
 
+  // The weighted sum of the terms that `fill` puts in each block.
+  double mean(const Visit& fill) const {
+    return for_samples([&](Range rows, ConstView y, View block) {
+      fill(rows, y, block);
+      return samples.weighted_sum(rows, block);
+    });
+  }
+
+  // An array over the held samples, which `fill` makes a block at a time.
+  Matrix by_sample(const Visit& fill) const {
+    Matrix all;
+    allocate(all, held_rows(), k());
+    for_held([&](Range rows, ConstView y, View) { fill(rows, y, rows_of(all, rows)); });
+    return all;
+  }
+
   // These values of each process that holds samples.
   std::vector<double> allgather(const std::vector<double>& own) const {
     return fenchel::allgather(samples.communicator(), own);
@@ -143,16 +169,31 @@ class Risk {
     pass(&model, nullptr, [&](Range rows, ConstView, View block) {
       samples.finish_scores(rows, block);
       flat(rows_of(scores, rows)) = flat(block);
-      return 0.0;
     });
+  }
+
+  // All of an evaluation but the gradient.
+  Evaluation value_at(const Model& model) const {
+    Evaluation at;
+    predict(model, at.scores);
+    evaluate_scores(at);
+    return at;
+  }
+
+  // How far a step moves each score. Rows without weight stay where they are.
+  Matrix moves_of(const Model& step) const {
+    Matrix moves(held_rows(), k());
+    pass(&step, nullptr, [&](Range rows, ConstView, View block) {
+      for (Index i = rows.begin; i < rows.end; ++i)
+        moves.row(i) = double(samples.weights()[i] > 0) * block.row(i - rows.begin);
+    });
+    return moves;
   }
 
   // [X 1]' S u.
   void correlate(const Matrix& u, Model& out) const {
-    pass(nullptr, &out, [&](Range rows, ConstView, View block) {
-      flat(block) = flat(rows_of(u, rows));
-      return 0.0;
-    });
+    pass(nullptr, &out,
+         [&](Range rows, ConstView, View block) { flat(block) = flat(rows_of(u, rows)); });
   }
 
   // The Hessian at the point whose slopes are u, plus a ridge, times a direction.
@@ -160,7 +201,6 @@ class Risk {
     Model product;
     pass(&direction, &product, [&](Range rows, ConstView y, View block) {
       loss.apply_curvature(y, rows_of(u, rows), block);
-      return 0.0;
     });
     ridge.scale(direction.coef());
     product.coef() += direction.coef();
@@ -172,15 +212,13 @@ class Risk {
     allocate(h, held_rows(), k());
     for_held([&](Range rows, ConstView y, View) {
       loss.model_curvature(y, rows_of(at.scores, rows), rows_of(at.slopes, rows), rows_of(h, rows));
-      return 0.0;
     });
   }
 
   // The weighted mean over the samples of the squared norm of a row of `values`.
   double mean_square(const Matrix& values) const {
-    return for_samples([&](Range rows, ConstView, View block) {
+    return mean([&](Range rows, ConstView, View block) {
       flat(block) = flat(rows_of(values, rows)).square();
-      return samples.weighted_sum(rows, block);
     });
   }
 
@@ -189,6 +227,8 @@ class Risk {
     if (!statistics_->moments) statistics_->moments = X.moments(context, samples.weights());
     return *statistics_->moments;
   }
+  // What the intercept takes out of each column.
+  Vector centre() const { return has_intercept ? moments().mean : Vector::Zero(p()); }
   bool knows_moments() const { return statistics_->moments.has_value(); }
   // The squared norms of the stored lines, if checking X gives them; otherwise empty.
   const Vector& line_squares() const {

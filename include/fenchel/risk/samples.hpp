@@ -18,10 +18,15 @@ class Samples {
  public:
   static constexpr Index max_classes = 20000;
 
-  // With a `comm`, these are the n samples of one process, and all processes make theirs together.
-  Samples(const Loss& loss, Index n, const Values& y, const Values& weights, const Values& offset,
-          const Communicator* comm = nullptr)
-      : loss(loss), comm_(comm), n_(n), k_(y.columns), y_(y), offset_(offset) {
+  // Those that go with the rows of X that are held here. All processes make theirs together.
+  Samples(const Loss& loss, const Design& X, const Values& y, const Values& weights,
+          const Values& offset)
+      : loss(loss),
+        comm_(X.communicator()),
+        n_(X.held_rows()),
+        k_(y.columns),
+        y_(y),
+        offset_(offset) {
     require_rows("y", y);
     read_weights(weights);
     if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
@@ -35,11 +40,6 @@ class Samples {
             " columns, but the model has ", k_, " outputs");
   }
 
-  // Those that go with the held rows of X.
-  Samples(const Loss& loss, const Design& X, const Values& y, const Values& weights,
-          const Values& offset)
-      : Samples(loss, X.held_rows(), y, weights, offset, X.communicator()) {}
-
   // The same samples under another loss of the same kind of target, and other offsets.
   Samples(const Samples& other, const Loss& loss, const Values& offset)
       : loss(loss),
@@ -48,37 +48,31 @@ class Samples {
         k_(other.k_),
         y_(other.y_),
         offset_(offset),
-        weights_(other.weights_),
-        total_weight_(other.total_weight_),
-        has_zero_weights_(other.has_zero_weights_),
+        weighing_(other.weighing_),
         classes_(other.classes_),
         codes_(other.codes_) {}
 
-  // One output of other samples. Fills in and borrows `targets`, and `offsets` if there are any.
-  Samples(const Samples& other, Index output, Vector& targets, Vector& offsets)
+  // The same samples with other targets, which are numbers, and other offsets.
+  Samples(const Samples& other, const Values& y, const Values& offset)
       : loss(other.loss),
         comm_(other.comm_),
         n_(other.n_),
-        k_(1),
-        y_(targets),
-        offset_(other.has_offset() ? Values(offsets) : Values()),
-        weights_(other.weights_),
-        total_weight_(other.total_weight_),
-        has_zero_weights_(other.has_zero_weights_) {
-    for (Index i = 0; i < n_; ++i) {
-      targets[i] = other.classes_.empty()      ? other.y_.values[i * other.k_ + output]
-                   : other.codes_[i] == output ? 1
-                                               : -1;
-      if (has_offset()) offsets[i] = other.offset(i, output);
-    }
+        k_(y.columns),
+        y_(y),
+        offset_(offset),
+        weighing_(other.weighing_) {}
+
+  double target(Index i, Index output) const {
+    if (classes_.empty()) return y_.values[i * k_ + output];
+    return codes_[i] == (k_ == 1 ? 1 : output) ? 1 : -1;
   }
 
   const Communicator* communicator() const { return comm_; }
   Index size() const { return n_; }
   Index outputs() const { return k_; }
   // They sum to 1, over all processes.
-  const PerItem& weights() const { return weights_; }
-  double total_weight() const { return total_weight_; }
+  const PerItem& weights() const { return weighing_.shares; }
+  double total_weight() const { return weighing_.total; }
   // Sorted; empty for regression.
   const std::vector<double>& classes() const { return classes_; }
   bool has_offset() const { return offset_.given(); }
@@ -90,12 +84,12 @@ class Samples {
     if (k_ == 1) {
       for (Index i = 0; i < rows.size(); ++i) buffer(i) = 2 * codes_[rows.begin + i] - 1;
     } else {
-      for (Index i = 0; i < rows.size(); ++i) target(rows.begin + i, &buffer(i, 0));
+      for (Index i = 0; i < rows.size(); ++i) targets_of(rows.begin + i, &buffer(i, 0));
     }
     return read(buffer);
   }
 
-  void target(Index i, double* y) const {
+  void targets_of(Index i, double* y) const {
     if (classes_.empty()) {
       for (Index c = 0; c < k_; ++c) y[c] = y_.values[i * k_ + c];
     } else if (k_ == 1) {
@@ -118,15 +112,15 @@ class Samples {
     } else if (offset_.given()) {
       z.array().colwise() += flat(offset_.block(rows));
     }
-    for (Index i = 0; i < rows.size() && has_zero_weights_; ++i) {
-      if (weights_[rows.begin + i] == 0) z.row(i).setZero();
+    for (Index i = 0; i < rows.size() && weighing_.has_zeros; ++i) {
+      if (weighing_.shares[rows.begin + i] == 0) z.row(i).setZero();
     }
   }
 
   // The weighted sum of a block of terms, which it overwrites.
   double weighted_sum(Range rows, View terms) const {
-    if (weights_.is_uniform()) return weights_[0] * flat(terms).sum();
-    weights_.scale(terms, rows.begin);
+    if (weighing_.shares.is_uniform()) return weighing_.shares[0] * flat(terms).sum();
+    weighing_.shares.scale(terms, rows.begin);
     return flat(terms).sum();
   }
 
@@ -137,19 +131,19 @@ class Samples {
   }
 
   void read_weights(const Values& weights) {
-    total_weight_ = total(comm_, double(n_));
-    weights_ = 1 / total_weight_;
+    weighing_.total = total(comm_, double(n_));
+    weighing_.shares = 1 / weighing_.total;
     if (!weights.given()) return;
     require(weights.columns == 1, "sample_weight must be a vector");
     require_rows("sample_weight", weights);
     require_non_negative("sample_weight", weights.values);
     // A copy, since the order of a vectorised sum depends on where the caller's array begins.
     Vector given = flat(weights.block({0, n_}));
-    total_weight_ = total(comm_, given.sum());
-    require(total_weight_ > 0, "sample_weight is zero for every row");
-    has_zero_weights_ = total(comm_, given.minCoeff() == 0 ? 1 : 0) > 0;
-    given /= total_weight_;
-    weights_ = PerItem(std::move(given));
+    weighing_.total = total(comm_, given.sum());
+    require(weighing_.total > 0, "sample_weight is zero for every row");
+    weighing_.has_zeros = total(comm_, given.minCoeff() == 0 ? 1 : 0) > 0;
+    given /= weighing_.total;
+    weighing_.shares = PerItem(std::move(given));
   }
 
   void read_classes() {
@@ -169,9 +163,9 @@ class Samples {
     if (total(comm_, double(others)) > 0) read_many_classes();
     const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
     k_ = one_output ? 1 : std::ssize(classes_);
-    if (!has_zero_weights_) return;
+    if (!weighing_.has_zeros) return;
     Eigen::ArrayXd class_weights = Eigen::ArrayXd::Zero(std::ssize(classes_));
-    for (Index i = 0; i < n_; ++i) class_weights[codes_[i]] += weights_[i];
+    for (Index i = 0; i < n_; ++i) class_weights[codes_[i]] += weighing_.shares[i];
     allreduce(comm_, class_weights);
     require(
         (class_weights > 0).count() > 1,
@@ -210,9 +204,11 @@ class Samples {
   Index k_;
   Values y_;
   Values offset_;
-  PerItem weights_;
-  double total_weight_ = 0;
-  bool has_zero_weights_ = false;
+  struct {
+    PerItem shares;
+    double total = 0;
+    bool has_zeros = false;
+  } weighing_;
   std::vector<double> classes_;
   Indices codes_;
 };

@@ -50,18 +50,15 @@ class SeparatingColumns {
       : risk_(risk), free_(free) {
     if (!risk.loss.traits.has_asymptote || free.empty() || !risk.X.shows_entries()) return;
     const ColumnSubset columns(risk, free);
-    Matrix signs(risk.held_rows(), risk.k());
-    risk.for_held([&](Range rows, ConstView y, View) {
-      open_directions(risk.loss, y, rows_of(signs, rows));
-      return 0.0;
-    });
+    Matrix signs =
+        risk.by_sample([&](Range, ConstView y, View sign) { open_directions(risk.loss, y, sign); });
     Matrix remaining = Matrix::Ones(risk.held_rows(), risk.k());
     constexpr std::size_t most_rounds = 20;  // Newton's method finds whatever is left
     while (rounds_.size() < most_rounds) {
       const Model direction = find(columns.risk, signs, remaining, lower, upper);
       if ((direction.all() == 0).all()) break;
-      Matrix moves = scores_of(columns.risk, direction);
-      const double harmed = count([&](Range rows) {
+      Matrix moves = columns.risk.moves_of(direction);
+      const double harmed = risk.for_samples([&](Range rows, ConstView, View) {
         const auto move = flat(rows_of(moves, rows));
         return (move != 0 && move * flat(rows_of(signs, rows)) <= 0 &&
                 flat(rows_of(remaining, rows)) > 0)
@@ -90,28 +87,11 @@ class SeparatingColumns {
     for (Index round = std::ssize(rounds_) - 1; round >= 0; --round) {
       rounds_[round].scatter_to(direction, free_);
       risk_.predict(model, scores);
-      model.all() += distance_to_go(scores, scores_of(risk_, direction)) * direction.all();
+      model.all() += distance_to_go(scores, risk_.moves_of(direction)) * direction.all();
     }
   }
 
  private:
-  template <class Count>
-  double count(Count in_rows) const {
-    return risk_.for_samples([&](Range rows, ConstView, View) { return double(in_rows(rows)); });
-  }
-
-  // Rows without weight score 0.
-  static Matrix scores_of(const Risk& risk, const Model& direction) {
-    Matrix scores(risk.held_rows(), risk.k());
-    risk.pass(&direction, nullptr, [&](Range rows, ConstView, View block) {
-      for (Index i = 0; i < rows.size(); ++i)
-        scores.row(rows.begin + i) =
-            double(risk.samples.weights()[rows.begin + i] > 0) * block.row(i);
-      return 0.0;
-    });
-    return scores;
-  }
-
   // A column separates if its entries all have the sign of their rows, or all the opposite one.
   Model find(const Risk& columns, const Matrix& signs, const Matrix& remaining,
              const PerItem& lower, const PerItem& upper) const {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/risk.hpp"
@@ -11,26 +10,17 @@
 namespace fenchel::detail {
 
 // The weighted column sums of what `fill` puts in each block.
-inline RowVector weighted_means(const Risk& risk,
-                                const std::function<void(Range, ConstView, View)>& fill) {
+inline RowVector weighted_means(const Risk& risk, const Risk::Visit& fill) {
   const Dense<double> no_columns(nullptr, risk.held_rows(), 0);
   Model sums;
-  Risk(risk.context, no_columns, risk.samples, true)
-      .pass(nullptr, &sums, [&](Range rows, ConstView y, View block) {
-        fill(rows, y, block);
-        return 0.0;
-      });
+  Risk(risk.context, no_columns, risk.samples, true).pass(nullptr, &sums, fill);
   return sums.intercept();
 }
 
 // The same with less overhead, for a `fill` that overwrites the block.
-inline RowVector output_means(const Risk& risk,
-                              const std::function<void(Range, ConstView, View)>& fill) {
+inline RowVector output_means(const Risk& risk, const Risk::Visit& fill) {
   if (risk.k() > 1) return weighted_means(risk, fill);
-  return RowVector::Constant(1, risk.for_samples([&](Range rows, ConstView y, View block) {
-    fill(rows, y, block);
-    return risk.samples.weighted_sum(rows, block);
-  }));
+  return RowVector::Constant(1, risk.mean(fill));
 }
 
 inline RowVector root_mean_squares(const Risk& risk, const Matrix& u) {

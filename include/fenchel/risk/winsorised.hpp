@@ -58,22 +58,16 @@ class Winsorised {
     RowVector radius;
   };
 
-  Winsorised(const Risk& risk, Band band)
-      : original_(risk), band_(std::move(band)), targets_(risk.held_rows(), risk.k()) {
-    risk.for_held([&](Range rows, ConstView y, View) {
-      View own = rows_of(targets_, rows);
+  Winsorised(const Risk& risk, Band band) : original_(risk), band_(std::move(band)) {
+    targets_ = risk.by_sample([&](Range rows, ConstView y, View own) {
       less_offsets(risk, rows, y, own);
       for (Index c = 0; c < y.cols(); ++c) {
         own.col(c) = own.col(c)
                          .cwiseMax(band_.centre[c] - band_.radius[c])
                          .cwiseMin(band_.centre[c] + band_.radius[c]);
       }
-      return 0.0;
     });
-    const PerItem& weights = risk.samples.weights();
-    const Vector given = Vector::NullaryExpr(risk.held_rows(), [&](Index i) { return weights[i]; });
-    samples_.emplace(risk.loss, risk.held_rows(), Values(targets_, risk.k()), Values(given),
-                     Values(), risk.samples.communicator());
+    samples_.emplace(risk.samples, Values(targets_, risk.k()), Values());
     risk_.emplace(risk.with(risk.context, *samples_));
   }
 
@@ -88,11 +82,9 @@ class Winsorised {
   // outliers.
   static void measure(const Risk& risk, Index output, Band& band) {
     std::vector<double> values;
-    std::vector<double> y(risk.k());
     for (Index i = 0; i < risk.held_rows(); i += 1 + risk.n() / 500) {
-      risk.samples.target(i, y.data());
       if (risk.samples.weights()[i] > 0)
-        values.push_back(y[output] - risk.samples.offset(i, output));
+        values.push_back(risk.samples.target(i, output) - risk.samples.offset(i, output));
     }
     values = risk.allgather(values);
     const auto quantile = [&](double level) {

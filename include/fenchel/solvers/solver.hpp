@@ -41,13 +41,8 @@ struct SolverSettings {
   }
 };
 
-class Solver {
+class Solver : public Interface {
  public:
-  Solver() = default;
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
-  virtual ~Solver() = default;
-
   // One step, of a pass over X or a few. False if the solver can do no better.
   virtual bool advance() = 0;
   // Always feasible.

@@ -92,28 +92,15 @@ std::unique_ptr<Solver> solver(const Problem& problem, const Model& start,
   return std::make_unique<Kind>(problem, start, settings);
 }
 
-using Inner = std::unique_ptr<InnerMethod>;
-using MakeInner = Inner (*)(const Problem&, const Model&, const SolverSettings&);
-
-inline Inner ista(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<InnerIsta>(problem, start, settings);
-}
-inline Inner miso(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<Miso>(problem, start, settings, 0.4);
-}
-inline Inner svrg(const Problem& problem, const Model& start, const SolverSettings& settings) {
-  return std::make_unique<Svrg>(problem, start, settings, true);
-}
-
-template <MakeInner Make>
+template <class Inner>
 std::unique_ptr<Solver> catalyst(const Problem& problem, const Model& start,
                                  const SolverSettings& settings) {
-  return std::make_unique<Catalyst>(problem, Make(problem, start, settings));
+  return std::make_unique<Catalyst>(problem, std::make_unique<Inner>(problem, start, settings));
 }
-template <MakeInner Make>
+template <class Inner>
 std::unique_ptr<Solver> qning(const Problem& problem, const Model& start,
                               const SolverSettings& settings) {
-  return std::make_unique<QNing>(problem, Make(problem, start, settings),
+  return std::make_unique<QNing>(problem, std::make_unique<Inner>(problem, start, settings),
                                  Index(settings.option("memory", 20)));
 }
 
@@ -172,13 +159,13 @@ inline constexpr std::array solver_table{
     SolverEntry{"dual-cd", make::dual_cd, needs::nonsmooth_loss | needs::ridge | needs::rows},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
-    SolverEntry{"qning-ista", make::qning<make::ista>, needs::bounded_curvature, {"memory"}},
+    SolverEntry{"qning-ista", make::qning<InnerIsta>, needs::bounded_curvature, {"memory"}},
     SolverEntry{"miso", make::plain_miso, needs::stochastic},
-    SolverEntry{"catalyst-miso", make::catalyst<make::miso>, needs::stochastic},
-    SolverEntry{"qning-miso", make::qning<make::miso>, needs::stochastic, {"memory"}},
-    SolverEntry{"svrg", make::solver<Svrg>, needs::stochastic},
-    SolverEntry{"catalyst-svrg", make::catalyst<make::svrg>, needs::stochastic},
-    SolverEntry{"qning-svrg", make::qning<make::svrg>, needs::stochastic, {"memory"}},
+    SolverEntry{"catalyst-miso", make::catalyst<Miso>, needs::stochastic},
+    SolverEntry{"qning-miso", make::qning<Miso>, needs::stochastic, {"memory"}},
+    SolverEntry{"svrg", make::solver<Svrg<false>>, needs::stochastic},
+    SolverEntry{"catalyst-svrg", make::catalyst<Svrg<true>>, needs::stochastic},
+    SolverEntry{"qning-svrg", make::qning<Svrg<true>>, needs::stochastic, {"memory"}},
     SolverEntry{"acc-svrg", make::solver<AcceleratedSvrg>, needs::stochastic},
     SolverEntry{"slbfgs",
                 make::solver<StochasticLbfgs>,

@@ -20,12 +20,9 @@ struct Tile {
 // The two operands of a product with a tile, each with k outputs and starting at the tile's corner.
 // The per-sample one is row-major. So is the per-feature one, unless X is dense and stored by rows:
 // then it is k vectors, each as long as a row.
-class Lines {
+class Lines : public Interface {
  public:
   explicit Lines(const Shape& shape) : shape_(shape) {}
-  Lines(const Lines&) = delete;
-  Lines& operator=(const Lines&) = delete;
-  virtual ~Lines() = default;
 
   const Shape& shape() const { return shape_; }
   void inherit_spare(double bytes) { shape_.inherited_spare = bytes; }
@@ -89,6 +86,16 @@ class Lines {
     context.parallel(workers, [&](Index worker) {
       context.for_blocks(share(worker, workers), 1 + entries / typical, 1,
                          [&](Range lines, Index) { job(lines, worker); });
+    });
+  }
+
+  // The same a line at a time: job(its number, the line, worker).
+  template <class Job>
+  void for_lines(const Context& context, Index workers, Job job) const {
+    constexpr Index entries = 1 << 16;  // some microseconds between two polls
+    for_line_blocks(context, workers, entries, [&](Range lines, Index worker) {
+      LineBuffer buffer;
+      for (Index i = lines.begin; i < lines.end; ++i) job(i, stored_line(i, buffer), worker);
     });
   }
 

@@ -1,8 +1,6 @@
 // Weighted means and variances of the columns of X, and its row norms in the metric that they give.
 #pragma once
 
-#include <algorithm>
-
 #include "fenchel/matrix/local/lines.hpp"
 
 namespace fenchel {
@@ -17,35 +15,31 @@ inline Eigen::ArrayX3d shifted_sums(const Context& context, const Lines& X, cons
   PerWorker<Eigen::ArrayX3d> partial(shape.by_rows() ? workers : 1,
                                      [&] { return zeros<Eigen::ArrayX3d>(shape.cols, 3); });
   const bool shifted = !shift.isZero(0);
-  X.for_line_blocks(context, workers, 1 << 16, [&](Range lines, Index worker) {
+  X.for_lines(context, workers, [&](Index i, const Line& x, Index worker) {
     auto& sums = partial[shape.by_rows() ? worker : 0];
     double* __restrict first = &sums(0, 0);
     double* __restrict second = &sums(0, 1);
     double* __restrict covered = &sums(0, 2);
-    LineBuffer buffer;
-    for (Index i = lines.begin; i < lines.end; ++i) {
-      const Line x = X.stored_line(i, buffer);
-      if (shape.by_rows()) {
-        const double s = weights[i];
-        const auto add = [&](Index j, double d) {
-          first[j] += s * d;
-          second[j] += s * d * d;
-        };
-        shifted ? x.for_each([&](Index j, double value) { add(j, value - shift[j]); })
-                : x.for_each(add);
-        if (shifted && shape.sparse) x.for_each([&](Index j, double) { covered[j] += s; });
-      } else if (weights.is_uniform()) {
-        first[i] = weights[0] * (x.stored() - shift[i]).sum();
-        second[i] = weights[0] * (x.stored() - shift[i]).square().sum();
-        covered[i] = weights[0] * double(x.size);
-      } else {
-        x.for_each([&](Index row, double value) {
-          const double d = value - shift[i];
-          first[i] += weights[row] * d;
-          second[i] += weights[row] * d * d;
-          covered[i] += weights[row];
-        });
-      }
+    if (shape.by_rows()) {
+      const double s = weights[i];
+      const auto add = [&](Index j, double d) {
+        first[j] += s * d;
+        second[j] += s * d * d;
+      };
+      shifted ? x.for_each([&](Index j, double value) { add(j, value - shift[j]); })
+              : x.for_each(add);
+      if (shifted && shape.sparse) x.for_each([&](Index j, double) { covered[j] += s; });
+    } else if (weights.is_uniform()) {
+      first[i] = weights[0] * (x.stored() - shift[i]).sum();
+      second[i] = weights[0] * (x.stored() - shift[i]).square().sum();
+      covered[i] = weights[0] * double(x.size);
+    } else {
+      x.for_each([&](Index row, double value) {
+        const double d = value - shift[i];
+        first[i] += weights[row] * d;
+        second[i] += weights[row] * d * d;
+        covered[i] += weights[row];
+      });
     }
   });
   return partial.total();
@@ -96,23 +90,19 @@ inline Vector row_norms(const Context& context, const Lines& X, const Vector& me
   PerWorker<Vector> partial(shape.by_rows() ? 1 : workers,
                             [&] { return zeros<Vector>(shape.rows, 1); });
   const bool centred = !centre.isZero(0);
-  X.for_line_blocks(context, workers, 1 << 16, [&](Range lines, Index worker) {
+  X.for_lines(context, workers, [&](Index i, const Line& x, Index worker) {
     Vector& norms = partial[shape.by_rows() ? 0 : worker];
-    LineBuffer buffer;
-    for (Index i = lines.begin; i < lines.end; ++i) {
-      const Line x = X.stored_line(i, buffer);
-      if (!shape.sparse && shape.by_rows()) {
-        norms[i] = (metric.array() * (x.stored() - centre.array()).square()).sum();
-      } else if (!shape.sparse) {
-        norms.array() += metric[i] * (x.stored() - centre[i]).square();
-      } else if (shape.by_rows()) {
-        double sum = 0;
-        x.for_each(
-            [&](Index j, double v) { sum += metric[j] * v * (centred ? v - 2 * centre[j] : v); });
-        norms[i] = sum;
-      } else {
-        x.for_each([&](Index row, double v) { norms[row] += metric[i] * v * (v - 2 * centre[i]); });
-      }
+    if (!shape.sparse && shape.by_rows()) {
+      norms[i] = (metric.array() * (x.stored() - centre.array()).square()).sum();
+    } else if (!shape.sparse) {
+      norms.array() += metric[i] * (x.stored() - centre[i]).square();
+    } else if (shape.by_rows()) {
+      double sum = 0;
+      x.for_each(
+          [&](Index j, double v) { sum += metric[j] * v * (centred ? v - 2 * centre[j] : v); });
+      norms[i] = sum;
+    } else {
+      x.for_each([&](Index row, double v) { norms[row] += metric[i] * v * (v - 2 * centre[i]); });
     }
   });
   if (!shape.sparse) return partial.total();

@@ -1,7 +1,6 @@
 // The checks of X, none of which needs more than a line's worth of memory.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <vector>

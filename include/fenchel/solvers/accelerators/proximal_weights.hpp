@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include "fenchel/risk/sizes.hpp"
 #include "fenchel/solvers/common/metric.hpp"

@@ -76,12 +76,9 @@ class QNing : public Solver {
     memory_.add(std::move(step), std::move(change));
   }
 
-  double excess_of_inner() {
+  double excess_of_inner() const {
     const Evaluation* known = inner_->evidence().evaluation;
-    if (known) return problem_.excess(inner_->model(), *known);
-    problem_.risk.predict(inner_->model(), own_.scores);
-    problem_.risk.evaluate_scores(own_);
-    return problem_.excess(inner_->model(), own_);
+    return known ? problem_.excess(inner_->model(), *known) : problem_.excess(inner_->model());
   }
 
   Problem problem_;
@@ -91,7 +88,6 @@ class QNing : public Solver {
   Model reached_;
   Model centre_;
   Model gradient_;
-  Evaluation own_;
   double envelope_ = infinity;
   double distance_ = 0;  // the proximal term at the last centre that was taken
   double scale_ = 1;

@@ -13,17 +13,12 @@
 namespace fenchel::detail {
 
 // The smooth part of an objective, in the form that lets one product serve both points of a step.
-class SmoothPart {
+class SmoothPart : public Interface {
  public:
   struct Values {
     double at_point;
     double ahead;
   };
-
-  SmoothPart() = default;
-  SmoothPart(const SmoothPart&) = delete;
-  SmoothPart& operator=(const SmoothPart&) = delete;
-  virtual ~SmoothPart() = default;
 
   // The values at `point` and at point + momentum (point - the last accepted point), and the
   // gradient at the second.

@@ -17,7 +17,7 @@
 
 namespace fenchel::detail {
 
-class Cocoa : public InnerMethod {
+class Cocoa final : public InnerMethod {
  public:
   Cocoa(const Problem& problem, const Model& start, const SolverSettings& settings)
       : risk_(problem.risk),
@@ -37,11 +37,15 @@ class Cocoa : public InnerMethod {
       dual_ = std::move(at.slopes);
       linear_.all() = -at.gradient.all();
     }
-    move_centre(start);
+    set_centre(start);
   }
 
   const Metric& weights() const override { return kappa_; }
-  void set_centre(const Model& centre) override { move_centre(centre); }
+  void set_centre(const Model& centre) final {
+    Model shift = centre - std::exchange(centre_, centre);
+    kappa_.scale(shift);
+    linear_.all() += shift.all();
+  }
 
   bool advance() override {
     minimise();
@@ -110,12 +114,6 @@ class Cocoa : public InnerMethod {
                           Random(Random(seed + comm_.rank * threads + thread)()),
                           {}});
     }
-  }
-
-  void move_centre(const Model& centre) {
-    Model shift = centre - std::exchange(centre_, centre);
-    kappa_.scale(shift);
-    linear_.all() += shift.all();
   }
 
   void minimise() {

@@ -128,10 +128,9 @@ class ProxCocoa : public Solver {
     for (int attempt = 0; attempt < 60; ++attempt) {
       trial_.scores = at_.scores + length * message.scores();
       risk_.evaluate_scores(trial_);
-      const double dHd = risk_.for_samples([&](Range rows, ConstView, View terms) {
+      const double dHd = risk_.mean([&](Range rows, ConstView, View terms) {
         flat(terms) = (flat(rows_of(trial_.slopes, rows)) - flat(rows_of(at_.slopes, rows))) *
                       flat(rows_of(message.values, rows));
-        return risk_.samples.weighted_sum(rows, terms);
       });
       const double rise = trial_.excess - at_.excess + length * message[Message::penalty_change];
       if (rise <= 1e-12 * forecast_.excess && dHd <= 1.8 * modelled) {

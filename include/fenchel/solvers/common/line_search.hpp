@@ -28,13 +28,12 @@ struct PredictedDecrease {
 // The risk less its floor at the scores from + length (to - from).
 inline double excess_between(const Risk& risk, const Matrix& from, const Matrix& to,
                              double length) {
-  return risk.for_samples([&](Range rows, ConstView y, View terms) {
+  return risk.mean([&](Range rows, ConstView y, View terms) {
     Matrix z(rows.size(), risk.k());
     Matrix slopes(rows.size(), risk.k());
     flat(z) =
         flat(rows_of(from, rows)) + length * (flat(rows_of(to, rows)) - flat(rows_of(from, rows)));
     risk.loss.evaluate(y, read(z), terms, view(slopes));
-    return risk.samples.weighted_sum(rows, terms);
   });
 }
 

@@ -1,7 +1,6 @@
 // A diagonal metric on models: a weight for each feature, and one for the intercept.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -62,7 +61,7 @@ inline double largest_eigenvalue(const Risk& risk, const Metric& metric, std::ui
   for (Index j = 0; j < risk.p(); ++j) vector.coef().row(j) /= std::sqrt(metric.coef[j]);
   double estimate = 0;
   for (int step = 0; step < 20; ++step) {
-    risk.pass(&vector, &product, [](Range, ConstView, View) { return 0.0; });
+    risk.pass(&vector, &product, [](Range, ConstView, View) {});
     const double length = metric.dot(vector, vector);
     vector = product;
     metric.divide(vector);

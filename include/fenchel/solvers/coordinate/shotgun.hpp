@@ -120,9 +120,8 @@ class Shotgun : public Solver {
     x.for_each([&](Index i, double value) {
       if (only_slopes) return store(slopes[i], load(slopes[i]) + step * value);
       const double z = load(scores[i]) + step * value;
-      double y = 0;
+      const double y = samples.target(i, 0);
       double u = 0;
-      samples.target(i, &y);
       risk_.loss.slope(&y, &z, 1, &u);
       store(scores[i], z);
       store(slopes[i], u);

@@ -44,10 +44,7 @@ class BestModel {
 
  private:
   void keep_if_better(Model model, double handicap) {
-    Evaluation at;
-    problem_.risk.predict(model, at.scores);
-    problem_.risk.evaluate_scores(at);
-    const double excess = problem_.excess(model, at);
+    const double excess = problem_.excess(model);
     if (!model_.empty() && !(excess + handicap < excess_)) return;
     excess_ = std::max(excess, 1e-300);
     model_ = std::move(model);

@@ -61,8 +61,7 @@ class InteriorPoint : public Solver {
         curvature_{risk_, {}, {}},
         point_(std::move(start)),
         best_(problem, point_) {
-    risk_.predict(point_, at_.scores);
-    risk_.evaluate_scores(at_);
+    at_ = risk_.value_at(point_);
     excess_ = best_.excess();
     const Metric squares = column_metric(risk_, risk_.has_intercept);
     sizes_ = risk_.zero_model();
@@ -129,27 +128,17 @@ class InteriorPoint : public Solver {
     return {problem.risk, problem.penalty, room.value_or(problem.risk.X.shape().factor_bytes())};
   }
 
-  // Fills an array over the samples a block at a time.
-  template <class Fill>
-  Array by_sample(Fill fill) const {
-    Matrix all(risk_.n(), risk_.k());
-    risk_.for_samples([&](Range rows, ConstView y, View) {
-      fill(rows, y, rows_of(all, rows));
-      return 0.0;
-    });
-    return flat(all);
-  }
-
   Array residuals() const {
-    return by_sample([&](Range rows, ConstView y, View e) { e = rows_of(at_.scores, rows) - y; });
+    return flat(read(risk_.by_sample(
+        [&](Range rows, ConstView y, View e) { e = rows_of(at_.scores, rows) - y; })));
   }
 
   void add_loss_barrier(double complementarity) {
-    const auto end = [&](double beyond) {
-      return by_sample([&](Range, ConstView y, View u) {
+    const auto end = [&](double beyond) -> Array {
+      return flat(read(risk_.by_sample([&](Range, ConstView y, View u) {
         u.setConstant(beyond);
         risk_.loss.clip(y, u);
-      });
+      })));
     };
     const Array lower = end(-infinity);
     const Array upper = end(infinity);
@@ -211,13 +200,7 @@ class InteriorPoint : public Solver {
     step_ = system_.solve(right, reduction);
     dHd_ = step_.dot(right);
 
-    score_step_.resize(risk_.n(), risk_.k());
-    risk_.pass(&step_, nullptr, [&](Range rows, ConstView, View block) {
-      for (Index i = 0; i < rows.size(); ++i)
-        score_step_.row(rows.begin + i) =
-            double(risk_.samples.weights()[rows.begin + i] > 0) * block.row(i);
-      return 0.0;
-    });
+    score_step_ = risk_.moves_of(step_);
     if (loss_) loss_->set_direction(flat(score_step_));
     for (auto& part : penalties_->parts) part.barrier.set_direction(part.of(flat(step_.coef())));
   }
@@ -227,11 +210,10 @@ class InteriorPoint : public Solver {
     if (loss_ || risk_.loss.traits.quadratic) return length;
     const Matrix far = at_.scores + score_step_;
     const double slope = at_.gradient.dot(step_);
-    const double modelled = risk_.for_samples([&](Range rows, ConstView y, View block) {
+    const double modelled = risk_.mean([&](Range rows, ConstView y, View block) {
       block = rows_of(score_step_, rows);
       curvature_.apply(rows, y, block);
       flat(block) *= flat(rows_of(score_step_, rows));
-      return risk_.samples.weighted_sum(rows, block);
     });
     for (; length > 1e-12; length /= 2) {
       const double bent =

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "fenchel/hessian/penalty_curvature.hpp"
 
@@ -12,13 +11,8 @@ namespace fenchel::detail {
 
 // Newton's equations for the central path have the form dy = stiffness dx + drift. For some sets
 // dy = stiffness (dx - drift) keeps more digits.
-class Set {
+class Set : public Interface {
  public:
-  Set() = default;
-  Set(const Set&) = delete;
-  Set& operator=(const Set&) = delete;
-  virtual ~Set() = default;
-
   virtual DiagonalPlusRankOne stiffness() = 0;
   virtual bool drifts_in_point() const { return false; }
   // Towards this complementarity in each pair. `corrected` allows for the curvature along the last

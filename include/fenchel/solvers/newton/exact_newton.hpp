@@ -93,7 +93,6 @@ class ExactNewton : public Solver {
     risk_.for_held([&](Range rows, ConstView y, View own) {
       risk_.loss.curvature(y, rows_of(at.slopes, rows), own);
       flat(rows_of(h, rows)) = flat(own).max(1e-4 * flat(rows_of(h, rows)));
-      return 0.0;
     });
     return h;
   }

@@ -2,7 +2,6 @@
 // line for as long as no feature joins or leaves.
 #pragma once
 
-#include <cmath>
 #include <utility>
 
 #include "fenchel/risk/problem.hpp"

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -31,7 +30,7 @@ class Multipliers : public Solver {
 
   // With a `state` it goes on from there, and solves its rounds exactly.
   Multipliers(const Problem& problem, Model start, SolverSettings settings, MakeSolver make_inner,
-              const State* state)
+              const State* state = nullptr)
       : risk_(problem.risk),
         penalty_(&problem.penalty),
         settings_(std::move(settings)),
@@ -43,9 +42,7 @@ class Multipliers : public Solver {
       return;
     }
     state_.dual = zeros(risk_.held_rows(), risk_.k());
-    Evaluation at;
-    risk_.predict(model_, at.scores);
-    risk_.evaluate_scores(at);
+    const Evaluation at = risk_.value_at(model_);
     // The width at which a typical sample is at the edge of the rounded part.
     const double slope = risk_.loss.traits.slope_bound;
     state_.width = (at.excess > 0 ? at.excess : 1) /
@@ -109,18 +106,6 @@ class Multipliers : public Solver {
     refusals_ = 0;
   }
 
-  bool is_between_rounds() const { return scores_.size() > 0; }
-  const State& state() const { return state_; }
-  const Matrix& scores() const { return scores_; }
-  // Takes up the end of rounds that were solved exactly elsewhere.
-  void resume(Model model, State state, const Forecast& reached) {
-    model_ = std::move(model);
-    state_ = std::move(state);
-    forecast_ = reached.gap;
-    scores_ = Matrix();
-    uses_equalities_ = false;
-  }
-
   const Model& model() const override { return model_; }
   Evidence evidence() const override {
     return {.dual = inner_ ? &inner_->evidence().evaluation->slopes : &state_.dual,
@@ -128,7 +113,7 @@ class Multipliers : public Solver {
   }
   std::optional<Forecast> forecast() const override { return Forecast{forecast_, state_.excess}; }
 
- private:
+ protected:
   // Enough for the width to come down over its whole range, of nine digits.
   static constexpr int most_idle_rounds = 30;
 
@@ -162,13 +147,12 @@ class Multipliers : public Solver {
   // The exact loss, and its share of the gap, at the inner solver's model and slopes.
   void measure(const Evaluation& at) {
     const auto sum = [&](bool against_slopes) {
-      return risk_.for_samples([&](Range rows, ConstView y, View terms) {
+      return risk_.mean([&](Range rows, ConstView y, View terms) {
         Matrix z(rows.size(), risk_.k());
         Matrix unused(rows.size(), risk_.k());
         flat(z) = flat(rows_of(at.scores, rows)) - state_.width * flat(rows_of(state_.dual, rows));
         against_slopes ? risk_.loss.fenchel_young(y, read(z), rows_of(at.slopes, rows), terms)
                        : risk_.loss.evaluate(y, read(z), terms, view(unused));
-        return risk_.samples.weighted_sum(rows, terms);
       });
     };
     state_.gap = sum(true);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -14,41 +13,29 @@
 
 namespace fenchel::detail {
 
-class NearRows : public Solver {
+class NearRows final : public Multipliers {
  public:
-  NearRows(const Problem& problem, const Model& start, const SolverSettings& settings,
-           MakeSolver make_inner, const Multipliers::State* state = nullptr)
-      : risk_(problem.risk),
-        penalty_(&problem.penalty),
-        settings_(settings),
-        make_inner_(make_inner),
-        all_(problem, start, settings, make_inner, state) {}
+  using Multipliers::Multipliers;
 
   bool continue_with(const Penalty& penalty) override {
-    penalty_ = &penalty;
     attempts_ = 0;
-    return all_.continue_with(penalty);
+    return Multipliers::continue_with(penalty);
   }
 
   bool advance() override {
-    if (all_.is_between_rounds() && is_tall() && attempts_ < 2) {
+    if (scores_.size() > 0 && is_tall() && attempts_ < 2) {
       if (Indices near = near_rows(); !near.empty()) {
         ++attempts_;
         if (solve_on(std::move(near))) return true;
       }
     }
-    return all_.advance();
+    return Multipliers::advance();
   }
 
   void aim_at(double tol) override {
     if (tol < settings_.tol) attempts_ = 0;
-    settings_.tol = tol;
-    all_.aim_at(tol);
+    Multipliers::aim_at(tol);
   }
-
-  const Model& model() const override { return all_.model(); }
-  Evidence evidence() const override { return all_.evidence(); }
-  std::optional<Forecast> forecast() const override { return all_.forecast(); }
 
  private:
   bool is_tall() const {
@@ -75,7 +62,7 @@ class NearRows : public Solver {
   // The rows whose slope differs from their dual variable anywhere within `reach`, times their
   // leverage, of their score.
   Indices rows_within(const Matrix& scores, double reach) const {
-    const Matrix& dual = all_.state().dual;
+    const Matrix& dual = state_.dual;
     Evaluation above{.scores = flat(scores) + reach * leverage(), .slopes = {}, .gradient = {}};
     Evaluation below{.scores = flat(scores) - reach * leverage(), .slopes = {}, .gradient = {}};
     risk_.evaluate_scores(above);
@@ -92,10 +79,10 @@ class NearRows : public Solver {
   // Empty if they are too many.
   Indices near_rows() const {
     Indices near;
-    double reach = 8 * all_.state().width * risk_.loss.traits.slope_bound;
+    double reach = 8 * state_.width * risk_.loss.traits.slope_bound;
     for (int attempt = 0; attempt < 12 && double(near.size()) < least_rows();
          ++attempt, reach *= 2) {
-      near = rows_within(all_.scores(), reach);
+      near = rows_within(scores_, reach);
     }
     return double(near.size()) <= most_rows() ? near : Indices();
   }
@@ -104,10 +91,10 @@ class NearRows : public Solver {
   bool solve_on(Indices near) {
     for (int round = 0; round < 4 && double(near.size()) <= most_rows(); ++round) {
       const Context context = risk_.context.aside();  // these are not passes over X
-      const PooledRows pooled(context, risk_, near, all_.state().dual);
-      Multipliers::State state = all_.state();
+      const PooledRows pooled(context, risk_, near, state_.dual);
+      State state = state_;
       state.dual = pooled.slopes();
-      NearRows part({pooled.risk(), *penalty_}, all_.model(), settings_, make_inner_, &state);
+      NearRows part({pooled.risk(), *penalty_}, model_, settings_, make_inner_, &state);
       const auto is_solved = [&] {
         return part.forecast()->gap < 0.6 * settings_.tol * part.forecast()->excess;
       };
@@ -118,27 +105,25 @@ class NearRows : public Solver {
       risk_.predict(part.model(), scores);
       const Indices crossed = rows_within(scores, 0);
       if (std::ranges::includes(near, crossed)) {
-        state = part.all_.state();
-        state.dual = all_.state().dual;
-        state.dual(near, 0) = part.evidence().dual->topRows(std::ssize(near));
-        all_.resume(part.model(), std::move(state), *part.forecast());
+        state_.dual(near, 0) = part.evidence().dual->topRows(std::ssize(near));
+        part.state_.dual = std::move(state_.dual);
+        state_ = std::move(part.state_);
+        model_ = part.model();
+        forecast_ = part.forecast_;
+        scores_ = Matrix();
+        uses_equalities_ = false;  // those rounds were solved exactly
         attempts_ = 2;
         return true;
       }
       Indices more;
-      std::ranges::set_union(
-          near, rows_within(scores, all_.state().width * risk_.loss.traits.slope_bound),
-          std::back_inserter(more));
+      std::ranges::set_union(near,
+                             rows_within(scores, state_.width * risk_.loss.traits.slope_bound),
+                             std::back_inserter(more));
       near = std::move(more);
     }
     return false;
   }
 
-  const Risk& risk_;
-  const Penalty* penalty_;
-  SolverSettings settings_;
-  MakeSolver make_inner_;
-  Multipliers all_;
   int attempts_ = 0;
   mutable Eigen::ArrayXd leverage_;
 };

@@ -2,7 +2,6 @@
 // B is a Hessian that BFGS updates have corrected by the last steps.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>

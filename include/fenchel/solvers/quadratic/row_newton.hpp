@@ -3,7 +3,6 @@
 // and none along it, so two factors of the size of H do in place of one that is k times as large.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>

@@ -22,7 +22,8 @@ namespace fenchel::detail {
 class Miso : public InnerMethod {
  public:
   // `ratio` is the condition number, over n, that the proximal term should leave.
-  Miso(const Problem& problem, const Model& start, const SolverSettings& settings, double ratio)
+  Miso(const Problem& problem, const Model& start, const SolverSettings& settings,
+       double ratio = accelerated_ratio)
       : risk_(problem.risk),
         rows_(*risk_.X.lines()),
         ratio_(ratio),
@@ -73,6 +74,8 @@ class Miso : public InnerMethod {
   std::optional<Forecast> forecast() const override { return gaps_.forecast(); }
 
  private:
+  // An accelerator wants each epoch to nearly solve its subproblem.
+  static constexpr double accelerated_ratio = 0.4;
   static constexpr Index cached_coefficients = 300'000;  // what the second cache holds
   static constexpr Index loss_stride = 64;  // one row in this many estimates the objective
 

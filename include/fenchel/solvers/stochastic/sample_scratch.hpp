@@ -15,7 +15,7 @@ class SampleScratch {
   template <Index Outputs = 0>
   void score(Index i, const Line& x, const Model& model) {
     const Index k = Outputs > 0 ? Outputs : risk_.k();
-    risk_.samples.target(i, y);
+    risk_.samples.targets_of(i, y);
     for (Index c = 0; c < k; ++c) z[c] = model.intercept()[c] + risk_.samples.offset(i, c);
     add_products(x, model.coef().data(), k, z);
   }

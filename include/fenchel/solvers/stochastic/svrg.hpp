@@ -4,21 +4,19 @@
 // at the anchor plus a minibatch's change of gradient from the anchor to w.
 #pragma once
 
-#include <utility>
-
 #include "fenchel/solvers/accelerators/inner_method.hpp"
 #include "fenchel/solvers/stochastic/minibatches.hpp"
 
 namespace fenchel::detail {
 
+// An accelerator wants a proximal term that one epoch can resolve; on its own SVRG has none.
+template <bool IsInner>
 class Svrg : public InnerMethod {
  public:
-  // An accelerator wants a proximal term that one epoch can resolve; on its own SVRG has none.
-  Svrg(const Problem& problem, const Model& start, const SolverSettings& settings,
-       bool is_inner = false)
+  Svrg(const Problem& problem, const Model& start, const SolverSettings& settings)
       : penalty_(problem.penalty),
         batches_(problem.risk, settings.seed),
-        kappa_(batches_.curvature().times(is_inner ? 0.5 / batches_.per_epoch() : 0)),
+        kappa_(batches_.curvature().times(IsInner ? 0.5 / batches_.per_epoch() : 0)),
         model_(start),
         centre_(start) {
     batches_.set_anchor(model_);
