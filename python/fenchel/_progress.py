@@ -29,18 +29,13 @@ _BAR = "fitting {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 _CLOCK = "fitting {elapsed}{postfix}"
 
 
-def _is_watched() -> bool:
-    """Whether a person sees this thread's output. The workers of a search share their parent's."""
+def _is_watched(stream: Any) -> bool:
+    """Whether a person reads this process's stream. A search's workers may have their parent's."""
     try:
-        is_for_a_person = sys.stderr.isatty() or type(sys.stderr).__module__ == "ipykernel.iostream"
+        is_for_a_person = stream.isatty() or type(stream).__module__ == "ipykernel.iostream"
     except (AttributeError, ValueError):  # stderr may be None, or closed
         return False
-    return (
-        is_for_a_person
-        and threading.current_thread() is threading.main_thread()
-        and multiprocessing.parent_process() is None
-        and os.environ.get("FENCHEL_PROGRESS") != "0"
-    )
+    return is_for_a_person and multiprocessing.parent_process() is None
 
 
 def _status_of_gap(now: Progress, tol: float) -> Status:
@@ -61,25 +56,21 @@ class Bar:
     is_seen : whether the bar may appear at all, and so whether updates are worth their cost
     """
 
+    status: Callable[[], Status] | None = None  # a function, so that an update is cheap
+    _display: Any = None
+
     def __init__(self, verbose: Any = False) -> None:
-        self.verbose = bool(verbose)
-        self._is_watched = _is_watched()
-        self.is_seen = self.verbose or self._is_watched
-        self.status: Callable[[], Status] | None = None  # a function, so that an update is cheap
-        self.started = time.time()
-        self._display: Any = None
+        self.verbose, self.started = bool(verbose), time.time()
+        self.context = contextvars.copy_context()  # by which a notebook knows the cell
 
     def __enter__(self) -> Self:
         if self.verbose:
             self.draw(self)
-        if self._is_watched:
-            self.context = contextvars.copy_context()  # by which a notebook knows the cell
-            _watcher.add(self)
+        self.is_seen = _watcher.add(self) or self.verbose
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_watched:
-            _watcher.remove(self)
+        _watcher.remove(self)
         if self._display is not None:
             self._display.close()
 
@@ -109,8 +100,6 @@ class Bar:
 
     def follow_gap(self, keywords: dict[str, Any]) -> None:
         """Adds to the core's keywords those by which it reports each check to this bar."""
-        if not self.is_seen:
-            return
         tol, callback = keywords.get("tol", 1e-6), keywords.get("callback")
         latest = keywords["progress"] = np.zeros(len(Progress._fields))  # the core overwrites it
         self.status = lambda: _status_of_gap(Progress(*latest), tol)
@@ -130,28 +119,37 @@ class _Watcher:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._bars: list[Bar] = []  # from the outermost call inwards
-        self._is_running = False
+        self._is_running = self._is_watched = False
+        self._stream: Any = None  # the last that was asked, since a tiny fit would feel the asking
 
-    def add(self, bar: Bar) -> None:
+    def add(self, bar: Bar) -> bool:
+        """Returns whether the bar is taken, which it is if a person watches the main thread."""
+        if sys.stderr is not self._stream:
+            self._stream, self._is_watched = sys.stderr, _is_watched(sys.stderr)
+        if not self._is_watched or threading.current_thread() is not threading.main_thread():
+            return False
         with self._lock:
             if not self._is_running:
                 with contextlib.suppress(RuntimeError):  # a fit can do without one more thread
                     threading.Thread(target=self._run, name="fenchel-progress", daemon=True).start()
                     self._is_running = True
-            self._bars = [*self._bars, bar]
+            self._bars.append(bar)
+        return True
 
     def remove(self, bar: Bar) -> None:
         """Waits for a drawing that is under way, so that none follows the bar's end."""
-        self._bars = [other for other in self._bars if other is not bar]
-        with self._lock:
-            pass
+        if bar in self._bars:
+            self._bars.remove(bar)  # before the wait, which Ctrl-C may cut short
+            with self._lock:
+                pass
 
     def tick(self) -> bool:
         """Draws the bar if it is due. Returns whether any call is still running."""
         with self._lock:
-            self._is_running = bool(bars := self._bars)
+            self._is_running = bool(bars := self._bars.copy())
             is_due = bars and time.time() - bars[0].started >= _DELAY_S
-            if is_due and not any(bar.verbose for bar in bars):
+            is_wanted = os.environ.get("FENCHEL_PROGRESS") != "0" and _is_watched(sys.stderr)
+            if is_due and is_wanted and not any(bar.verbose for bar in bars):
                 bars[0].context.run(bars[0].draw, next((b for b in bars if b.status), bars[0]))
             return bool(bars)
 

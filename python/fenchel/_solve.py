@@ -71,7 +71,8 @@ def solve(
     """
     request = Request(X, y, locals())
     with Bar(verbose) as bar:
-        bar.follow_gap(request.keywords)
+        if bar.is_seen:
+            bar.follow_gap(request.keywords)
         fields = request.run(core.solve)
     warn_of_ending(fields["warning"], fields["notice"], request.feature_names)
     univariate = request.is_univariate(len(fields["intercept"]))

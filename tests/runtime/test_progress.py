@@ -144,7 +144,9 @@ def test_processes_of_a_parallel_search_show_nothing(backend, terminal):
     program = f"""
 import sys, joblib
 from fenchel._progress import Bar
-def look(): return sys.stderr.isatty(), Bar().is_seen
+def look():
+    with Bar() as bar:
+        return sys.stderr.isatty(), bar.is_seen
 print(look(), joblib.Parallel(2, backend="{backend}")([joblib.delayed(look)()]))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], stderr=terminal.device)

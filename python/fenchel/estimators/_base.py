@@ -115,8 +115,10 @@ class LinearModel(BaseEstimator):
 
     def _can_start_warm(self, data: Data) -> bool:
         """Data of another shape start from zero, which leads to the same optimum."""
-        is_warm = switch("warm_start", getattr(self, "warm_start", False))
-        shape = np.atleast_2d(dense_coef(self)).shape if is_warm and hasattr(self, "coef_") else ()
+        is_wanted = switch("warm_start", getattr(self, "warm_start", False))
+        if not is_wanted or not hasattr(self, "coef_"):
+            return False
+        shape = np.atleast_2d(dense_coef(self)).shape
         return shape == (self._count_outputs(data), data.X.shape[1])
 
     def _count_outputs(self, data: Data) -> int:
