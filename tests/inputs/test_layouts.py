@@ -114,7 +114,7 @@ def test_any_container_gives_the_answer_of_clean_data(container):
 
 def test_duplicates_are_summed_in_a_copy():
     X, y = draw("square", np.random.default_rng(3))
-    twice = stored_twice(X)
+    twice = stored_twice(sp.csc_array(X))
     before = twice.data.copy()
     fenchel.solve(twice, y)
     np.testing.assert_array_equal(twice.data, before)
