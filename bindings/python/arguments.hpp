@@ -6,6 +6,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -86,6 +87,11 @@ inline Options options(const py::dict& keywords) {
       return bool(
           py::bool_(call(callback, at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
     };
+  }
+  // A progress bar reads this array from a thread of its own, and a torn row would do it no harm.
+  if (const py::handle latest = PyDict_GetItemString(keywords.ptr(), "progress")) {
+    options.observer = [row = py::reinterpret_borrow<Doubles>(latest).mutable_data()](
+                           const Progress& at) { std::memcpy(row, &at, sizeof at); };
   }
   if (const py::handle keep = PyDict_GetItemString(keywords.ptr(), "checkpoint")) {
     options.checkpoint = [keep](const Model& model, double epochs) {

@@ -80,10 +80,9 @@ class DeviceMatrix : public PythonOperator {
 
  private:
   Moments measure(const Context& /*context*/, const PerItem& weights) const override {
-    const Vector each = Vector::NullaryExpr(rows(), [&](Index i) { return weights[i]; });
     Matrix both(2, cols());
     const Gil gil;
-    copy_to(both, call(X_.attr("moments"), to_vector(each)));
+    copy_to(both, call(X_.attr("moments"), to_vector(weights.all(rows()))));
     return {both.row(0), both.row(1)};
   }
 };

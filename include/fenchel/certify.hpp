@@ -1,7 +1,6 @@
 // The gap of coefficients that came from anywhere.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "fenchel/fit/validated_problem.hpp"
@@ -13,16 +12,6 @@ enum class CertifyMethod : std::uint8_t {
   lipschitz,  // the model's own, under the Lipschitzing trick (Dunner, Forte, Takac and Jaggi 2016)
 };
 
-// Whether each bound is zero or infinite.
-inline bool is_cone(const Terms& terms, Index features) {
-  for (Index j = 0; j < features; ++j) {
-    for (const double bound : {terms.lower[j], terms.upper[j]}) {
-      if (bound != 0 && std::isfinite(bound)) return false;
-    }
-  }
-  return true;
-}
-
 // Without `intercept` the problem has none. Infeasible coefficients get an infinite gap.
 inline Certificate certify(const Design& X, const Values& y, const Values& coef,
                            const Values& intercept, Options options = {},
@@ -30,8 +19,11 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
   options.fit_intercept = intercept.given();
   const detail::ValidatedProblem problem(X, y, options);
   const auto penalty = problem.penalties.make(problem.penalties.given);
+  const Eigen::ArrayXd lower = penalty->terms.lower.all(X.cols());
+  const Eigen::ArrayXd upper = penalty->terms.upper.all(X.cols());
+  const bool is_cone = ((lower == 0 || lower.isInf()) && (upper == 0 || upper.isInf())).all();
   const bool is_norm = !problem.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
-                       problem.penalties.given.lambd > 0 && is_cone(penalty->terms, X.cols());
+                       problem.penalties.given.lambd > 0 && is_cone;
   require(method == CertifyMethod::tight || is_norm,
           "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
 

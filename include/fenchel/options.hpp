@@ -49,6 +49,7 @@ struct Options {
   std::uint64_t random_state = 0;
 
   std::function<bool(const Progress&)> callback;  // at each check; true stops the fit
+  std::function<void(const Progress&)> observer;  // at each check, with no say in the fit
   std::function<bool()> interrupted;              // polled often; true throws Interrupted
   // At each check, for a caller who may have to start again from there.
   std::function<void(const Model&, double epochs)> checkpoint;

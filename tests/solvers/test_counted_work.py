@@ -124,7 +124,7 @@ def test_no_fit_has_become_dearer(subtests):
 
 
 def test_the_stages_add_up_to_the_fit():
-    X, y = d.genes(60, 40)
+    X, y = d.genes(200, 100)
     fit = fenchel.solve(X, y, loss="absolute", penalty="fused-lasso", lambd=1e-3)
     assert [stage.solver for stage in fit.stages][-1] == fit.solver
     assert sum(stage.epochs for stage in fit.stages) == pytest.approx(fit.epochs)

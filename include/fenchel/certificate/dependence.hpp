@@ -65,10 +65,6 @@ struct Dependence {
   }
 };
 
-inline Vector weights_of(const Risk& risk) {
-  return Vector::NullaryExpr(risk.held_rows(), [&](Index i) { return risk.samples.weights()[i]; });
-}
-
 // They depend on X and the weights alone, so all outputs and all fits of a path share them.
 class Dependences {
  public:
@@ -76,7 +72,9 @@ class Dependences {
     const std::scoped_lock lock(mutex_);
     const auto found = known_.find(features);
     if (found != known_.end()) return found->second;
-    return known_.try_emplace(features, risk, features, weights_of(risk)).first->second;
+    return known_
+        .try_emplace(features, risk, features, risk.samples.weights().all(risk.held_rows()))
+        .first->second;
   }
 
  private:

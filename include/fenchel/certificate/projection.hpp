@@ -127,9 +127,7 @@ class Projection {
     // helps. The system gets a ridge like the factor's, or conjugate gradients would chase rounding
     // without end.
     const double share = 1e-14 * double(risk_.p() + 10) * mean_curvature(risk_, h).mean();
-    damping_ = PerItem(Vector(Vector::NullaryExpr(risk_.p(), [&](Index j) {
-      return share * risk_.moments().spread(j, risk_.has_intercept);
-    })));
+    damping_ = PerItem(share * risk_.spreads());
   }
 
   // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.

@@ -115,7 +115,9 @@ class PerItem {
     if (is_uniform()) return other.plus(*this);
     return PerItem(Vector(values_ + other.values_));
   }
-  PerItem inverse() const { return PerItem(Vector(values_.cwiseInverse())); }
+  Vector all(Index count) const { return is_uniform() ? Vector::Constant(count, min_) : values_; }
+  // Zeros stay zeros.
+  PerItem inverse() const { return PerItem(Vector(values_.unaryExpr(&inverse_or_zero))); }
   PerItem subset(const Indices& items) const {
     return is_uniform() || items.empty() ? PerItem(values_[0]) : PerItem(Vector(values_(items)));
   }

@@ -69,7 +69,8 @@ inline void add_separating_combinations(const Certifier& proofs, const Model& mo
   if (!all.is_known) return;
   for (Index c = 0; c < risk.k(); ++c) {
     if (shares[c] == 0) continue;
-    const Dependence rest(risk, free, weights_of(risk).cwiseProduct(kept.col(c)));
+    const Dependence rest(risk, free,
+                          risk.samples.weights().all(risk.held_rows()).cwiseProduct(kept.col(c)));
     std::ranges::set_difference(rest.empty, all.empty, std::back_inserter(found));
     add_undetermined(risk, free, all, rest, found);
   }

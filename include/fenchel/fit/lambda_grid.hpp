@@ -42,6 +42,10 @@ class LambdaGrid {
   const Model& first_model() const { return model_; }
 
  private:
+  std::unique_ptr<Penalty> at(double lambd) const {
+    return call_.penalties.make({lambd, call_.options.lambd2, call_.options.lambd3});
+  }
+
   // No ridge zeroes a model. This one lets it gain about a thousandth of the null objective.
   double ridge_top() {
     const Matrix v = correlation_at(call_.robust_risk(), model_);
@@ -60,9 +64,7 @@ class LambdaGrid {
     if (leaves_nothing && call_.risk.loss.traits.smooth) return top;
     for (int attempt = 0; attempt < 10 && top > 0; ++attempt) {
       const double large = 10 * top;
-      Strengths strengths = call_.penalties.given;
-      strengths.lambd = large;
-      const auto penalty = call_.penalties.make(strengths);
+      const auto penalty = at(large);
       top = holding_lambd(correlation_at_optimum({call_.robust_risk(), *penalty}, baseline_, model_,
                                                  call_.options.random_state));
       if (top < 0.9 * large) break;
@@ -82,11 +84,6 @@ class LambdaGrid {
       const double added = call_.penalties.entry.strengths == 3 ? call_.penalties.given.lambd2 : 0;
       return std::max(top - added, 0.0);  // a row penalty on one output adds lambd2 to lambd
     }
-    const auto at = [&](double lambd) {
-      Strengths strengths = call_.penalties.given;
-      strengths.lambd = lambd;
-      return call_.penalties.make(strengths);
-    };
     const auto penalty = at(1);
     if (!unit_->has_blocks() && penalty->terms.l1.max() > 0 && (flat(w) == 0).all()) {
       const double enough = flat(v).abs().sum() + double(v.rows()) * penalty->terms.l1.max();

@@ -25,6 +25,7 @@ struct Log {
   bool report(const Model& model, const Bound& proof) {
     if (options.checkpoint) options.checkpoint(model, epochs);
     history.push_back(progress(proof));
+    if (options.observer) options.observer(history.back());
     return options.callback && options.callback(history.back());
   }
 };

@@ -127,9 +127,7 @@ class StepError {
   }
 
   Matrix proximal_point(double share) const {
-    Vector metric = Vector::NullaryExpr(model_.features(), [&](Index j) {
-      return share * curvature_.mean() * moments_.spread(j, problem_.risk.has_intercept);
-    });
+    Vector metric = share * curvature_.mean() * problem_.risk.spreads();
     metric = (metric.array() > 1e-280).select(metric, metric.maxCoeff() + 1e-100);
     Matrix point = Matrix::NullaryExpr(model_.features(), model_.outputs(), [&](Index j, Index c) {
       return metric[j] * model_.coef()(j, c) - slope(j, c);
@@ -171,9 +169,8 @@ class StepError {
 inline double ridge_error(const Problem& problem, double gap, const StandardisedSize& size) {
   const PerItem& ridge = problem.penalty.terms.l2;
   if (ridge.min() == 0) return infinity;
-  double worst = 0;
-  for (Index j = 0; j < problem.risk.p(); ++j)
-    worst = std::max(worst, problem.risk.moments().variance[j] / ridge[j]);
+  const double worst =
+      problem.risk.moments().variance.cwiseQuotient(ridge.all(problem.risk.p())).maxCoeff();
   return gap * worst > 0 ? std::sqrt(2 * gap * worst) / size.largest : 0;
 }
 

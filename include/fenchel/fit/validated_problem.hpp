@@ -16,9 +16,9 @@ class ValidatedProblem {
   ValidatedProblem(const Design& X, const Values& y, const Options& options)
       : options(checked(X, options)),
         context(options.n_threads, options.interrupted),
-        loss_(make_loss(options)),
-        samples(options.custom_loss ? *options.custom_loss : *loss_, X, y, options.sample_weight,
-                options.offset),
+        named_loss(make_loss(options)),
+        samples(options.custom_loss ? *options.custom_loss : *named_loss, X, y,
+                options.sample_weight, options.offset),
         risk(validated({context, X, samples, options.fit_intercept})),
         penalties(options, risk),
         winsorised_(Winsorised::of(risk)),
@@ -63,19 +63,12 @@ class ValidatedProblem {
   }
 
   // It must not outlive this.
-  Fitter fitter(bool is_path) const { return {risk, options, baseline_, is_path, started_}; }
+  Fitter fitter(bool is_path) const { return {risk, options, baseline_, is_path, started}; }
 
- private:
-  Clock::time_point started_ = Clock::now();
-
- public:
+  const Clock::time_point started = Clock::now();
   const Options& options;
   const Context context;
-
- private:
-  std::unique_ptr<Loss> loss_;
-
- public:
+  const std::unique_ptr<Loss> named_loss;
   const Samples samples;
   const Risk risk;
   const PenaltyFamily penalties;

@@ -172,13 +172,8 @@ class ColumnHessian final : public Hessian {
 class DiagonalHessian final : public Hessian {
  public:
   DiagonalHessian(const Risk& risk, const Matrix& h) {
-    const Index p = risk.p();
-    const RowVector curvature = mean_curvature(risk, h);
     centre = risk.centre();
-    diagonal.resize(p + 1, risk.k());
-    for (Index j = 0; j < p; ++j)
-      diagonal.row(j) = curvature * risk.moments().spread(j, risk.has_intercept);
-    diagonal.row(p) = curvature;
+    diagonal = (Vector(risk.p() + 1) << risk.spreads(), 1).finished() * mean_curvature(risk, h);
     cycle_cost = 10 * double(diagonal.size());
   }
 

@@ -33,12 +33,8 @@ class GramCache {
 
  private:
   void rebuild(const Risk& risk) {
-    WeightedLines rows;
-    for (Index i = 0; i < risk.held_rows(); ++i) {
-      if (risk.samples.weights()[i] > 0) rows.add(i, risk.samples.weights()[i]);
-    }
     known_ = Scatter();
-    known_ = scatter_of(risk, rows, false);
+    known_ = scatter_of(risk, lines_above(risk.samples.weights().all(risk.held_rows()), 0), false);
   }
 
   void extend(const Risk& risk) {

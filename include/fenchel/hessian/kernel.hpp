@@ -13,11 +13,9 @@ namespace fenchel::detail {
 struct Kernel {
   Kernel(const Risk& risk, const Matrix& h, const PerItem& ridge) {
     risk.context.count_work(2 * double(risk.p()) * cost::outer_product(risk.X.shape(), risk.n()));
-    const Moments& moments = risk.moments();
     const bool sparse = risk.X.shape().stays_sparse();
-    centre = risk.has_intercept && !sparse ? moments.mean : Vector(Vector::Zero(risk.p()));
-    const Eigen::ArrayXd spreads = Eigen::ArrayXd::NullaryExpr(
-        risk.p(), [&](Index j) { return moments.spread(j, risk.has_intercept && !sparse); });
+    centre = sparse ? Vector::Zero(risk.p()) : risk.centre();
+    const Eigen::ArrayXd spreads = sparse ? risk.moments().squares() : risk.spreads();
     choose_ridge(risk, spreads, ridge, mean_curvature(risk, h).mean());
     WeightedLines columns;
     for (Index j = 0; j < risk.p(); ++j) columns.add(j, inverse_ridge[j]);

@@ -91,8 +91,7 @@ class HessianSampler {
   WeightedLines some_rows(const Vector& weights) {
     if (leverage_.size() == 0) {
       const Moments& moments = risk_.moments();
-      const Vector metric =
-          (moments.variance.array() > 0).select(moments.variance.cwiseInverse(), 0);
+      const Vector metric = moments.variance.unaryExpr(&inverse_or_zero);
       leverage_ = Vector::Ones(weights.size());
       if (probe().has_rare_columns)
         leverage_ += risk_.X.row_norms(risk_.context, metric, moments.mean);

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "fenchel/hessian/costs.hpp"
-#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/risk.hpp"
 
 namespace fenchel::detail {

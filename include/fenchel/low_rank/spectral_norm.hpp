@@ -8,7 +8,6 @@
 
 #include "fenchel/core/random.hpp"
 #include "fenchel/low_rank/balance.hpp"
-#include "fenchel/matrix/local/views.hpp"
 
 namespace fenchel::low_rank {
 

@@ -229,6 +229,8 @@ class Risk {
   }
   // What the intercept takes out of each column.
   Vector centre() const { return has_intercept ? moments().mean : Vector::Zero(p()); }
+  // Each column's mean square about that.
+  Vector spreads() const { return has_intercept ? moments().variance : moments().squares(); }
   bool knows_moments() const { return statistics_->moments.has_value(); }
   // The squared norms of the stored lines, if checking X gives them; otherwise empty.
   const Vector& line_squares() const {

@@ -124,6 +124,8 @@ class Samples {
     return flat(terms).sum();
   }
 
+  const Loss& loss;
+
  private:
   void require_rows(const char* name, const Values& array) const {
     require(array.rows() == n_, name, " has ", array.rows(), " rows, but X has ", n_);
@@ -195,10 +197,6 @@ class Samples {
     }
   }
 
- public:
-  const Loss& loss;
-
- private:
   const Communicator* comm_;
   Index n_;
   Index k_;

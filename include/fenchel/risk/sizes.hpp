@@ -18,9 +18,7 @@ inline Model absolute_correlation(const Risk& risk, const Matrix& u) {
   sums.intercept() = absolute_means(risk, u);
   if (risk.p() == 0) return sums;
   if (!risk.X.shows_entries()) {
-    const RowVector sizes = root_mean_squares(risk, u);
-    for (Index j = 0; j < risk.p(); ++j)
-      sums.coef().row(j) = std::sqrt(risk.moments().spread(j, false)) * sizes;
+    sums.coef() = risk.moments().squares().cwiseSqrt() * root_mean_squares(risk, u);
     return sums;
   }
   Matrix size = u.cwiseAbs();
@@ -53,8 +51,7 @@ inline bool knows_line_squares(const Risk& risk) { return risk.X.shape().sparse 
 inline Vector row_squares(const Risk& risk, const PerItem& metric) {
   if (metric.is_uniform() && knows_line_squares(risk) && risk.X.shape().by_rows())
     return metric[0] * risk.line_squares();
-  const Vector each = Vector::NullaryExpr(risk.p(), [&](Index j) { return metric[j]; });
-  return risk.X.row_norms(risk.context, each, Vector::Zero(risk.p()));
+  return risk.X.row_norms(risk.context, metric.all(risk.p()), Vector::Zero(risk.p()));
 }
 
 // The weighted mean of the rows' squared norms.

@@ -57,7 +57,8 @@ class Operator : public Design {
   }
 
   Moments moments(const Context& context, const PerItem& weights) const final {
-    if (!moments_ || !is_same(weights)) moments_ = measure(context, weights_ = weights);
+    if (!moments_ || weights.all(rows()) != weights_.all(rows()))
+      moments_ = measure(context, weights_ = weights);
     return *moments_;
   }
 
@@ -102,7 +103,7 @@ class Operator : public Design {
   // signs could cancel every time in a column of two entries.
   virtual Moments measure(const Context& context, const PerItem& weights) const {
     constexpr int probes = 16;
-    Matrix u = Matrix::NullaryExpr(rows(), 1, [&](Index i) { return weights[i]; });
+    Matrix u = weights.all(rows());
     const Eigen::ArrayXd roots = flat(u).sqrt();
     Matrix g(cols(), 1);
     apply_transposed(context, read(u), view(g));
@@ -142,13 +143,6 @@ class Operator : public Design {
     if (!(spread > 0 && spread < infinity)) return;
     const double kept = std::max(1 - 1.1 * noise / spread, 0.0);
     variance = varies.select((centre + noise / 2 + kept * (logs - centre)).exp(), variance);
-  }
-
-  bool is_same(const PerItem& weights) const {
-    for (Index i = 0; i < (weights.is_uniform() && weights_.is_uniform() ? 1 : rows()); ++i) {
-      if (weights[i] != weights_[i]) return false;
-    }
-    return true;
   }
 
   // Each choice of columns asks for them again.

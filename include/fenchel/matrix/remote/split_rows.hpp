@@ -56,17 +56,16 @@ class SplitRows : public Design {
 
   // The variance is the mean of the parts' variances, plus the variance of their means.
   Moments moments(const Context& context, const PerItem& weights) const override {
+    const Vector all = weights.all(held_rows_);
     double mass = 0;
     Vector mean = Vector::Zero(cols());
     Vector squares = Vector::Zero(cols());
     for_blocks([&](const Design& part, Range held) {
-      const auto own = Eigen::Map<const Vector>(weights.data(), weights.is_uniform() ? 0 : held.end)
-                           .tail(weights.is_uniform() ? 0 : held.size());
-      const double added = weights.is_uniform() ? weights[0] * double(held.size()) : own.sum();
+      const Vector own = all.segment(held.begin, held.size());
+      const double added = own.sum();
       // A part without weight is still read, so that NaN in it shows.
       const Moments moments =
-          part.moments(context, weights.is_uniform() || added == 0 ? 1 / double(held.size())
-                                                                   : PerItem(own / added));
+          part.moments(context, added == 0 ? 1 / double(held.size()) : PerItem(own / added));
       const double share = added > 0 ? added / (mass + added) : 0;
       squares += added * moments.variance + mass * share * (moments.mean - mean).cwiseAbs2();
       mean += share * (moments.mean - mean);

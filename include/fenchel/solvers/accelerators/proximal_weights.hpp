@@ -66,11 +66,9 @@ inline Metric proximal_weights(const Problem& problem, double ratio,
     if (!(next < 0.95 * level) || next <= 0) break;
     level = next;
   }
-  Vector kappa(risk.p());
-  for (Index j = 0; j < risk.p(); ++j) {
-    kappa[j] = std::max(level * (squares[j] > 0 || ridge[j] > 0 ? squares[j] : 1) - ridge[j], 0.0);
-  }
-  weights.coef = PerItem(std::move(kappa));
+  const Eigen::ArrayXd own = ridge.all(risk.p());
+  weights.coef =
+      PerItem(Vector((level * (squares > 0 || own > 0).select(squares, 1) - own).max(0.0)));
   return weights;
 }
 

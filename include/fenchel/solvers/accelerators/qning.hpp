@@ -20,10 +20,7 @@ class QNing : public Solver {
         centre_(reached_) {
     // A feature whose own ridge is enough has no proximal term, and so no say in the envelope.
     const Metric& kappa = inner_->weights();
-    inverse_kappa_ = {
-        PerItem(Vector(Vector::NullaryExpr(
-            problem.risk.p(), [&](Index j) { return inverse_or_zero(kappa.coef[j]); }))),
-        inverse_or_zero(kappa.intercept)};
+    inverse_kappa_ = {kappa.coef.inverse(), inverse_or_zero(kappa.intercept)};
   }
 
   // Tries one centre: a blend of the L-BFGS step with the plain proximal step, which is always

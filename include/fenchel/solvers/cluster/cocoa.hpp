@@ -82,13 +82,9 @@ class Cocoa final : public InnerMethod {
   static double balanced_ratio(const Problem& problem, std::uint64_t seed) {
     const Risk& risk = problem.risk;
     const Metric metric = column_metric(risk, false);
-    double trace = 0;
-    double ridge = 0;
-    for (Index j = 0; j < risk.p(); ++j) {
-      trace += risk.moments().spread(j, false) / metric.coef[j];
-      ridge += problem.penalty.terms.l2[j] / metric.coef[j];
-    }
-    trace = std::max(trace, 1.0);
+    const Vector inverse = metric.coef.inverse().all(risk.p());
+    const double trace = std::max(risk.moments().squares().dot(inverse), 1.0);
+    const double ridge = problem.penalty.terms.l2.all(risk.p()).dot(inverse);
     const double least = (0.05 * trace + ridge / working_curvature(risk)) / double(risk.p());
     const double kappa = std::sqrt(largest_eigenvalue(risk, metric, seed) * least) / 2;
     return std::min(trace / (double(risk.n()) * kappa), 4.0);

@@ -40,8 +40,7 @@ struct Metric {
 // The metric in which first-order solvers do not depend on the columns' scale: their mean squares.
 inline Metric column_metric(const Risk& risk, bool centred) {
   const Moments& moments = risk.moments();
-  Vector squares =
-      Vector::NullaryExpr(risk.p(), [&](Index j) { return moments.spread(j, centred); });
+  const Vector squares = centred ? moments.variance : moments.squares();
   const double largest = squares.maxCoeff() > 0 ? squares.maxCoeff() : 1;
   const double intercept = risk.has_intercept ? 1 : 0;
   // Stretching rare columns to one size would only weaken the penalty. But rarity alone does not

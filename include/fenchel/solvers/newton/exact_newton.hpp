@@ -20,9 +20,8 @@ class ExactNewton : public Solver {
  public:
   // In the units of `cost`; infinite if the Hessian does not fit in memory.
   static double step_cost(const Problem& problem) {
-    const Risk& risk = problem.risk;
-    return (HessianChooser(risk, problem.penalty.terms.l2, 0).exact_passes() + 5) *
-           risk.pass_cost();
+    return (HessianChooser(problem.risk, problem.penalty.terms.l2, 0).exact_passes() + 5) *
+           problem.risk.pass_cost();
   }
 
   ExactNewton(const Problem& problem, Model start, const SolverSettings& /*settings*/)

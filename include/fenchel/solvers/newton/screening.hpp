@@ -35,10 +35,7 @@ class Screening {
   bool correlate(const Problem& problem, const Model& model, Evaluation& at, bool guess_will_do) {
     const Risk& risk = problem.risk;
     const double radius = predict(risk, at);
-    if (norms_.size() == 0) {
-      norms_ = Vector::NullaryExpr(
-          risk.p(), [&](Index j) { return std::sqrt(risk.moments().spread(j, false)); });
-    }
+    if (norms_.size() == 0) norms_ = risk.moments().squares().cwiseSqrt();
     Indices unsure;
     Matrix most(risk.p(), 1);
     flat(most) = flat(at.gradient.coef()).abs() + radius * norms_.array();

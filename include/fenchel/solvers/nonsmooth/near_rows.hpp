@@ -7,7 +7,6 @@
 #include <optional>
 #include <utility>
 
-#include "fenchel/matrix/costs.hpp"
 #include "fenchel/risk/pooled_rows.hpp"
 #include "fenchel/solvers/nonsmooth/multipliers.hpp"
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "fenchel/risk/sizes.hpp"
 #include "fenchel/solvers/common/metric.hpp"
 #include "fenchel/solvers/stochastic/row_order.hpp"
 #include "fenchel/solvers/stochastic/sample_scratch.hpp"
@@ -71,9 +72,7 @@ class Minibatches {
  private:
   // Each row's squared norm in the metric, times its weight relative to the mean weight.
   Vector row_curvatures() const {
-    const Vector inverse =
-        Vector::NullaryExpr(risk_.p(), [&](Index j) { return 1 / metric_.coef[j]; });
-    Vector norms = risk_.X.row_norms(risk_.context, inverse, Vector::Zero(risk_.p()));
+    Vector norms = row_squares(risk_, metric_.coef.inverse());
     norms.array() += inverse_or_zero(metric_.intercept) + 1e-100;
     risk_.samples.weights().scale({norms.data(), risk_.n(), 1});
     return norms * double(risk_.n());

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "fenchel/matrix/local/views.hpp"
 #include "fenchel/solvers/solver.hpp"
 
 namespace fenchel::detail {
