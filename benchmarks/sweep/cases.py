@@ -68,6 +68,48 @@ def targets(rng, loss, signal):
     return (2 * signal + rng.gumbel(size=signal.shape)).argmax(axis=1)
 
 
+def raw_text(rng, pick):
+    """Counts with more words than documents, under a weak ridge."""
+    n = pick(2000, 6000)
+    return (
+        word_counts(rng, n, n * pick(2, 10), pick(40, 150)),
+        pick(1, 1, 5),
+        ("logistic", "sqhinge", "hinge"),
+    )
+
+
+def embedded(rng, pick):
+    """A network's features, with many classes."""
+    n, p = pick(2000, 6000), pick(128, 384)
+    X = correlated(rng, n, p, pick(0.6, 0.95)).astype(np.float32) + 0.3
+    return np.ascontiguousarray(X), pick(20, 100), ("multiclass-logistic",)
+
+
+def one_hot(rng, pick):
+    """Factors of thousands of levels beside unscaled numbers, as an encoder leaves them."""
+    n = pick(20_000, 60_000)
+    factors = [
+        sp.csr_array((np.ones(n), (np.arange(n), (levels ** rng.random(n) - 1).astype(np.int32))))
+        for levels in pick((3000, 12), (3000, 50, 12), (2000, 1000, 12))
+    ]
+    numbers = np.c_[rng.normal(45, 12, n), rng.lognormal(10, 1, n)]
+    return sp.hstack([*factors, numbers], format="csr"), 1, (*REGRESSIONS, *CLASSIFIERS, "poisson")
+
+
+# Data as users hold them, with the weak ridges that they ask for.
+KINDS = {"raw text": raw_text, "embeddings": embedded, "one-hot": one_hot}
+
+
+def draw_kind(kind, index, rng, pick) -> Case:
+    X, k, losses = KINDS[kind](rng, pick)
+    loss, C = pick(*losses), pick(1, 1, 100, 10_000)
+    sizes = sp.linalg.norm(X, np.inf, axis=0) if sp.issparse(X) else np.ones(X.shape[1])
+    signal = X @ (rng.standard_normal((X.shape[1], k)) / np.maximum(sizes, 1)[:, None])
+    y = targets(rng, loss, (signal - signal.mean(axis=0)) / signal.std())
+    name = f"{index}: {X.shape[0]}x{X.shape[1]} {kind}; {loss} x{k}, C = {C}"
+    return Case(name, X, y, {"loss": loss, "lambd": 1 / (C * X.shape[0])})
+
+
 def draw(seed: int, index: int, shapes=tuple(SHAPES), more_rows: int = 1) -> Case:
     """`more_rows` multiplies the rows, and leaves every other choice as it is."""
     choices, rng = np.random.default_rng([seed, index]), np.random.default_rng([seed, index, 1])
@@ -76,6 +118,8 @@ def draw(seed: int, index: int, shapes=tuple(SHAPES), more_rows: int = 1) -> Cas
         return options[choices.integers(len(options))]
 
     shape = pick(*shapes)
+    if shape in KINDS:
+        return draw_kind(shape, index, rng, pick)
     n, p = (int(np.exp(choices.uniform(*np.log(span)))) for span in SHAPES[shape])
     n *= more_rows
     if shape == "large sparse":

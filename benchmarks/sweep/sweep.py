@@ -23,7 +23,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import fenchel
-from benchmarks.sweep.cases import CLASSIFIERS, Case, draw
+from benchmarks.sweep.cases import CLASSIFIERS, KINDS, SHAPES, Case, draw
 
 BY_ROWS = (
     *("miso", "catalyst-miso", "qning-miso", "svrg", "catalyst-svrg", "qning-svrg", "acc-svrg"),
@@ -32,6 +32,7 @@ BY_ROWS = (
 BY_COLUMNS = ("shotgun",)
 EITHER = (
     "quasi-newton",
+    "newton",
     "cd",
     "multipliers",
     "interior-point",
@@ -85,7 +86,7 @@ class Stopwatch:
 
 
 def against_named_solvers(watch: Stopwatch, seed: int, index: int) -> Iterator[Finding]:
-    case = draw(seed, index)
+    case = draw(seed, index, (*SHAPES, *KINDS))
     auto, result = watch.certified(case, PATIENCE)
     what = f"{case.name} | {result.solver}, {result.epochs:.0f} epochs"
     if auto == np.inf:

@@ -50,7 +50,7 @@ CASES = [
     ({"penalty": "L2"}, "unknown penalty 'L2'.*'l2'"),
     ({"solver": "lbfgs"}, "unknown solver 'lbfgs'.*'auto'.*'miso'"),
     ({"penalty": None}, "penalty must be a name"),
-    ({"solver": "miso", "loss": "hinge"}, "solver 'miso' needs a loss without a kink"),
+    ({"solver": "miso", "loss": "hinge"}, "solver 'miso' needs a smooth loss"),
     ({"solver": "quasi-newton", "penalty": "l1"}, "solver 'quasi-newton' needs the penalty 'l2'"),
     ({"solver_options": {"memory": 3}}, "solver_options has 'memory', which solver 'auto'"),
     ({"penalty": "none", "lambd": 1}, "lambd is set, but penalty 'none'"),

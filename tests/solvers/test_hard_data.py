@@ -179,7 +179,7 @@ def test_a_poisson_offset_too_large_to_exponentiate():
 @pytest.mark.parametrize("target", SINGLE)
 def test_a_penalty_so_strong_that_no_feature_joins(target):
     X, y = draw(target, np.random.default_rng(15), n=30, p=60)
-    q = Problem(X, np.round(y), {"loss": TARGETS[target][0], "penalty": "l1", "lambd": 100.0})
+    q = Problem(X, np.ceil(y), {"loss": TARGETS[target][0], "penalty": "l1", "lambd": 100.0})
     result = fenchel.solve(X, q.y, **q.keywords)
     q.assert_solved(result)
     assert not result.coef.any()

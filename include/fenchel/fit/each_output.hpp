@@ -56,7 +56,9 @@ inline Outcome fit_each_output(Certifier& proofs, Log& log, Model model, bool is
   const Problem& problem = proofs.problem;
   const Risk& risk = problem.risk;
   const Shape& shape = risk.X.shape();
-  risk.moments();  // now, so that the workers only read them
+  // Now, so that the workers only read them.
+  risk.moments();
+  risk.largest_factor();
 
   Options quiet;
   quiet.tol = log.options.tol;

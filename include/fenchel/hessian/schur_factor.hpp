@@ -7,8 +7,8 @@
 #include <cmath>
 #include <utility>
 
+#include "fenchel/hessian/costs.hpp"
 #include "fenchel/hessian/scatter.hpp"
-#include "fenchel/matrix/local/disjoint_columns.hpp"
 
 namespace fenchel::detail {
 
@@ -20,15 +20,9 @@ class SchurFactor {
  public:
   // The columns whose elimination pays, or none.
   static Range levels_of(const Risk& risk) {
-    constexpr Index fewest_levels = 100;
-    const auto most_others = Index(std::sqrt(risk.X.shape().factor_bytes() / 64));
-    if (risk.p() < 2 * fewest_levels || !risk.X.shape().stays_sparse() || !risk.X.lines())
-      return {};
-    const Range levels =
-        disjoint_columns(*risk.X.lines(), std::max(risk.p() / 2, risk.p() - most_others));
-    return cost::schur_bytes(risk.X.shape(), levels.size()) < risk.X.shape().factor_bytes() / 2
-               ? levels
-               : Range{};
+    const Shape& shape = risk.X.shape();
+    const Range levels = risk.largest_factor();
+    return cost::schur_bytes(shape, levels.size()) < shape.factor_bytes() / 2 ? levels : Range{};
   }
 
   // Eliminates the intercept.
@@ -127,36 +121,57 @@ class SchurFactor {
 
   // Fills in A, C in place of the means, and the levels' squares.
   void cross_tabulate(const Risk& risk, const WeightedLines& rows, Index size) {
-    complement_ = zeros<Symmetric>(size, size);
-    means_ = zeros(eliminated_.size(), size);
+    struct Table {
+      Symmetric others;
+      Matrix by_level;
+      Vector squares;
+      void operator+=(const Table& more) {
+        others += more.others;
+        by_level += more.by_level;
+        squares += more.squares;
+      }
+    };
+    const Index workers =
+        std::min(risk.context.workers_for(10 * double(rows.size())),
+                 Index(1 + risk.X.shape().spare_bytes() / 2 /
+                               cost::schur_bytes(risk.X.shape(), eliminated_.size())));
+    PerWorker<Table> tables(workers, [&] {
+      return Table{zeros<Symmetric>(size, size), zeros(eliminated_.size(), size),
+                   zeros<Vector>(eliminated_.size(), 1)};
+    });
     read_lines(risk.context, *risk.X.lines(), Order::rows, rows, [&](const LineReader& read) {
-      LineBuffer buffer;
-      std::vector<double> values(size);
-      Indices indices(size);
-      risk.context.for_blocks(read.part(), 1024, 1, [&](Range places, Index) {
+      risk.context.for_blocks(read.part(), 1024, workers, [&](Range places, Index worker) {
+        LineBuffer buffer;
+        std::vector<double> values(size);
+        Indices indices(size);
         for (Index r = places.begin; r < places.end; ++r) {
           Line others{values.data(), indices.data(), 0};
           Index level = -1;
-          double scaled = 0;
+          double entry = 0;
           read(r, buffer).for_each([&](Index j, double value) {
             if (j >= eliminated_.begin && j < eliminated_.end) {
               level = j - eliminated_.begin;
-              scaled = rows.weights[r] * value;
-              squares_[j] += scaled * value;
+              entry = value;
             } else {
               values[others.size] = value;
               indices[others.size++] =
                   std::int32_t(j < eliminated_.end ? j : j - eliminated_.size());
             }
           });
-          add_sparse_square(others, rows.weights[r], complement_);
+          add_sparse_square(others, rows.weights[r], tables[worker].others);
           if (level < 0) continue;
-          add_to(others, scaled, &means_(level, 0));
-          means_(level, size - 1) += scaled;
+          double* sums = &tables[worker].by_level(level, 0);
+          add_to(others, rows.weights[r] * entry, sums);
+          sums[size - 1] += rows.weights[r] * entry;
+          tables[worker].squares[level] += rows.weights[r] * entry * entry;
         }
       });
     });
+    Table all = tables.total();
+    complement_ = std::move(all.others);
     fold_upper_triangle(complement_);
+    means_ = std::move(all.by_level);
+    squares_.segment(eliminated_.begin, eliminated_.size()) = all.squares;
   }
 
   Range eliminated_;

@@ -10,6 +10,7 @@
 #include "fenchel/core/compensated.hpp"
 #include "fenchel/core/model.hpp"
 #include "fenchel/matrix/costs.hpp"
+#include "fenchel/matrix/local/disjoint_columns.hpp"
 #include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/samples.hpp"
 
@@ -232,6 +233,12 @@ class Risk {
   // Each column's mean square about that.
   Vector spreads() const { return has_intercept ? moments().variance : moments().squares(); }
   bool knows_moments() const { return statistics_->moments.has_value(); }
+  // The levels of a one-hot factor that has most of the columns, if there is one.
+  Range largest_factor() const {
+    if (!statistics_->factor)
+      statistics_->factor = X.lines() ? disjoint_columns(*X.lines()) : Range{};
+    return *statistics_->factor;
+  }
   // The squared norms of the stored lines, if checking X gives them; otherwise empty.
   const Vector& line_squares() const {
     if (!statistics_->line_squares) statistics_->line_squares = X.validate(context);
@@ -264,6 +271,7 @@ class Risk {
   struct Statistics {
     std::optional<Moments> moments;
     std::optional<Vector> line_squares;
+    std::optional<Range> factor;
   };
   std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
 };

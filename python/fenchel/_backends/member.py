@@ -137,9 +137,9 @@ class _Member:
 
 
 def _fingerprint(result: Any) -> int:
-    """Of all that the members have to agree on, which is everything but their clocks."""
+    """Of all that the members have to agree on, which is everything but their time and work."""
     if isinstance(result, dict):
-        return _fingerprint([value for name, value in result.items() if name != "history"])
+        return _fingerprint([v for name, v in result.items() if name not in ("history", "stages")])
     if isinstance(result, list | tuple):
         return zlib.crc32(np.array([_fingerprint(part) for part in result], np.int64).tobytes())
     return zlib.crc32(np.asarray(result).tobytes())

@@ -71,9 +71,8 @@ class Multipliers : public Solver {
     model_ = inner_->model();
     const Evaluation& at = *inner_->evidence().evaluation;
     const Forecast inner = inner_->forecast().value_or(Forecast{0, 0, 0});
-    const double inner_gap = uses_equalities_ && (is_easy_ || !moved)
-                                 ? std::min(inner.gap, 3 * std::pow(100, refusals_) * inner.error)
-                                 : inner.gap;
+    const double margin = uses_equalities_ && (is_easy_ || !moved) ? repaired_margin : plain_margin;
+    const double inner_gap = std::min(inner.gap, margin * std::pow(100, refusals_) * inner.error);
     measure(at);
     is_easy_ &= ++steps_ <= 4 + 2 * refusals_;
     forecast_ = state_.gap + inner_gap;
@@ -114,6 +113,10 @@ class Multipliers : public Solver {
   std::optional<Forecast> forecast() const override { return Forecast{forecast_, state_.excess}; }
 
  protected:
+  // How many times its error a round's gap may be. On an unscaled column the gap of the plain
+  // slopes is far more, and erratic, but the certificate repairs them there.
+  static constexpr double repaired_margin = 3;
+  static constexpr double plain_margin = 1e4;
   // Enough for the width to come down over its whole range, of nine digits.
   static constexpr int most_idle_rounds = 30;
 

@@ -37,6 +37,10 @@ class NearRows final : public Multipliers {
   }
 
  private:
+  // Without a Hessian the sharp rounds take about a thousand, and giving up repeats them on all
+  // rows.
+  static constexpr int most_steps = 2000;
+
   bool is_tall() const {
     return risk_.loss.traits.piecewise && risk_.k() == 1 && risk_.X.lines() &&
            least_rows() < most_rows();
@@ -97,7 +101,7 @@ class NearRows final : public Multipliers {
       const auto is_solved = [&] {
         return part.forecast()->gap < 0.6 * settings_.tol * part.forecast()->excess;
       };
-      for (int step = 0; step < 300 && part.advance() && !is_solved(); ++step) continue;
+      for (int step = 0; step < most_steps && part.advance() && !is_solved(); ++step) continue;
       risk_.context.count_work(pooled.risk().work());
 
       Matrix scores;
