@@ -8,6 +8,7 @@
 #include "fenchel/linear.hpp"
 
 using namespace fenchel;
+using namespace fenchel::detail;
 using test::gaussian;
 using test::near;
 using test::throws;
@@ -161,6 +162,33 @@ void a_callers_own_loss_and_penalty_are_solved() {
   }
 }
 
+// cosh(z - y) - 1.
+struct Cosh final : ScalarLoss<Cosh> {
+  Cosh() : ScalarLoss({.curvature_bound = infinity}) {}
+
+  static double excess_at(double y, double z) { return gap_at(y, z, 0); }
+  static double slope_at(double y, double z) { return std::sinh(z - y); }
+  static double curvature_at(double /*y*/, double u) { return std::hypot(1, u); }
+  static double gap_at(double y, double z, double u) {
+    const double d = z - y - std::asinh(u);
+    return 2 * std::hypot(1, u) * std::pow(std::sinh(d / 2), 2) + u * (std::sinh(d) - d);
+  }
+  double constant_for(double mean) const override { return mean; }
+};
+
+void a_loss_of_unbounded_curvature_is_fitted_to_the_end() {
+  const Regression data;
+  const Cosh loss;
+  Options options;
+  options.custom_loss = &loss;
+  options.lambd = 0.1;
+  const Result result = solve(data.X, data.y, options);
+  const ConstView w = result.model.coef();
+  const Vector slopes = data.residuals(w, result.model.intercept()[0]).array().sinh();
+  CHECK(result.converged() && result.history.front().relative_gap > 1e-3);
+  CHECK(near(Matrix(-data.X.transpose() * slopes / data.n), Matrix(0.1 * w), 1e-3));
+}
+
 void bad_input_names_its_cause() {
   Regression data;
   const Vector ones = Vector::Ones(data.n);
@@ -211,6 +239,7 @@ int main() {
       {TEST(every_solver_bounds_its_error_at_every_check),
        TEST(eigen_matrices_and_pointers_give_the_same_fit), TEST(a_multinomial_fit_has_no_gradient),
        TEST(a_lasso_path_is_optimal_at_each_lambda), TEST(certify_is_true_and_tight),
-       TEST(a_callers_own_loss_and_penalty_are_solved), TEST(bad_input_names_its_cause),
+       TEST(a_callers_own_loss_and_penalty_are_solved),
+       TEST(a_loss_of_unbounded_curvature_is_fitted_to_the_end), TEST(bad_input_names_its_cause),
        TEST(a_fit_can_be_stopped_or_interrupted), TEST(threads_repeat_bit_for_bit)});
 }
