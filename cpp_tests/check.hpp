@@ -2,13 +2,16 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <initializer_list>
 #include <random>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "fenchel/core/types.hpp"
 
@@ -21,18 +24,27 @@ namespace test {
 using fenchel::Matrix;
 
 inline std::mt19937_64 generator;
-inline std::string subject;  // which loss, penalty or solver a loop has reached
+inline std::string subject;   // which loss, penalty or solver a loop has reached
+inline std::string compared;  // the values that the current check has found to differ
 
 inline void check(bool holds, const char* claim, int line) {
-  if (!holds) throw std::logic_error("line " + std::to_string(line) + ": " + claim);
+  const std::string values = std::exchange(compared, {});
+  if (!holds) throw std::logic_error("line " + std::to_string(line) + ": " + claim + values);
 }
 
-inline bool near(double a, double b, double tolerance = 1e-12) {
-  return std::abs(a - b) <= tolerance * (1 + std::abs(b));
-}
 inline bool near(const Matrix& a, const Matrix& b, double tolerance = 1e-12) {
-  return a.rows() == b.rows() && a.cols() == b.cols() &&
-         (a - b).norm() <= tolerance * (1 + b.norm());
+  if (a.rows() == b.rows() && a.cols() == b.cols() && (a - b).norm() <= tolerance * (1 + b.norm()))
+    return true;
+  std::ostringstream text;
+  text.precision(17);
+  text << "\n"
+       << a.reshaped().head(std::min<Eigen::Index>(a.size(), 5)).transpose() << " against\n"
+       << b.reshaped().head(std::min<Eigen::Index>(b.size(), 5)).transpose();
+  compared += text.str();
+  return false;
+}
+inline bool near(double a, double b, double tolerance = 1e-12) {
+  return near(Matrix::Constant(1, 1, a), Matrix::Constant(1, 1, b), tolerance);
 }
 
 // Whether `job` throws an Error whose message has these words.

@@ -109,7 +109,7 @@ class PythonCommunicator : public Communicator {
   py::handle comm_;
 };
 
-// Any X that the package passes, with the team that it may need.
+// Any X that the package passes, with the communicator that it may need.
 class Input {
  public:
   explicit Input(const py::object& X) {
@@ -123,7 +123,7 @@ class Input {
     } else if (backend == "device") {
       design_ = std::make_unique<DeviceMatrix>(X);
     } else {
-      comm_ = std::make_unique<PythonCommunicator>(X.attr("team"));
+      comm_ = std::make_unique<PythonCommunicator>(X.attr("comm"));
       Blocks blocks;
       for (const auto& [first, block] :
            X.attr("blocks").cast<std::vector<std::pair<Index, py::object>>>())

@@ -22,7 +22,7 @@ from cases import problem
 from distributed import Client, LocalCluster, default_client, wait
 
 import fenchel
-from fenchel._backends import member, placement, team
+from fenchel._backends import communicator, member, placement
 
 RIDGE = problem("logistic", "l2")
 X, y = RIDGE.X, RIDGE.y
@@ -212,13 +212,13 @@ def test_small_messages_do_not_overtake_large_ones(client):
     sizes, addresses = [2_000_000, 1, 1_500_000, 2, 3], sorted(client.nthreads())[:2]
 
     async def join(dask_worker):
-        dask_worker.team = team.Team(dask_worker, "ordering", addresses)
+        dask_worker.comm = communicator.Communicator(dask_worker, "ordering", addresses)
 
     async def link(dask_worker):
-        await dask_worker.team.connect()
+        await dask_worker.comm.connect()
 
     async def exchange(dask_worker):
-        own = dask_worker.team
+        own = dask_worker.comm
         if own.rank == 1:
             return await asyncio.to_thread(lambda: [len(own._receive(0)) for _ in sizes])
         return [own._send(1, np.zeros(size)) for size in sizes]
@@ -226,7 +226,7 @@ def test_small_messages_do_not_overtake_large_ones(client):
     client.run(join, workers=addresses)
     client.run(link, workers=addresses)
     received = client.run(exchange, workers=addresses)[addresses[1]]
-    client.run(lambda dask_worker: dask_worker.team.close(), workers=addresses)
+    client.run(lambda dask_worker: dask_worker.comm.close(), workers=addresses)
     assert received == sizes
 
 
@@ -312,14 +312,14 @@ def test_workers_that_cannot_reach_each_other_are_named(client):
         raise OSError
 
     def set_connect(function):
-        team.connect = function
+        communicator.connect = function
 
     client.run(set_connect, refuse)
     try:
         with pytest.raises(ConnectionError, match=r"the worker tcp\S+ cannot reach tcp"):
             fenchel.solve(split(X), y)
     finally:
-        client.run(set_connect, team.connect)
+        client.run(set_connect, communicator.connect)
 
 
 def test_the_wait_for_chunks_that_nobody_computes_has_an_end(client, monkeypatch):

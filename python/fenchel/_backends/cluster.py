@@ -11,10 +11,10 @@ from distributed import get_client
 
 from fenchel._arrays import Floats, as_block, is_dask
 from fenchel._backends.base import Backend
+from fenchel._backends.communicator import Disconnected, Unreachable
 from fenchel._backends.member import Piece, Share, Stored
 from fenchel._backends.placement import keys_of, locate, persisted, require_room_to_compute
 from fenchel._backends.session import Session
-from fenchel._backends.team import TeamBroken, Unreachable
 from fenchel._checks import require_rows
 from fenchel._native import core, thread_count
 
@@ -56,7 +56,7 @@ class Cluster(Backend):
         }
         has_labels, has_duplicates = core.classifies(keywords["loss"]), False
         restarts, epochs = 0, 0.0
-        cut_off: set[str] = set()  # the last team that could not connect
+        cut_off: set[str] = set()  # the last workers that could not connect
         while True:
             shares = {
                 address: Share(split, blocks, own, has_labels, has_duplicates)
@@ -68,7 +68,7 @@ class Cluster(Backend):
                 break
             except core.DuplicateEntries:
                 has_duplicates = True
-            except TeamBroken as error:
+            except Disconnected as error:
                 if isinstance(error, Unreachable):
                     if cut_off == set(shares):
                         raise ConnectionError(f"{error}, and a fit needs it to") from None

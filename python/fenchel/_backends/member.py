@@ -23,8 +23,8 @@ from distributed import get_worker, secede
 from distributed.utils_comm import gather_from_workers
 
 from fenchel._arrays import Floats, are_exact_floats, as_block, as_floats
+from fenchel._backends.communicator import Communicator, Disconnected
 from fenchel._backends.placement import require_room_to_fit
-from fenchel._backends.team import Team, TeamBroken
 from fenchel._native import blas_libraries, core, serial_blas, without_duplicates
 
 # A client that has not answered a callback by then is taken to be gone.
@@ -73,8 +73,8 @@ class Event(NamedTuple):
 
 
 class _Member:
-    def __init__(self, team: Team) -> None:
-        self.team = team
+    def __init__(self, comm: Communicator) -> None:
+        self.comm = comm
         self.X: Any = None
         self.per_sample: dict[str, Floats] = {}
         self.checkpoint: tuple[Floats, Floats, float] | None = None
@@ -95,7 +95,7 @@ class _Member:
                     "does a call of map_blocks lack its argument chunks?"
                 )
             placed.append((piece.first, block))
-        self.X = SimpleNamespace(backend=share.split, team=self.team, blocks=placed)
+        self.X = SimpleNamespace(backend=share.split, comm=self.comm, blocks=placed)
         for name, parts in chunks.items():
             if name == "y" and share.has_labels and not all(map(are_exact_floats, parts)):
                 raise ValueError("y has labels beyond 2**53: pass y.compute() instead")
@@ -104,15 +104,15 @@ class _Member:
     def fit(self, function: str, keywords: dict[str, Any], arguments: tuple[Any, ...]) -> None:
         keywords = {name: self._local(value) for name, value in keywords.items()} | self.per_sample
         keywords["checkpoint"] = lambda *model: setattr(self, "checkpoint", model)
-        y, team = keywords.pop("y"), self.team
+        y, comm = keywords.pop("y"), self.comm
         try:
             with serial_blas:
                 result = getattr(core, function)(self.X, y, keywords, *map(self._local, arguments))
         except Exception as error:
             self._tell(Event("failed", error))
         else:
-            content = result if team.rank == 0 else None
-            self._tell(Event("done", content, _fingerprint(result), team.rounds, team.bytes_sent))
+            content = result if comm.rank == 0 else None
+            self._tell(Event("done", content, _fingerprint(result), comm.rounds, comm.bytes_sent))
         finally:
             self.X, self.per_sample = None, {}  # even if the client has gone, and never dismisses
 
@@ -129,8 +129,8 @@ class _Member:
                 answer = self.answers.get(timeout=_PATIENCE_S)
             except queue.Empty:
                 raise TimeoutError(f"the callback gave no answer in {_PATIENCE_S} s") from None
-            if self.team.is_closed:
-                raise TeamBroken
+            if self.comm.is_closed:
+                raise Disconnected
             return answer
 
         return ask
@@ -183,15 +183,17 @@ def _build() -> str:
 async def enlist(name: str, addresses: list[str], share: Share, dask_worker: Any) -> Any:
     """Takes hold of the data. Returns the worker's threads, and what fixes its arithmetic."""
     if name in _dismissed:
-        return Event("failed", TeamBroken())
-    member = _members[name, dask_worker.address] = _Member(Team(dask_worker, name, addresses))
+        return Event("failed", Disconnected())
+    member = _members[name, dask_worker.address] = _Member(
+        Communicator(dask_worker, name, addresses)
+    )
     try:
         await require_room_to_fit(dask_worker, [piece.key for piece in share.blocks])
         blocks = [await _block(piece.key, dask_worker) for piece in share.blocks]
         chunks = {key: await _chunks(part, dask_worker) for key, part in share.per_sample.items()}
         await asyncio.to_thread(member.load, share, blocks, chunks)
     except KeyError:  # moved or lost since the client asked
-        return Event("failed", TeamBroken())
+        return Event("failed", Disconnected())
     except (TypeError, ValueError) as error:
         return Event("failed", error)
     return Event("done", (dask_worker.state.nthreads, _build()))
@@ -217,13 +219,13 @@ def attend(name: str) -> None:
 
 def _member(name: str, worker: Any) -> _Member:
     if (name, worker.address) not in _members:
-        raise TeamBroken
+        raise Disconnected
     return _members[name, worker.address]
 
 
 async def start(name: str, job: tuple[Any, ...], dask_worker: Any) -> Event:
     member = _member(name, dask_worker)
-    await member.team.connect()
+    await member.comm.connect()
     threading.Thread(target=member.fit, args=job, name=name, daemon=True).start()
     return await member.events.get()
 
@@ -240,7 +242,7 @@ def dismiss(name: str, wants_checkpoint: bool, dask_worker: Any) -> Event:
     member = _members.pop((name, dask_worker.address), None)
     if member is None:
         return Event("done", None)
-    member.team.close()
+    member.comm.close()
     member.answers.put(None)
     member.is_dismissed.set()
     return Event("done", member.checkpoint if wants_checkpoint else None)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from fenchel._backends import member
+from fenchel._backends.communicator import Disconnected
 from fenchel._backends.member import Event, Relay, Share
-from fenchel._backends.team import TeamBroken
 
 _WATCH_EVERY_S = 0.5
 _FIRST = 10**9  # a priority: the task gives its slot back at once, so it holds nobody up
@@ -22,7 +22,7 @@ class Session:
         self.checkpoint: Any = None
 
     def run(self, function: str, keywords: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
-        """Raises TeamBroken if a worker is lost, and leaves the last model in `checkpoint`."""
+        """Raises Disconnected if a worker is lost, and leaves the last model in `checkpoint`."""
         tasks = []
         try:
             keywords = keywords | self._enlist(keywords)
@@ -30,10 +30,10 @@ class Session:
             result = self._fit(function, keywords, arguments)
         except BaseException as error:
             with contextlib.suppress(OSError):
-                self._client.sync(self._dismiss_survivors, isinstance(error, TeamBroken))
+                self._client.sync(self._dismiss_survivors, isinstance(error, Disconnected))
             raise
         else:
-            with contextlib.suppress(TeamBroken):
+            with contextlib.suppress(Disconnected):
                 self._ask_all(member.dismiss, False)
             return result
         finally:
@@ -93,11 +93,11 @@ class Session:
                 )
                 errors = [error for task in done if (error := task.exception())]
                 if errors:
-                    raise min(errors, key=lambda error: isinstance(error, TeamBroken))
+                    raise min(errors, key=lambda error: isinstance(error, Disconnected))
                 if not waiting:
                     return [task.result() for task in tasks]
                 if not calls.keys() <= await self._alive():
-                    raise TeamBroken
+                    raise Disconnected
         finally:
             for task in tasks:
                 task.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -105,10 +105,10 @@ class Session:
     async def _ask_one(self, function: Any, address: str, arguments: tuple[Any, ...]) -> Event:
         try:
             replies = await self._client.run(function, self._name, *arguments, workers=[address])
-        except TeamBroken:
+        except Disconnected:
             raise
         except OSError as error:
-            raise TeamBroken from error
+            raise Disconnected from error
         event: Event = Event(*replies[address])
         if event.kind == "failed":
             raise event.content
@@ -121,7 +121,7 @@ class Session:
         """Each on its own, so that one who has just died does not hold up the rest."""
 
         async def dismiss(address: str) -> None:
-            with contextlib.suppress(TeamBroken):
+            with contextlib.suppress(Disconnected):
                 [event] = await self._ask(member.dismiss, {address: (wants_checkpoint,)})
                 self.checkpoint = self.checkpoint or event.content
 

@@ -12,15 +12,15 @@ from distributed.comm.core import connect
 from fenchel._arrays import Floats
 
 
-class TeamBroken(ConnectionError):
+class Disconnected(ConnectionError):
     """Another member has gone, or the fit has been called off."""
 
 
-class Unreachable(TeamBroken):
+class Unreachable(Disconnected):
     """A member could not connect to another, though both had answered the scheduler."""
 
 
-class Team:
+class Communicator:
     """One worker's place in one of two binomial trees.
 
     Values go up to the two roots, which swap their totals and send the same bits back down. The
@@ -87,7 +87,7 @@ class Team:
 
     def _combine(self, values: Floats, merge: Callable[[Floats, Floats], Floats]) -> Floats:
         if self.is_closed:
-            raise TeamBroken
+            raise Disconnected
         self.rounds += 1
         for child in self._children:
             values = merge(values, self._receive(child))
@@ -109,7 +109,7 @@ class Team:
     def _receive(self, rank: int) -> Floats:
         message = self._inboxes[rank].get()
         if message is None:
-            raise TeamBroken
+            raise Disconnected
         return np.require(np.frombuffer(message), requirements="A")
 
     def _start(self, job: Any) -> None:
