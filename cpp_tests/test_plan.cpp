@@ -22,7 +22,7 @@ const LossTraits poisson{.target = Target::count, .curvature_bound = infinity};
 const LossTraits hinge{.slope_bound = 1, .smooth = false, .piecewise = true};
 const LossTraits huber{.slope_bound = 1, .piecewise = true};
 
-const PenaltyTraits ridge{};
+const PenaltyTraits ridge{.has_ridge = true};
 const PenaltyTraits l1{.smooth = false, .selects = true};
 const PenaltyTraits fused{.smooth = false, .separable = false, .has_blocks = false};
 
@@ -52,6 +52,21 @@ void each_kind_of_problem_gets_its_stages() {
       {"a tall lasso",
        {.shape = tall, .loss = square, .penalty = l1, .interior_cost = 1e9},
        "cd interior-point cd"},
+      {"text under a weak ridge",
+       {.shape = text, .loss = logistic, .penalty = ridge, .epochs_per_digit = 500},
+       "dual-newton quasi-newton"},
+      {"a hinge on it",
+       {.shape = text, .loss = hinge, .penalty = ridge, .epochs_per_digit = 500},
+       "dual-newton multipliers"},
+      {"a hinge on text under a strong ridge",
+       {.shape = text, .loss = hinge, .penalty = ridge, .epochs_per_digit = 2},
+       "dual-cd dual-newton multipliers"},
+      {"a weak ridge on tall sparse rows",
+       {.shape = sparse(1'000'000, 50'000, 80),
+        .loss = logistic,
+        .penalty = ridge,
+        .epochs_per_digit = 500},
+       "quasi-newton"},
       {"text under a strong ridge",
        {.shape = text, .loss = logistic, .epochs_per_digit = 2},
        "miso quasi-newton"},

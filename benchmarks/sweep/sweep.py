@@ -33,6 +33,7 @@ BY_COLUMNS = ("shotgun",)
 EITHER = (
     "quasi-newton",
     "newton",
+    "dual-newton",
     "cd",
     "multipliers",
     "interior-point",

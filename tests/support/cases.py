@@ -46,6 +46,7 @@ OTHERS = [
     "multipliers",
     "interior-point",
     "dual-cd",
+    "dual-newton",
     "shotgun",
     "common-directions",
     "slbfgs",

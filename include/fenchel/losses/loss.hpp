@@ -2,6 +2,7 @@
 // is a block with one row per sample and one column per output. Classes come as +1 and -1.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 
@@ -29,6 +30,8 @@ struct LossTraits {
   bool has_asymptote = false;
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 
+  // Whether `Loss::ascend` can move a dual variable.
+  bool has_dual_steps() const { return !smooth || curvature_bound < infinity; }
   bool classifies() const { return target == Target::class_or_rest || target == Target::classes; }
 };
 
@@ -62,6 +65,25 @@ class Loss : public Interface {
   // an estimate of the sample's share of the duality gap before the step.
   virtual double ascend(const double* y, const double* z, const double* u, Index k, double q,
                         double* step) const = 0;
+
+  // For each sample, the v that maximises v' z - conjugate(v) - q |v - u|^2 / 2: the slope at
+  // z - q (v - u). Here u may be outside the domain, and q is the same along a row. This version
+  // repeats `ascend` on each entry, so a loss that couples the outputs has to replace it.
+  virtual void proximal_slopes(ConstView y, ConstView z, ConstView u, ConstView q, View v) const {
+    constexpr int most_steps = 50;
+    constexpr double settled = 1e-4;  // as a share of the whole move, which shrinks as a fit ends
+    flat(v) = flat(u);
+    clip(y, v);
+    for (Index e = 0; e < v.size(); ++e) {
+      for (int count = 0; count < most_steps; ++count) {
+        const double score = z(e) - q(e) * (v(e) - u(e));
+        double step = 0;
+        ascend(y.data() + e, &score, &v(e), 1, q(e), &step);
+        v(e) += step;
+        if (!(std::abs(step) > settled * std::abs(v(e) - u(e)))) break;
+      }
+    }
+  }
 
   // For a loss with a bound on its slope: the loss whose conjugate is larger by width u^2 / 2.
   // `damping` is the share of reweighted least squares' curvature that its straight parts get.

@@ -108,6 +108,34 @@ class MulticlassLogistic final : public Loss {
     return gain / 2;
   }
 
+  // With x = log(q p) for the probabilities p, the conditions are x + exp(x) = t - shift in each
+  // class and sum exp(x) = q, where t = z + q (u + one-hot(y)). Newton's method solves them.
+  void proximal_slopes(ConstView y, ConstView z, ConstView u, ConstView q, View v) const override {
+    constexpr int most_steps = 50;
+    constexpr double settled = 1e-6;  // the next step would be about its square
+    const Index k = z.cols();
+    Eigen::ArrayXd t(k), x(k), mass(k), give(k), step(k);
+    for (Index i = 0; i < z.rows(); ++i) {
+      const double total = std::max(q(i, 0), 1e-100);
+      const double most = std::log(total);
+      t = z.row(i).array() + total * (u.row(i).array() + (y.row(i).array() + 1) / 2);
+      // The first shift would give all the mass to the leading class.
+      t += total + most - t.maxCoeff();
+      x = t.min(t.max(1.0).log());
+      for (int count = 0; count < most_steps; ++count) {
+        mass = x.max(-700.0).exp();
+        give = (1 + mass).inverse();
+        step = (t - x - mass) * give;
+        const double shift = ((mass * (1 + step)).sum() - total) / (mass * give).sum();
+        t -= shift;
+        step -= shift * give;
+        x = (x + step).min(most);
+        if (!(step.abs().maxCoeff() > settled)) break;
+      }
+      slope(&y.coeffRef(i, 0), x.data(), k, &v(i, 0));
+    }
+  }
+
  private:
   static Index class_of(const double* y) {
     Index c = 0;

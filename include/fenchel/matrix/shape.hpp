@@ -53,6 +53,7 @@ struct Shape {
   // Whether `Design::lines` is to be had. A sparse matrix has lines of its own order only.
   bool has_lines() const { return access == Access::lines; }
   bool has(Order kind) const { return has_lines() && (kind == order || !sparse); }
+  bool has_rows() const { return has(Order::rows); }
   // Whether a choice of columns is a view, whose passes leave the other columns unread.
   bool has_column_views() const { return !by_rows(); }
   // Whether a choice of columns is gathered by searching every row for them.

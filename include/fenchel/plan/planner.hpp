@@ -15,7 +15,8 @@ struct PenaltyTraits {
   bool smooth = true;
   bool separable = true;
   bool has_blocks = true;
-  bool selects = false;  // its minimisers are sparse
+  bool selects = false;    // its minimisers are sparse
+  bool has_ridge = false;  // on every feature
 };
 
 // All that a plan depends on. What cannot be had costs infinity.
@@ -96,11 +97,21 @@ inline bool suits_miso(const ProblemTraits& problem) {
           penalty.has_blocks && penalty.selects);
 }
 
+// The kernel of a wide sparse X is close to its diagonal, once the heaviest columns are out.
+inline bool admits_dual_newton(const ProblemTraits& problem) {
+  const Shape& shape = problem.shape;
+  return problem.penalty.smooth && problem.penalty.has_ridge && problem.loss.has_dual_steps() &&
+         shape.has_lines() && shape.has_rare_columns() &&
+         problem.hessian_passes >= threshold::cheap_hessian_passes;
+}
+
 // Never one that would convert X.
 inline std::string_view first_solver(const ProblemTraits& problem) {
   const Shape& shape = problem.shape;
   const LossTraits& loss = problem.loss;
   const bool has_cheap_hessian = problem.hessian_passes < threshold::cheap_hessian_passes;
+  if (admits_dual_newton(problem) && problem.epochs_per_digit > threshold::weak_ridge_epochs)
+    return "dual-newton";
   if (!loss.smooth) {
     const bool is_easy = problem.penalty.separable && has_fast_rows(shape) &&
                          problem.epochs_per_digit < bearable_for_dual_cd(shape, has_cheap_hessian);
@@ -133,11 +144,13 @@ inline Plan plan_fit(const ProblemTraits& problem) {
   const bool tries_fista = first == "prox-newton" && !problem.penalty.selects &&
                            problem.sampled_passes > threshold::fista_hessian_passes;
   Plan plan;
-  if (first != main || tries_fista) {
+  if ((first != main && first != "dual-newton") || tries_fista) {
     const double trials = tries_fista ? fista_trials : 1;
     plan.push_back({tries_fista ? "fista" : first,
                     trials * std::max(trial_passes * pass, trial_share * interior)});
   }
+  if (first == "dual-newton" || (first == "dual-cd" && admits_dual_newton(problem)))
+    plan.push_back({"dual-newton", dual_newton_passes * pass});
   // What is too hard for FISTA is too hard for the proximal Newton solver, which runs FISTA inside.
   if (!tries_fista || !has_interior) {
     const double share = problem.loss.smooth                      ? smooth_share

@@ -12,6 +12,8 @@ inline constexpr double cheap_hessian_passes = 20;
 inline constexpr double fista_hessian_passes = 10;
 // At this pace a dual solver ends within a few epochs, before any Hessian could be built.
 inline constexpr double easy_epochs_per_digit = 0.3;
+// Beyond this pace `dual-newton` beats it on text, and beats L-BFGS too.
+inline constexpr double weak_ridge_epochs = 30;
 // Rows that are not contiguous cost little more to read while all of X is in the last cache.
 inline constexpr double cached_bytes = 1e7;
 // Where X is far larger than that cache, outputs gain more by sharing each read than by separate
@@ -52,6 +54,8 @@ namespace budget {
 inline constexpr double trial_passes = 100;
 inline constexpr double trial_share = 0.1;
 inline constexpr double fista_trials = 2;  // no main solver comes between it and the interior point
+// `dual-newton` ends within a few hundred passes' worth of work where it suits the data.
+inline constexpr double dual_newton_passes = 2000;
 // The main solver's share of an interior-point fit. A non-smooth loss is mostly hard, unless so
 // many rows go to a column that they crowd around its breakpoint.
 inline constexpr double smooth_share = 0.6;

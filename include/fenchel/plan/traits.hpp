@@ -8,20 +8,21 @@ namespace fenchel::detail {
 
 inline PenaltyTraits traits_of(const Penalty& penalty) {
   return {penalty.is_smooth(), penalty.is_separable(), penalty.has_blocks(),
-          penalty.has_sparse_minimisers()};
+          penalty.has_sparse_minimisers(), penalty.terms.l2.min() > 0};
 }
 
 inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
   const Risk& risk = problem.risk;
   ProblemTraits traits{risk.X.shape(), risk.k(), risk.loss.traits, traits_of(problem.penalty),
                        null_excess};
-  // Elsewhere no dual solver is a candidate, and the estimate would cost a pass.
-  if (has_fast_rows(traits.shape) &&
-      (traits.loss.smooth ? traits.shape.sparse : traits.penalty.separable))
-    traits.epochs_per_digit = epochs_per_digit(problem);
   const HessianChooser hessians(risk, problem.penalty.terms.l2, 0);
   traits.hessian_passes = hessians.passes();
   traits.sampled_passes = hessians.sampler.passes();
+  // Elsewhere no dual solver is a candidate, and the estimate would cost a pass.
+  if (admits_dual_newton(traits) ||
+      (has_fast_rows(traits.shape) &&
+       (traits.loss.smooth ? traits.shape.sparse : traits.penalty.separable)))
+    traits.epochs_per_digit = epochs_per_digit(problem);
   if (traits.loss.smooth && traits.penalty.smooth)
     traits.newton_step = ExactNewton::step_cost(problem);
   if (InteriorPoint::takes(problem) && InteriorPoint::is_lean(risk)) {

@@ -11,6 +11,7 @@
 #include "fenchel/solvers/batch/ista.hpp"
 #include "fenchel/solvers/cluster/make_cocoa.hpp"
 #include "fenchel/solvers/coordinate/shotgun.hpp"
+#include "fenchel/solvers/dual/dual_newton.hpp"
 #include "fenchel/solvers/interior/interior_working_set.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/exact_newton.hpp"
@@ -40,6 +41,8 @@ inline constexpr unsigned ridge = 1024;
 inline constexpr unsigned cluster = 2048;
 inline constexpr unsigned structure = 4096;
 inline constexpr unsigned hessian = 8192;
+inline constexpr unsigned dual_steps = 16384;
+inline constexpr unsigned lines = 32768;  // rows or columns, whichever X has
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -68,6 +71,10 @@ struct SolverEntry {
       return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
     if (lacks(needs::nonsmooth_loss, !loss.smooth))
       return "the loss 'hinge', 'absolute' or 'quantile'";
+    if (lacks(needs::dual_steps, loss.has_dual_steps()))
+      return "a loss that is non-smooth, or of bounded curvature";
+    if (lacks(needs::lines, problem.risk.X.shape().has_lines()))
+      return "X in this process's memory";
     if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
     if (lacks(needs::smooth_penalty, penalty.is_smooth()))
       return "the penalty 'l2' or 'none', without bounds";
@@ -157,6 +164,8 @@ inline constexpr std::array solver_table{
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},
     SolverEntry{"interior-point", make::interior_point, needs::structure},
     SolverEntry{"dual-cd", make::dual_cd, needs::nonsmooth_loss | needs::ridge | needs::rows},
+    SolverEntry{"dual-newton", make::solver<DualNewton>,
+                needs::dual_steps | needs::smooth_penalty | needs::ridge | needs::lines},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
     SolverEntry{"qning-ista", make::qning<InnerIsta>, needs::bounded_curvature, {"memory"}},
