@@ -110,7 +110,9 @@ inline std::string_view first_solver(const ProblemTraits& problem) {
   const Shape& shape = problem.shape;
   const LossTraits& loss = problem.loss;
   const bool has_cheap_hessian = problem.hessian_passes < threshold::cheap_hessian_passes;
-  if (admits_dual_newton(problem) && problem.epochs_per_digit > threshold::weak_ridge_epochs)
+  const bool is_weak = problem.epochs_per_digit > threshold::weak_ridge_epochs;
+  if (admits_dual_newton(problem) &&
+      (loss.smooth ? is_weak && shape.rows <= shape.cols : is_weak || !has_fast_rows(shape)))
     return "dual-newton";
   if (!loss.smooth) {
     const bool is_easy = problem.penalty.separable && has_fast_rows(shape) &&
@@ -144,12 +146,17 @@ inline Plan plan_fit(const ProblemTraits& problem) {
   const bool tries_fista = first == "prox-newton" && !problem.penalty.selects &&
                            problem.sampled_passes > threshold::fista_hessian_passes;
   Plan plan;
-  if ((first != main && first != "dual-newton") || tries_fista) {
+  // With more rows than columns, the data may add the curvature that a weak ridge lacks, so L-BFGS
+  // goes first. Least squares keeps all its rows in play, and its kernel is then singular.
+  const bool dual_newton_follows =
+      first != "dual-newton" && admits_dual_newton(problem) && !problem.loss.quadratic &&
+      (first == "dual-cd" || problem.epochs_per_digit > threshold::weak_ridge_epochs);
+  if ((first != main && first != "dual-newton") || tries_fista || dual_newton_follows) {
     const double trials = tries_fista ? fista_trials : 1;
     plan.push_back({tries_fista ? "fista" : first,
                     trials * std::max(trial_passes * pass, trial_share * interior)});
   }
-  if (first == "dual-newton" || (first == "dual-cd" && admits_dual_newton(problem)))
+  if (first == "dual-newton" || dual_newton_follows)
     plan.push_back({"dual-newton", dual_newton_passes * pass});
   // What is too hard for FISTA is too hard for the proximal Newton solver, which runs FISTA inside.
   if (!tries_fista || !has_interior) {
