@@ -43,6 +43,8 @@ inline constexpr unsigned structure = 4096;
 inline constexpr unsigned hessian = 8192;
 inline constexpr unsigned dual_steps = 16384;
 inline constexpr unsigned lines = 32768;  // rows or columns, whichever X has
+// On tall X, a loss with straight parts is all but a linear programme, and active sets cycle.
+inline constexpr unsigned wide_if_straight = 65536;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -75,6 +77,9 @@ struct SolverEntry {
       return "a loss that is non-smooth, or of bounded curvature";
     if (lacks(needs::lines, problem.risk.X.shape().has_lines()))
       return "X in this process's memory";
+    if (lacks(needs::wide_if_straight,
+              loss.slope_bound == infinity || problem.risk.X.shape().has_rare_columns()))
+      return "a sparse X with under five rows to a column, for this loss";
     if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
     if (lacks(needs::smooth_penalty, penalty.is_smooth()))
       return "the penalty 'l2' or 'none', without bounds";
@@ -165,7 +170,8 @@ inline constexpr std::array solver_table{
     SolverEntry{"interior-point", make::interior_point, needs::structure},
     SolverEntry{"dual-cd", make::dual_cd, needs::nonsmooth_loss | needs::ridge | needs::rows},
     SolverEntry{"dual-newton", make::solver<DualNewton>,
-                needs::dual_steps | needs::smooth_penalty | needs::ridge | needs::lines},
+                needs::dual_steps | needs::smooth_penalty | needs::ridge | needs::lines |
+                    needs::wide_if_straight},
     SolverEntry{"ista", make::solver<Ista<false>>, needs::smooth_loss},
     SolverEntry{"fista", make::solver<Ista<true>>, needs::smooth_loss},
     SolverEntry{"qning-ista", make::qning<InnerIsta>, needs::bounded_curvature, {"memory"}},
