@@ -18,6 +18,8 @@ Shape sparse(Index n, Index p, Index per_row, Order order = Order::rows) {
 
 const LossTraits square{.quadratic = true};
 const LossTraits logistic{.target = Target::class_or_rest, .curvature_bound = 0.25};
+const LossTraits softmax{
+    .target = Target::classes, .curvature_bound = 0.5, .couples_outputs = true};
 const LossTraits poisson{.target = Target::count, .curvature_bound = infinity};
 const LossTraits hinge{.slope_bound = 1, .smooth = false, .piecewise = true};
 const LossTraits huber{.slope_bound = 1, .piecewise = true};
@@ -49,6 +51,15 @@ void each_kind_of_problem_gets_its_stages() {
         .newton_step = 1e7,
         .interior_cost = 1e9},
        "quasi-newton newton interior-point quasi-newton"},
+      {"many classes on dense features",
+       {.shape = dense(50'000, 768), .outputs = 100, .loss = softmax, .is_ridge_softmax = true},
+       "softmax-newton quasi-newton"},
+      {"the same on too many features for a scatter matrix",
+       {.shape = dense(500, 20'000), .outputs = 100, .loss = softmax, .is_ridge_softmax = true},
+       "quasi-newton"},
+      {"and on a small X",
+       {.shape = dense(150, 4), .outputs = 3, .loss = softmax, .is_ridge_softmax = true},
+       "quasi-newton"},
       {"a tall lasso",
        {.shape = tall, .loss = square, .penalty = l1, .interior_cost = 1e9},
        "cd interior-point cd"},

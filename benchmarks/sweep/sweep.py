@@ -27,7 +27,7 @@ from benchmarks.sweep.cases import CLASSIFIERS, KINDS, SHAPES, Case, draw
 
 BY_ROWS = (
     *("miso", "catalyst-miso", "qning-miso", "svrg", "catalyst-svrg", "qning-svrg", "acc-svrg"),
-    *("slbfgs", "dual-cd"),
+    *("slbfgs", "dual-cd", "softmax-newton"),
 )
 BY_COLUMNS = ("shotgun",)
 EITHER = (

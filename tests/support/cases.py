@@ -41,6 +41,7 @@ CYANURE = [
 OTHERS = [
     "quasi-newton",
     "newton",
+    "softmax-newton",
     "prox-newton",
     "cd",
     "multipliers",

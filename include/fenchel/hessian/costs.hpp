@@ -2,6 +2,7 @@
 // fit in `room` bytes, or that X cannot give, costs infinity.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "fenchel/core/cholesky.hpp"
@@ -40,6 +41,14 @@ inline double kernel(const Shape& shape, Index factors, double room) {
   return 2 * double(shape.cols) * outer_product(shape, shape.rows) +
          double(factors) * cholesky(shape.rows);
 }
+
+// Of one of the `ClassBlocks`, from at most this many rows. It is built and factored in floats.
+inline double class_block(const Shape& shape, double rows) {
+  return std::min(rows, double(shape.rows)) * outer_product(shape, shape.cols) * 0.6 +
+         cholesky(shape.cols) / 2;
+}
+// To a column, in the block that classes share. With half as many, a fit takes a third more steps.
+inline constexpr double shared_block_rows = 8;
 
 // Of a `JointFactor` of k outputs.
 inline double joint_factor(const Shape& shape, Index k, bool couples_outputs, double room) {

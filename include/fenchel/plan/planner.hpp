@@ -33,6 +33,7 @@ struct ProblemTraits {
   double interior_cost = infinity;     // of a whole fit by `interior-point`
   double interior_bytes = 0;
   bool suits_cocoa = false;
+  bool is_ridge_softmax = false;  // the multinomial loss, with a ridge on every feature
 };
 
 // A solver's part in a fit. If it stalls or spends its budget, the next one goes on.
@@ -105,6 +106,19 @@ inline bool admits_dual_newton(const ProblemTraits& problem) {
          problem.hessian_passes >= threshold::cheap_hessian_passes;
 }
 
+// It needs dense rows, a scatter matrix that is soon paid for, and passes that cost more than its
+// searches through the scores.
+inline bool suits_softmax_newton(const ProblemTraits& problem) {
+  using namespace threshold::softmax;
+  const Shape& shape = problem.shape;
+  const auto p = double(shape.cols);
+  const double pass = cost::pass(shape, problem.outputs);
+  return problem.is_ridge_softmax && shape.has_lines() && !shape.sparse &&
+         shape.cols >= least_columns && shape.cols * problem.outputs >= least_coefficients &&
+         pass > least_pass && matrices * 8 * p * p < shape.factor_bytes() &&
+         cost::class_block(shape, cost::shared_block_rows * p) < most_block_passes * pass;
+}
+
 // Never one that would convert X.
 inline std::string_view first_solver(const ProblemTraits& problem) {
   const Shape& shape = problem.shape;
@@ -124,6 +138,7 @@ inline std::string_view first_solver(const ProblemTraits& problem) {
   if (shape.access == Access::columns && shape.cols >= threshold::cocoa_width * shape.rows &&
       problem.suits_cocoa)
     return "cocoa";
+  if (suits_softmax_newton(problem)) return "softmax-newton";
   const bool is_csr = shape.sparse && shape.has(Order::rows);
   if (is_csr && !has_cheap_hessian && loss.curvature_bound < infinity && suits_miso(problem))
     return "miso";
@@ -151,7 +166,9 @@ inline Plan plan_fit(const ProblemTraits& problem) {
   const bool dual_newton_follows =
       first != "dual-newton" && admits_dual_newton(problem) && !problem.loss.quadratic &&
       (first == "dual-cd" || problem.epochs_per_digit > threshold::weak_ridge_epochs);
-  if ((first != main && first != "dual-newton") || tries_fista || dual_newton_follows) {
+  if (first == "softmax-newton") {
+    plan.push_back({first, softmax_passes * pass + newton_steps * problem.newton_step});
+  } else if ((first != main && first != "dual-newton") || tries_fista || dual_newton_follows) {
     const double trials = tries_fista ? fista_trials : 1;
     plan.push_back({tries_fista ? "fista" : first,
                     trials * std::max(trial_passes * pass, trial_share * interior)});

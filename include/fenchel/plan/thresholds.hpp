@@ -49,7 +49,21 @@ inline constexpr double most = 30;
 inline constexpr Index tall_rows = 5;  // to a column: the data then add the curvature that it needs
 }  // namespace miso
 
+namespace softmax {
+// With fewer columns a pass is mostly exponentials. With fewer coefficients an exact block for each
+// class is cheap, and with a cheaper pass anything is.
+inline constexpr Index least_columns = 50;
+inline constexpr Index least_coefficients = 1500;
+inline constexpr double least_pass = 2e5;
+// Under a strong ridge, L-BFGS on a diagonal would have ended within these.
+inline constexpr double most_block_passes = 25;
+inline constexpr double matrices = 3;  // of p x p doubles, while the shared block is built
+}  // namespace softmax
+
 namespace budget {
+// `softmax-newton` gets these passes, beside the cost of a fit by `newton`. It needs more only
+// where floats cannot resolve the Hessian.
+inline constexpr double softmax_passes = 300;
 // A first-order solver on trial gets these passes, or this share of an interior-point fit.
 inline constexpr double trial_passes = 100;
 inline constexpr double trial_share = 0.1;

@@ -29,6 +29,7 @@ inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
     traits.interior_cost = InteriorPoint::cost_of(problem);
     traits.interior_bytes = InteriorPoint::bytes_of(risk);
   }
+  traits.is_ridge_softmax = !solver_named("softmax-newton").objection(problem);
   traits.suits_cocoa = !cocoa_objection(problem);
   return traits;
 }

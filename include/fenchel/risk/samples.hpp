@@ -75,6 +75,8 @@ class Samples {
   double total_weight() const { return weighing_.total; }
   // Sorted; empty for regression.
   const std::vector<double>& classes() const { return classes_; }
+  // The place of a sample's class among them.
+  Index class_of(Index i) const { return codes_[i]; }
   bool has_offset() const { return offset_.given(); }
 
   // The targets of these rows: the caller's own, or classes spelt out in `buffer`.

@@ -13,6 +13,7 @@
 #include "fenchel/solvers/coordinate/shotgun.hpp"
 #include "fenchel/solvers/dual/dual_newton.hpp"
 #include "fenchel/solvers/interior/interior_working_set.hpp"
+#include "fenchel/solvers/multinomial/softmax_newton.hpp"
 #include "fenchel/solvers/newton/common_directions.hpp"
 #include "fenchel/solvers/newton/exact_newton.hpp"
 #include "fenchel/solvers/newton/quasi_newton.hpp"
@@ -45,6 +46,7 @@ inline constexpr unsigned dual_steps = 16384;
 inline constexpr unsigned lines = 32768;  // rows or columns, whichever X has
 // On tall X, a loss with straight parts is all but a linear programme, and active sets cycle.
 inline constexpr unsigned wide_if_straight = 65536;
+inline constexpr unsigned softmax = 131072;
 inline constexpr unsigned stochastic = bounded_curvature | rows;
 }  // namespace needs
 
@@ -80,6 +82,8 @@ struct SolverEntry {
     if (lacks(needs::wide_if_straight,
               loss.slope_bound == infinity || problem.risk.X.shape().has_rare_columns()))
       return "a sparse X with under five rows to a column, for this loss";
+    if (lacks(needs::softmax, SoftmaxNewton::takes(problem.risk.loss)))
+      return "the loss 'multiclass-logistic'";
     if (lacks(needs::one_output, problem.risk.k() == 1)) return "a single output";
     if (lacks(needs::smooth_penalty, penalty.is_smooth()))
       return "the penalty 'l2' or 'none', without bounds";
@@ -164,6 +168,8 @@ inline constexpr std::array solver_table{
                 {"memory"}},
     SolverEntry{"newton", make::solver<ExactNewton>,
                 needs::smooth_loss | needs::smooth_penalty | needs::hessian},
+    SolverEntry{"softmax-newton", make::solver<SoftmaxNewton>,
+                needs::softmax | needs::smooth_penalty | needs::ridge | needs::rows},
     SolverEntry{"cd", make::solver<WorkingSets>, needs::smooth_loss | needs::blocks},
     SolverEntry{"prox-newton", make::solver<WorkingSets>, needs::smooth_loss},
     SolverEntry{"multipliers", make::multipliers, needs::bounded_slope},

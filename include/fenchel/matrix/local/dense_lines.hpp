@@ -56,6 +56,35 @@ class DenseLines : public Lines {
     return {buffer.values.data(), nullptr, length};
   }
 
+  const float* row_of_floats([[maybe_unused]] Index i) const override {
+    if constexpr (std::is_same_v<T, float>) {
+      if (shape().by_rows()) return values_ + i * stride_;
+    }
+    return nullptr;
+  }
+
+  // Columns are transposed a few at a time, so that each of their cache lines is fetched once.
+  void rows_as_floats(std::span<const std::int32_t> rows, const RowScaling& scaling,
+                      float* out) const override {
+    constexpr Index strip = 8;
+    const Index p = cols();
+    const auto convert = [&](Index first, auto width, Index row_stride, auto column_stride) {
+      const double* __restrict mean = scaling.mean.data() + first;
+      const double* __restrict inverse = scaling.inverse.data() + first;
+      for (Index r = 0; r < std::ssize(rows); ++r) {
+        const T* __restrict x = values_ + rows[r] * row_stride + first * column_stride;
+        float* __restrict to = out + r * p + first;
+        for (Index j = 0; j < width; ++j)
+          to[j] = float((x[j * column_stride] - mean[j]) * inverse[j]);
+      }
+    };
+    if (shape().by_rows()) return convert(0, p, stride_, std::integral_constant<Index, 1>());
+    Index j = 0;
+    for (; j + strip <= p; j += strip)
+      convert(j, std::integral_constant<Index, strip>(), 1, stride_);
+    convert(j, p - j, 1, stride_);
+  }
+
   double at(Index line, Index place) const override { return values_[line * stride_ + place]; }
 
   // The processor follows a long line by itself once it has begun.

@@ -40,6 +40,20 @@ class Lines : public Interface {
   Line column(Index j, LineBuffer& buffer) const { return line(Order::columns, j, buffer); }
   Line stored_line(Index i, LineBuffer& buffer) const { return line(shape_.order, i, buffer); }
 
+  // A row as it lies in memory, or null unless X is stored as rows of floats.
+  virtual const float* row_of_floats(Index /*i*/) const { return nullptr; }
+  // Writes these rows one after another, each as (x - mean) inverse.
+  virtual void rows_as_floats(std::span<const std::int32_t> rows, const RowScaling& scaling,
+                              float* out) const {
+    LineBuffer buffer;
+    Eigen::ArrayXd x(cols());
+    for (Index r = 0; r < std::ssize(rows); ++r) {
+      x = -scaling.mean;
+      add_to(row(rows[r], buffer), 1, x.data());
+      Eigen::Map<Eigen::ArrayXf>(out + r * cols(), cols()) = (x * scaling.inverse).cast<float>();
+    }
+  }
+
   // One entry of a stored line.
   virtual double at(Index line, Index place) const {
     LineBuffer buffer;
