@@ -90,6 +90,11 @@ def test_classes_that_spread_in_different_directions():
     assert solve(pixels, y, lambd=1e-6, solver="softmax-newton").epochs < 150
 
 
+def test_a_wild_start_costs_little():
+    wild = 100 * np.random.default_rng(5).normal(size=(80, 20))
+    assert solve(X, init=wild).epochs < 2 * solve(X).epochs
+
+
 def test_a_path_agrees_with_single_fits():
     lambds = np.geomspace(1, 1e-7, 8)
     path = fenchel.path(X, Y, loss="multiclass-logistic", penalty="l2", lambds=lambds)

@@ -45,7 +45,6 @@ class ClassBlocks {
   // Gives each class a scatter of its own, at these slopes. It has to follow `centre`.
   void separate(const Matrix& slopes, const PerItem& ridge) {
     groups_.clear();
-    shared_ = Eigen::MatrixXf();
     is_shared_ = false;
     std::vector<WeightedLines> rows;
     for (std::int32_t c = 0; c < risk_.k(); ++c) {
@@ -57,8 +56,9 @@ class ClassBlocks {
     const Index workers = std::min(risk_.context.workers_for(cost()), risk_.k());
     risk_.context.for_blocks({0, risk_.k()}, 1, workers, [&](Range one, Index) {
       const Index c = one.begin;
-      factorise(groups_.at(c), scatter(rows[c], {0, rows[c].size()}, means_.col(c)), totals_[c],
-                ridge);
+      factorise(groups_.at(c),
+                scatter(rows[c], {0, rows[c].size()}, means_.col(c)) + shared_floor * shared_,
+                totals_[c], ridge);
     });
   }
 
@@ -146,6 +146,8 @@ class ClassBlocks {
   // enough.
   static constexpr double own_rows = 4;
   static constexpr double least_rows = 400;
+  // Of the shared scatter, in each class's own. It stands for the rows that gain curvature later.
+  static constexpr float shared_floor = 0.005F;
   // A few rows hold most of a class's curvature, so most directions have only this share of the
   // mean.
   static constexpr double typical_share = 0.3;
@@ -211,6 +213,8 @@ class ClassBlocks {
       sums[worker] = scatter(rows, Range{0, rows.size()}.piece(worker, workers), mean_);
     });
     shared_ = sums.total();
+    // The sample may have missed the few rows of a rare column. The true diagonal is 1.
+    shared_.diagonal() = (shared_.diagonal().array() < 0.5F).select(1, shared_.diagonal());
   }
 
   // Of `total` times the scatter, plus the ridge.

@@ -167,7 +167,7 @@ inline Plan plan_fit(const ProblemTraits& problem) {
       first != "dual-newton" && admits_dual_newton(problem) && !problem.loss.quadratic &&
       (first == "dual-cd" || problem.epochs_per_digit > threshold::weak_ridge_epochs);
   if (first == "softmax-newton") {
-    plan.push_back({first, softmax_passes * pass + newton_steps * problem.newton_step});
+    plan.push_back({first, newton_steps * problem.newton_step + passes_before_newton * pass});
   } else if ((first != main && first != "dual-newton") || tries_fista || dual_newton_follows) {
     const double trials = tries_fista ? fista_trials : 1;
     plan.push_back({tries_fista ? "fista" : first,

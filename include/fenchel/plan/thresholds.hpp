@@ -61,9 +61,6 @@ inline constexpr double matrices = 3;  // of p x p doubles, while the shared blo
 }  // namespace softmax
 
 namespace budget {
-// `softmax-newton` gets these passes, beside the cost of a fit by `newton`. It needs more only
-// where floats cannot resolve the Hessian.
-inline constexpr double softmax_passes = 300;
 // A first-order solver on trial gets these passes, or this share of an interior-point fit.
 inline constexpr double trial_passes = 100;
 inline constexpr double trial_share = 0.1;

@@ -6,9 +6,10 @@
 //
 // The model keeps the linear part exactly. Of the rest it keeps each pair whose mass s_i q_ic is
 // above a threshold, and each other pair with the probability mass / threshold, at the threshold's
-// mass. This is the importance sampling of Xu, Yang, Roosta, Re and Mahoney (2016), on pairs in
-// place of rows. The model is convex, and unlike a quadratic it knows that curvature is exponential
-// in the scores, so it holds over far longer steps.
+// mass. Rows of high leverage have a lower threshold. This is the importance sampling of Xu, Yang,
+// Roosta, Re and Mahoney (2016), on pairs in place of rows. The model is convex, and unlike a
+// quadratic it knows that curvature is exponential in the scores, so it holds over far longer
+// steps.
 #pragma once
 
 #include <algorithm>
@@ -30,8 +31,24 @@ namespace fenchel::detail {
 
 class SampledSoftmax {
  public:
+  // For each row, its squared norm in units of the columns' deviations, over the median row's. It
+  // stands in for leverage: a step moves the scores of long rows and of rare columns the most.
+  static Vector leverage_of(const Risk& risk) {
+    constexpr double least_share = 0.01;  // of the mean variance: the ridge holds smaller columns
+    constexpr double most = 1e6;          // so that masses stay in the range of floats
+    const Moments& moments = risk.moments();
+    const Vector variance = moments.variance.array() + least_share * moments.variance.mean();
+    const Vector norms =
+        risk.X.row_norms(risk.context, variance.unaryExpr(&inverse_or_zero), moments.mean);
+    Vector sorted = norms;
+    std::nth_element(sorted.begin(), sorted.begin() + sorted.size() / 2, sorted.end());
+    const Eigen::ArrayXd ratios = norms * inverse_or_zero(sorted[sorted.size() / 2]);
+    return (ratios > 1).select(ratios.min(most), 1);
+  }
+
   // Each row has a generator of its own, so the sample does not depend on the number of threads.
-  SampledSoftmax(const Risk& risk, const Matrix& slopes, double threshold, std::uint64_t seed)
+  SampledSoftmax(const Risk& risk, const Matrix& slopes, const Vector& leverage, double threshold,
+                 std::uint64_t seed)
       : risk_(risk),
         threshold_(threshold),
         scaling_(scaling_of(risk)),
@@ -39,7 +56,8 @@ class SampledSoftmax {
         shares_(risk.X.lines()->workers(risk.context, 1 + risk.k() / 8, risk.p() * risk.k() / 2)) {
     risk.context.count_work(2 * double(slopes.size()));
     risk.context.parallel(std::ssize(shares_), [&](Index worker) {
-      sample(slopes, Range{0, risk.n()}.piece(worker, std::ssize(shares_)), seed, shares_[worker]);
+      sample(slopes, leverage, Range{0, risk.n()}.piece(worker, std::ssize(shares_)), seed,
+             shares_[worker]);
     });
     for (const auto& share : shares_) {
       for (const Block& block : share) {
@@ -134,7 +152,7 @@ class SampledSoftmax {
     return RowScaling{mean, (deviation > 0).select(1 / deviation, 1), 1, true};
   }
 
-  void sample(const Matrix& slopes, Range rows, std::uint64_t seed,
+  void sample(const Matrix& slopes, const Vector& leverage, Range rows, std::uint64_t seed,
               std::vector<Block>& blocks) const {
     std::vector<Pair> pairs;
     Block block;
@@ -147,21 +165,22 @@ class SampledSoftmax {
       Index top = truth;
       if (rest > 0.5) rest = 1 - q.maxCoeff(&top);
       // A light row is left out or made heavier, and then its classes are sampled systematically.
-      const double own = risk_.samples.weights()[i] / threshold_;
+      const double own = risk_.samples.weights()[i] * leverage[i] / threshold_;
       const double weight = std::max(own, (1 + (fewest_pairs - 1) * rest) / rest);
       Random random(seed + std::uint64_t(i));
       if (random.uniform() * weight < own) {
         const auto place = std::uint8_t(block.rows.size());
         block.rows.push_back(std::int32_t(i));
         block.likeliest.push_back(std::int32_t(pairs.size()));
-        pairs.push_back({std::int32_t(top), place, float(weight * std::exchange(q[top], 0))});
+        pairs.push_back(
+            {std::int32_t(top), place, float(weight * std::exchange(q[top], 0) / leverage[i])});
         double reached = random.uniform();
         for (std::int32_t c = 0; c < risk_.k(); ++c) {
           const double mass = weight * q[c];
           reached += std::min(mass, 1.0);
           if (reached < 1) continue;
           reached -= 1;
-          pairs.push_back({c, place, float(std::max(mass, 1.0))});
+          pairs.push_back({c, place, float(std::max(mass, 1.0) / leverage[i])});
         }
       }
       if (std::ssize(block.rows) < height_ && (i + 1 < rows.end || pairs.empty())) continue;

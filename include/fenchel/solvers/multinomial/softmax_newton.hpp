@@ -37,9 +37,12 @@ class SoftmaxNewton : public Solver {
         random_(settings.seed),
         blocks_(risk_, random_()),
         model_(std::move(start)),
+        leverage_(SampledSoftmax::leverage_of(risk_)),
         tol_(settings.tol) {
     remove_shift(risk_, model_);
     risk_.evaluate(model_, at_);
+    // A start that is worse than guessing has wild scores, and is best shrunk first.
+    if (excess() > 2 * std::log(double(risk_.k()))) drift_ = risk_.zero_model() - model_;
   }
 
   bool continue_with(const Penalty& penalty) override {
@@ -128,7 +131,7 @@ class SoftmaxNewton : public Solver {
       step.all() *= -blocks_.step_scale();
     } else {
       const double threshold = curvature.sum() / (oversampling_ * blocks_.degrees_of_freedom());
-      const SampledSoftmax sampled(risk_, at_.slopes, threshold, random_());
+      const SampledSoftmax sampled(risk_, at_.slopes, leverage_, threshold, random_());
       blocks_.centre(sampled.curvature_sums());
       const double price = blocks_.cost_to_separate(sampled.pairs() / double(risk_.k()));
       const double work_left = work_per_efold_ * std::log(gap / wanted);
@@ -228,8 +231,9 @@ class SoftmaxNewton : public Solver {
   Model model_;
   Evaluation at_;
   Model last_optimum_;  // on a path
-  Model drift_;         // from the one before, until it has been tried
+  Model drift_;         // a first step to try, if there is one
   double oversampling_ = least_oversampling;
+  Vector leverage_;
   double tol_;
   StepWatch watch_;
   // What the last inner solve has shown.
