@@ -41,8 +41,9 @@ def digests(shift):
         for solver in {"auto", *CYANURE, *OTHERS} - {"shotgun"}:
             non_smooth = solver in ("multipliers", "dual-cd", "interior-point")
             loss = "hinge" if non_smooth else "logistic"
+            loss = "multiclass-logistic" if solver == "softmax-newton" else loss
             fit = fenchel.solve(matrix, two, loss=loss, solver=solver, **common)
-            found[layout, solver] = [*fit.coef, fit.gap]
+            found[layout, solver] = [*fit.coef.ravel(), fit.gap]
         for loss, y in {"square": real, "huber": real, "multiclass-logistic": three}.items():
             keywords = common | {"loss": loss, "standardize": True}
             fits = fenchel.path(matrix, y, n_lambdas=3, lambda_min_ratio=0.1, **keywords)

@@ -101,6 +101,7 @@ SLOW_X = np.tile(X[:, :1] + 1e-4 * X, (10, 1))
 @pytest.mark.parametrize("solver", ["auto", *CYANURE, *OTHERS])
 def test_ctrl_c_stops_a_fit(solver, seconds_to_stop):
     loss = "hinge" if solver in ("multipliers", "dual-cd", "interior-point") else "logistic"
+    loss = "multiclass-logistic" if solver == "softmax-newton" else loss
     keywords = {"loss": loss, "lambd": 1e-12, "tol": 0, "solver": solver, "check_every": 1e9}
     assert seconds_to_stop(lambda: fenchel.solve(SLOW_X, np.tile(y, 10), **keywords)) < 1
 
