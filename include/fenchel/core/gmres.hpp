@@ -54,7 +54,8 @@ class Gmres {
       rotations[steps].makeGivens(column[steps], length, &column[steps]);
       if (!(std::abs(column[steps]) > 0)) break;
       right.applyOnTheLeft(steps, steps + 1, rotations[steps].adjoint());
-    } while (++steps < most && std::abs(right[steps]) > enough);
+      ++steps;
+    } while (steps < most && std::abs(right[steps]) > enough);
 
     const auto used = triangle.topLeftCorner(steps, steps).triangularView<Eigen::Upper>();
     x.noalias() += basis_.leftCols(steps) * used.solve(right.head(steps)).cast<float>().eval();
