@@ -56,8 +56,46 @@ inline bindings::Layout sparse_layout(const py::handle& X) {
           .entries = values.size()};
 }
 
+// The chunks all hold one of these types.
+template <class T, class... Others>
+std::shared_ptr<const Cells> cells_of(const std::vector<py::array>& chunks) {
+  if (holds<T>(chunks[0])) {
+    std::vector<typename ChunkedCells<T>::Chunk> parts;
+    for (Index first = 0; const py::array& chunk : chunks) {
+      parts.push_back({static_cast<const T*>(chunk.data()),
+                       {first, first + chunk.size()},
+                       chunk.strides(0) / chunk.itemsize()});
+      first += chunk.size();
+    }
+    return std::make_shared<ChunkedCells<T>>(std::move(parts));
+  }
+  if constexpr (sizeof...(Others) > 0) return cells_of<Others...>(chunks);
+  throw py::type_error("a column of X has a type that the core cannot read");
+}
+
+// From the package's `Block`.
+inline FrameBlock frame_block(const py::tuple& block) {
+  const py::object cells = block[0];
+  if (!py::isinstance<py::list>(cells)) return bindings::csr_block(sparse_layout(cells));
+  FrameBlock made{.cells = cells_of<double, float, std::int8_t, std::int16_t, std::int32_t,
+                                    std::int64_t, std::uint8_t, std::uint16_t, std::uint32_t>(
+                      cells.cast<std::vector<py::array>>())};
+  if (block[1].is_none()) return made;
+  made.kind = FrameBlock::Kind::factor;
+  made.width = block[1].cast<Index>();
+  if (block[2].is_none()) return made;
+  const auto levels = block[2].cast<py::array_t<std::int32_t, py::array::c_style>>();
+  made.levels.assign(levels.data(), levels.data() + levels.size());
+  return made;
+}
+
 inline std::unique_ptr<Design> local_design(const py::object& X) {
-  return bindings::view_of(py::isinstance<py::array>(X) ? dense_layout(X) : sparse_layout(X));
+  if (py::isinstance<py::array>(X)) return bindings::view_of(dense_layout(X));
+  if (!py::hasattr(X, "blocks")) return bindings::view_of(sparse_layout(X));
+  FrameBlocks blocks;
+  for (const py::handle block : X.attr("blocks"))
+    blocks.push_back(frame_block(block.cast<py::tuple>()));
+  return std::make_unique<Frame>(X.attr("rows").cast<Index>(), std::move(blocks));
 }
 
 inline Values values(const py::handle& array) {

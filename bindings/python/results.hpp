@@ -20,6 +20,10 @@ void for_each_object(const Result& result, Visit visit) {
   visit("stages", stages);
 }
 
+inline py::tuple held_levels(const Result& result) {
+  return py::make_tuple(result.unpenalised_factors, result.references, result.unseen);
+}
+
 inline py::dict to_python(const Result& result) {
   const Model& model = result.model;
   py::dict fields;
@@ -29,6 +33,7 @@ inline py::dict to_python(const Result& result) {
   set("coef", to_array(model.coef()));
   set("intercept", Doubles(model.outputs(), model.intercept().data()));
   set("separated", result.separated);
+  set("held", held_levels(result));
   set("classes", result.classes);
   return fields;
 }
@@ -52,6 +57,7 @@ inline py::dict to_python(const Path& path) {
       py::make_tuple(to_array(path.values), to_array(path.positions), to_array(path.offsets));
   fields["intercept"] = to_array(read(intercepts));
   fields["classes"] = path.fits[0].classes;
+  fields["held"] = held_levels(path.fits[0]);
   return fields;
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "fenchel/matrix/local/views.hpp"
+#include "fenchel/matrix/frame/frame.hpp"
 
 namespace fenchel::bindings {
 
@@ -40,6 +40,11 @@ std::unique_ptr<Design> view_with(const Layout& X) {
 
 inline std::unique_ptr<Design> view_of(const Layout& X) {
   return X.has_floats ? view_with<float>(X) : view_with<double>(X);
+}
+
+inline FrameBlock csr_block(const Layout& X) {
+  const std::shared_ptr<const Design> owner = view_of(X);
+  return {.kind = FrameBlock::Kind::sparse, .width = X.cols, .sparse = {owner, owner->lines()}};
 }
 
 }  // namespace fenchel::bindings

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "fenchel/fit/held_columns.hpp"
 #include "fenchel/fit/validated_problem.hpp"
 
 namespace fenchel {
@@ -17,20 +18,21 @@ inline Certificate certify(const Design& X, const Values& y, const Values& coef,
                            const Values& intercept, Options options = {},
                            CertifyMethod method = CertifyMethod::tight) {
   options.fit_intercept = intercept.given();
-  const detail::ValidatedProblem problem(X, y, options);
+  detail::HeldColumns held(X, options, coef);
+  const detail::ValidatedProblem problem(held.X(), y, held.options);
   const auto penalty = problem.penalties.make(problem.penalties.given);
-  const Eigen::ArrayXd lower = penalty->terms.lower.all(X.cols());
-  const Eigen::ArrayXd upper = penalty->terms.upper.all(X.cols());
+  const Eigen::ArrayXd lower = penalty->terms.lower.all(problem.risk.p());
+  const Eigen::ArrayXd upper = penalty->terms.upper.all(problem.risk.p());
   const bool is_cone = ((lower == 0 || lower.isInf()) && (upper == 0 || upper.isInf())).all();
   const bool is_norm = !problem.penalties.entry.is_constraint && penalty->terms.l2.max() == 0 &&
                        problem.penalties.given.lambd > 0 && is_cone;
   require(method == CertifyMethod::tight || is_norm,
           "method 'lipschitz' needs a penalty that is a norm, such as 'l1', with no ridge");
 
-  const Model model = problem.read_model("coef", coef, intercept);
+  const Model model = problem.read_model("coef", held.reduced("coef", coef), intercept);
   Model feasible = model;
   penalty->make_feasible(feasible.coef());
-  if ((feasible.all() != model.all()).any()) return {};
+  if ((feasible.all() != model.all()).any() || !held.is_respected_by(coef)) return {};
 
   detail::Certifier proofs({problem.risk, *penalty}, problem.baseline());
   if (method == CertifyMethod::lipschitz) proofs.use_lipschitzing();

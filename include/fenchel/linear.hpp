@@ -3,6 +3,7 @@
 
 #include "fenchel/certify.hpp"
 #include "fenchel/eigen.hpp"
+#include "fenchel/matrix/frame/frame.hpp"
 #include "fenchel/matrix/local/views.hpp"
 #include "fenchel/matrix/remote/operator.hpp"
 #include "fenchel/matrix/remote/split_columns.hpp"

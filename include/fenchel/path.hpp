@@ -1,12 +1,14 @@
 // Fits along a sequence of strengths of the penalty, each from the last and each certified.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "fenchel/fit/held_columns.hpp"
 #include "fenchel/fit/lambda_grid.hpp"
 
 namespace fenchel {
@@ -59,8 +61,9 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
   require(entry.strengths > 0, "penalty '", entry.name, "' has no lambd to make a path of");
   require(!entry.is_constraint || !grid.lambds.empty(), "penalty '", entry.name,
           "' needs its radii: set lambds");
-  options.lambd = grid.lambds.empty() ? 1 : grid.lambds[0];
-  detail::ValidatedProblem problem(X, y, options);
+  options.lambd = grid.lambds.empty() ? 1 : std::ranges::max(grid.lambds);
+  const detail::HeldColumns held(X, options);
+  detail::ValidatedProblem problem(held.X(), y, held.options);
   detail::Fitter fitter = problem.fitter(true);
 
   std::vector<double> lambds = grid.lambds;
@@ -78,10 +81,14 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
     penalty->make_feasible(model.coef());
     Result fit = fitter.fit(*penalty, std::move(model), result.fits.empty());
     fit.lambd = lambd;
+    held.restore_report(fit);
     model = result.add(std::move(fit));
     if (grid.on_fit) grid.on_fit(std::ssize(result.fits), std::ssize(lambds));
     if (result.fits.back().status == Status::callback) break;
   }
+  const Index k = model.outputs();
+  for (auto& position : result.positions) position = held.column(position / k) * k + position % k;
+  result.features = X.cols();
   return result;
 }
 

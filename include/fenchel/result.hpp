@@ -35,11 +35,14 @@ struct Result : Progress {
   double lambd = 0;
   std::vector<double> classes;  // sorted; empty for regression
   std::vector<Progress> history;
-  bool is_at_floor = false;  // the data are fitted perfectly, or all but
-  Indices separated;         // features with no finite optimum
-  Indices collinear;         // features whose near dependence kept the fit from converging
-  std::string warning;       // why the fit did not converge, and what to do; or empty
-  std::string notice;        // the same of separation
+  bool is_at_floor = false;     // the data are fitted perfectly, or all but
+  Indices separated;            // features with no finite optimum
+  Indices collinear;            // features whose near dependence kept the fit from converging
+  Indices unpenalised_factors;  // of a data frame: the first column of each
+  Indices references;           // their levels that are held at 0 as references
+  Indices unseen;               // and those that no row has
+  std::string warning;          // why the fit did not converge, and what to do; or empty
+  std::string notice;           // the same of separation
 
   bool converged() const { return status == Status::converged; }
 };

@@ -9,6 +9,7 @@ from fenchel._native import show_config
 from fenchel._path import path
 from fenchel._preprocess import preprocess
 from fenchel._solve import solve
+from fenchel.columns import Columns
 from fenchel.cross_validation import CrossValidationResult, cross_validate_path
 from fenchel.estimators.classification import LinearSVC, LogisticRegression
 from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
@@ -36,6 +37,7 @@ __all__ = [
     "GLM",
     "BinaryClassifier",
     "Certificate",
+    "Columns",
     "CrossValidationResult",
     "ElasticNet",
     "ElasticNetCV",

@@ -82,7 +82,6 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 def as_local_matrix(X: Any) -> Any:
     """X itself if the core can view it, or else a converted copy."""
-    X = unwrap_sparse_frame(X)
     if not sp.issparse(X):
         X = as_array("X", X)
     require_2d(X)
@@ -90,7 +89,9 @@ def as_local_matrix(X: Any) -> Any:
 
 
 def as_block(block: Any) -> Any:
-    """A block of a Dask array, which may also be of the package `sparse`."""
+    """A block of a Dask array, which may also be of the package `sparse`, or a `Frame`."""
+    if hasattr(block, "blocks"):
+        return block
     return as_local_matrix(block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block)
 
 

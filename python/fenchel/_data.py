@@ -12,9 +12,12 @@ from sklearn.utils.validation import validate_data
 
 from fenchel._arrays import Floats, Labels, as_array, as_floats, unwrap_sparse_frame
 from fenchel._checks import require_finite, require_outputs, require_rows, require_shape
-from fenchel._matrix import as_matrix, is_dask_frame, is_foreign
+from fenchel._frames.frame import Frame
+from fenchel._frames.read import is_frame
+from fenchel._matrix import as_matrix, columns_of, is_dask_frame, is_foreign
 from fenchel._native import core
 from fenchel._warnings import warn
+from fenchel.columns import Columns
 
 # Up to this many values are classes even if they are not whole numbers, as they are in the core.
 _FEW_CLASSES = 10
@@ -30,6 +33,10 @@ class Data(NamedTuple):
     classes: NDArray[Any] | None
 
     @property
+    def columns(self) -> Columns | None:
+        return columns_of(self.named_X, self.X)
+
+    @property
     def total_weight(self) -> float:
         return len(self.y) if self.weights is None else float(self.weights.sum())
 
@@ -38,10 +45,16 @@ class Data(NamedTuple):
         return self._replace(weights=read_weights(weights, len(self.y)))
 
 
-def read_matrix(X: Any) -> Any:
+def read_matrix(X: Any, fitted: Columns | None = None) -> Any:
     """Leaves NaN and infinity to the core, which finds them in a pass that it makes anyway."""
+    is_filled = (is_frame(X) or isinstance(X, Frame)) and 0 not in X.shape
+    return as_matrix(X, fitted) if is_filled else read_numbers(X, fitted)
+
+
+def read_numbers(X: Any, fitted: Columns | None = None) -> Any:
+    """The same, but a data frame here becomes one array, with NaN for what is missing."""
     if is_foreign(X):
-        return as_matrix(X)
+        return as_matrix(X, fitted)
     require_shape(X)
     X = unwrap_sparse_frame(X)
     is_array = isinstance(X, np.ndarray) or sp.issparse(X)

@@ -61,7 +61,7 @@ def path(
     worst = max(range(count), key=lambda i: (bool(fits["warning"][i]), fits["relative_gap"][i]))
     subject = f"The path's worst fit, at lambd={fits['lambd'][worst]:.3g},"
     warning = fits["warning"][worst].replace("The fit", subject, 1)
-    warn_of_ending(warning, max(fits["notice"]), request.feature_names)
+    warn_of_ending(warning, max(fits["notice"]), request.columns)
     coef = sp.csr_array(fits["coef"], shape=(count, request.X.shape[1] * outputs))
     places = np.argsort(order[:count]) if len(order) else np.arange(count)
     return PathResult(
@@ -74,6 +74,7 @@ def path(
         classes=request.classes(fits),
         loss=request.loss,
         feature_names=request.feature_names,
+        columns=request.fitted_columns(fits),
         status=status[places],
         stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
     )

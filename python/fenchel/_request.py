@@ -1,6 +1,7 @@
 """Translates a caller's data and keywords for the core, which checks their values."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ import numpy as np
 from fenchel._arrays import Labels, as_floats, column_names
 from fenchel._backends.base import Backend
 from fenchel._checks import flag, number, optional_function, require_outputs, seed, string
-from fenchel._matrix import as_matrix
+from fenchel._frames.by_name import by_position
+from fenchel._matrix import as_matrix, columns_of
 from fenchel._native import call, core, thread_count
+from fenchel._warnings import naming
+from fenchel.columns import Columns
 from fenchel.results import Callback, Progress
 
 _NAMES = ("loss", "penalty", "solver")
@@ -84,6 +88,8 @@ class Request:
 
     def __init__(self, X: Any, y: Any, given: dict[str, Any]) -> None:
         self.X, self.feature_names = as_matrix(X), column_names(X)
+        self.columns = columns_of(X, self.X)
+        given = by_position(given, self.columns)
         backend = self.X if isinstance(self.X, Backend) else None
         self.keywords = _translate_for(backend, given) if backend else translate(given)
         self.loss: str = self.keywords["loss"]
@@ -98,9 +104,21 @@ class Request:
             self.y = self.labels.codes if self.labels else as_floats("y", y, 2)
 
     def run(self, function: Any, *arguments: Any) -> Any:
-        if isinstance(self.X, Backend):
-            return self.X.run(function, self.y, self.keywords, *arguments)
-        return call(function, self.X, self.y, self.keywords, *arguments)
+        with naming(self.columns):
+            if isinstance(self.X, Backend):
+                return self.X.run(function, self.y, self.keywords, *arguments)
+            return call(function, self.X, self.y, self.keywords, *arguments)
+
+    def fitted_columns(self, fields: dict[str, Any]) -> Columns | None:
+        """With what the fit found of the factors that have no penalty."""
+        starts, references, unseen = map(tuple, fields["held"])
+        if not (self.columns and starts):
+            return self.columns
+        names = dict(
+            zip((own.start for own in self.columns.positions), self.columns.names, strict=True)
+        )
+        unpenalised = tuple(names[start] for start in starts)
+        return replace(self.columns, unpenalised=unpenalised, references=references, unseen=unseen)
 
     def is_univariate(self, outputs: int) -> bool:
         return outputs == 1 and self.y.ndim == 1

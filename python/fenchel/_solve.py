@@ -45,6 +45,7 @@ def solve(
     ----------
     X : array, sparse matrix, data frame, LinearOperator, torch tensor or Dask array, (n, p)
         Never changed. float32 and float64 in C or Fortran order, CSR or CSC are never copied.
+        A frame's categorical and string columns are factors, with a coefficient for each level.
     y : array of shape (n,), or (n, k) for a regression on k targets
         Class labels are any sortable values. Of two, the larger is +1.
     loss, penalty : names; docs/reference.md has the formulas
@@ -53,7 +54,9 @@ def solve(
     sample_weight : s, before it is scaled to sum to 1
     offset : a known part of each prediction
     penalty_factor : multiplies each feature's penalty; 0 leaves it unpenalised
-    groups : a label for each feature, for "group-lasso"
+        Infinity holds a coefficient at 0. For a frame, this, groups and each side of bounds may be
+        dictionaries keyed by column.
+    groups : a label for each feature, for "group-lasso"; by default, each column of a frame
     bounds : (lower, upper), each a number, an array or None
     standardize : penalise as if the columns had unit variance
     quantile, delta : the parameters of the losses "quantile" and "huber"
@@ -74,7 +77,7 @@ def solve(
         if bar.is_seen:
             bar.follow_gap(request.keywords)
         fields = request.run(core.solve)
-    warn_of_ending(fields["warning"], fields["notice"], request.feature_names)
+    warn_of_ending(fields["warning"], fields["notice"], request.columns)
     univariate = request.is_univariate(len(fields["intercept"]))
     return Result(
         coef=fields["coef"][:, 0] if univariate else fields["coef"],
@@ -87,6 +90,7 @@ def solve(
         lambd=fields["lambd"],
         traffic=Traffic(*fields["traffic"]) if "traffic" in fields else None,
         feature_names=request.feature_names,
+        columns=request.fitted_columns(fields),
         status=fields["status"],
         separated=tuple(fields["separated"]),
         stages=tuple(map(Stage._make, fields["stages"])),

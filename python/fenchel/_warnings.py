@@ -12,6 +12,7 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from fenchel._arrays import column_names
+from fenchel.columns import Columns
 
 # The core's words, and what they become for an estimator with each parameter. The first one counts.
 _TRANSLATIONS = (
@@ -45,9 +46,27 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def _reworded(message: str, columns: Sequence[str] | None) -> str:
-    parameters, X = _terms.get()
-    columns = columns or column_names(X)
+def _names(columns: Columns | None) -> Sequence[str] | None:
+    """Of the coefficients, unless they would be mere positions."""
+    if columns and (columns.has_factors or all(isinstance(name, str) for name in columns.names)):
+        return columns.coef_names
+    return column_names(_terms.get()[1])
+
+
+@contextmanager
+def naming(columns: Columns | None) -> Iterator[None]:
+    """Makes the core's errors name a frame's column, in place of its number."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is ValueError and error.args and (names := _names(columns)):
+            pattern = r"(?:column|feature) (\d+)"
+            error.args = (re.sub(pattern, lambda at: f"column {names[int(at[1])]!r}", str(error)),)
+        raise
+
+
+def _reworded(message: str, frame: Columns | None) -> str:
+    parameters, columns = _terms.get()[0], _names(frame)
     for ours, parameter, theirs in _TRANSLATIONS:
         if parameter in parameters:
             message = re.sub(rf"{ours}\b", theirs, message)
@@ -56,7 +75,7 @@ def _reworded(message: str, columns: Sequence[str] | None) -> str:
     return re.sub(r"X\[:, (\d+)\]", lambda found: repr(columns[int(found[1])]), message)
 
 
-def warn_of_ending(warning: str, notice: str, columns: Sequence[str] | None) -> None:
+def warn_of_ending(warning: str, notice: str, columns: Columns | None) -> None:
     """Passes on why a fit did not converge, and which columns separate. Either may be empty."""
     if warning:
         warn(_reworded(warning, columns), ConvergenceWarning)

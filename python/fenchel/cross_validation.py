@@ -8,6 +8,7 @@ from sklearn.metrics import get_scorer_names, make_scorer
 
 from fenchel._arrays import Floats, column_names
 from fenchel._data import read_data
+from fenchel._frames.by_name import by_position
 from fenchel._native import core
 from fenchel._path import path
 from fenchel._predictions import LINKS
@@ -103,6 +104,7 @@ def cross_validate_path(
     classify = core.classifies(loss)
     weights = keywords.pop("sample_weight", None)
     data = read_data(X, y, weights, classify=classify, multi_output=not classify)
+    keywords = by_position(keywords, data.columns)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     if scoring is None:
         name, scoring = _default_scoring(loss, keywords)
@@ -115,7 +117,7 @@ def cross_validate_path(
         keywords |= {"lambds": whole.lambds, "lambda_min_ratio": None}
         grid = Grid(lambda train: {"sample_weight": train.weights})
         scores = search(data, folds, [grid], [scorer], keywords, keep_paths=False)[0][0, 0]
-    whole = replace(whole, feature_names=column_names(X))
+    whole = replace(whole, feature_names=column_names(X), columns=whole.columns or data.columns)
     is_radius = keywords.get("penalty", "").endswith("-ball")
     strengths = -whole.lambds if is_radius else whole.lambds
     best, one_se = (choose(scores, strengths, rule) for rule in ("best", "1se"))

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fenchel._arrays import Floats, column_names
-from fenchel._matrix import as_matrix
+from fenchel._matrix import as_fitted, as_matrix
 from fenchel._predictions import as_offsets, predictions_of, scores_of
+from fenchel._warnings import naming
+from fenchel.columns import Columns
 
 
 class Progress(NamedTuple):
@@ -54,16 +57,33 @@ def as_history(table: Floats) -> Any:
     return np.ndarray.__new__(np.recarray, len(table), _HISTORY, table)
 
 
-def _check_columns(X: Any, fitted: tuple[str, ...] | None) -> None:
-    if fitted and (given := column_names(X)) and given != fitted:
-        raise ValueError(
-            "the columns of X differ from those of the fit, in their names or their order: pass "
-            "X[list(result.feature_names)], or X.to_numpy() to go by position"
-        )
+class _Named:
+    """What a fit and a path know of a data frame."""
+
+    feature_names: tuple[str, ...] | None
+    columns: Columns | None
+
+    @property
+    def coef_names(self) -> tuple[str, ...] | None:
+        """After a fit to a data frame, a name for each coefficient: `age`, `region[north]`."""
+        return self.columns.coef_names if self.columns else self.feature_names
+
+    @contextmanager
+    def _reading(self, X: Any) -> Iterator[Any]:
+        if self.feature_names and (given := column_names(X)) and given != self.feature_names:
+            odd = sorted(set(given) ^ set(self.feature_names))
+            raise ValueError(
+                f"the columns of X differ from those of the fit, in {odd[:5] or 'their order'}: "
+                "pass X[list(result.feature_names)]"
+            )
+        columns = as_fitted(X, self.columns)
+        matrix = as_matrix(X, columns)
+        with naming(columns):
+            yield matrix
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(_Named):
     """A fitted model and its certificate: objective - optimum <= gap.
 
     Attributes
@@ -82,6 +102,7 @@ class Result:
     loss, lambd : as the fit used them
     traffic : for a Dask array, the messages between the workers; otherwise None
     feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
+    columns : the `Columns` of a data frame, with its levels and reference levels; or None
     """
 
     coef: Floats = field(repr=False)
@@ -101,11 +122,12 @@ class Result:
     status: str | None = None
     separated: tuple[int, ...] = field(default=(), repr=False)
     stages: tuple[Stage, ...] = field(default=(), repr=False)
+    columns: Columns | None = field(default=None, repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
-        _check_columns(X, self.feature_names)
-        return scores_of(X, self.coef, self.intercept, offset)
+        with self._reading(X) as matrix:
+            return scores_of(matrix, self.coef, self.intercept, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """Labels for a classifier, and otherwise the fitted mean or quantile."""
@@ -122,7 +144,7 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class PathResult:
+class PathResult(_Named):
     """The fields of `Result` with a leading axis, one entry for each of `lambds`.
 
     The coefficients are stored in `sparse_coef`, a CSR array with a flattened row for each lambda.
@@ -144,6 +166,7 @@ class PathResult:
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     status: NDArray[np.str_] | None = field(default=None, repr=False)
     stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
+    columns: Columns | None = field(default=None, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -168,6 +191,7 @@ class PathResult:
             feature_names=self.feature_names,
             status=None if self.status is None else str(self.status[index]),
             stages=self.stages[index] if self.stages else (),
+            columns=self.columns,
         )
 
     def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -180,12 +204,11 @@ class PathResult:
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
-        _check_columns(X, self.feature_names)
-        X = as_matrix(X)
         k = self.intercept[0].size
-        scores = np.empty((len(self), X.shape[0], k))
-        for some, coef, intercepts in self._side_by_side(max(1, 8 // k)):
-            scores[some] = np.hsplit(scores_of(X, coef, intercepts), len(intercepts) // k)
+        with self._reading(X) as matrix:
+            scores = np.empty((len(self), matrix.shape[0], k))
+            for some, coef, intercepts in self._side_by_side(max(1, 8 // k)):
+                scores[some] = np.hsplit(scores_of(matrix, coef, intercepts), len(intercepts) // k)
         if offset is not None:
             scores += as_offsets(offset, scores.shape[1:])
         return scores if self.intercept.ndim == 2 else scores[:, :, 0]

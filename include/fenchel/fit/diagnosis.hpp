@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fenchel/certificate/certifier.hpp"
+#include "fenchel/options.hpp"
 #include "fenchel/result.hpp"
 #include "fenchel/risk/separation.hpp"
 
@@ -117,6 +118,10 @@ inline std::string why_not_converged(const Result& fit, double tol, bool is_name
   return text.str();
 }
 
+inline bool is_wholly_separated(const Result& fit) {
+  return !fit.classes.empty() && fit.is_at_floor;
+}
+
 inline std::string notice_of_separation(const Indices& features, bool is_complete) {
   const std::string columns = list_of_columns(features);
   const char* remedy = " For finite coefficients, use a penalty.";
@@ -132,6 +137,13 @@ inline std::string notice_of_separation(const Indices& features, bool is_complet
          ": their outcome is predicted with certainty, as for a level with no events. These "
          "columns' coefficients have no finite optimum, and their size is arbitrary." +
          remedy;
+}
+
+// `has_free_features` is whether separation was looked for.
+inline void put_in_words(Result& result, const Options& options, bool has_free_features) {
+  result.warning = why_not_converged(result, options.tol, options.solver != "auto");
+  if (has_free_features)
+    result.notice = notice_of_separation(result.separated, is_wholly_separated(result));
 }
 
 }  // namespace fenchel::detail

@@ -86,13 +86,11 @@ class Fitter {
     const Model& model = outcome.model;
     if (outcome.has_given_up() && outcome.proof.excess < infinity)
       result.collinear = collinear_features(proofs, model);
-    result.warning = why_not_converged(result, options_.tol, !is_auto());
-    if (!risk_.loss.traits.has_asymptote || free_.empty()) return;
-    const bool is_complete = !result.classes.empty() && outcome.proof.is_at_floor;
-    result.separated = separating_->features();
-    if (!is_complete && result.converged())
+    const bool may_separate = risk_.loss.traits.has_asymptote && !free_.empty();
+    if (may_separate) result.separated = separating_->features();
+    if (may_separate && !is_wholly_separated(result) && result.converged())
       add_separating_combinations(proofs, model, result.separated);
-    result.notice = notice_of_separation(result.separated, is_complete);
+    put_in_words(result, options_, may_separate);
   }
 
   const Risk& risk_;

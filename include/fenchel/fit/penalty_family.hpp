@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <numeric>
+#include <vector>
 
 #include "fenchel/options.hpp"
 #include "fenchel/penalties/table.hpp"
@@ -14,7 +16,7 @@ namespace fenchel::detail {
 class PenaltyFamily {
  public:
   PenaltyFamily(const Options& options, const Risk& risk)
-      : PenaltyFamily(options, risk.p(), risk.k(), risk.samples.total_weight()) {
+      : PenaltyFamily(options, risk.p(), risk.k(), risk.samples.total_weight(), risk.X.fields()) {
     if (options.standardize) {
       require_used("standardize", entry.per_feature);
       require(risk.X.shape().has_exact_moments(),
@@ -26,7 +28,8 @@ class PenaltyFamily {
   }
 
   // For coefficients that belong to no X, and so without `standardize`.
-  PenaltyFamily(const Options& options, Index features, Index outputs, double total_weight = 1)
+  PenaltyFamily(const Options& options, Index features, Index outputs, double total_weight = 1,
+                const std::vector<Field>& fields = {})
       : entry(entry_for(options)), custom_(options.custom_penalty), features_(features) {
     shape_.outputs = outputs;
     if (options.penalty_factor.given()) {
@@ -34,7 +37,7 @@ class PenaltyFamily {
       require_non_negative("penalty_factor", options.penalty_factor.values);
       shape_.factor = per_feature("penalty_factor", options.penalty_factor);
     }
-    read_groups(options.groups);
+    options.groups.given() ? read_groups(options.groups) : group_by(fields);
     require_used("bounds", !custom_ || !(options.lower.given() || options.upper.given()));
     read_bounds(options);
     require(options.lambd || !entry.is_constraint, "penalty '", entry.name,
@@ -77,10 +80,18 @@ class PenaltyFamily {
     return PerItem(Vector(Eigen::Map<const Vector>(array.values.data(), features_)));
   }
 
+  // Each column of a data frame, with the weights of Yuan and Lin (2006).
+  void group_by(const std::vector<Field>& fields) {
+    if (!entry.needs_groups) return;
+    require(!fields.empty(), "penalty '", entry.name, "' needs groups: one label for each feature");
+    shape_.weighs_groups_by_size = true;
+    for (const Field& field : fields) {
+      Indices& members = shape_.groups.emplace_back(field.columns.size());
+      std::iota(members.begin(), members.end(), field.columns.begin);
+    }
+  }
+
   void read_groups(const Values& labels) {
-    require(labels.given() || !entry.needs_groups, "penalty '", entry.name,
-            "' needs groups: one label for each feature");
-    if (!labels.given()) return;
     require_used("groups", entry.needs_groups);
     require_finite("groups", labels.values);
     const PerItem label = per_feature("groups", labels);

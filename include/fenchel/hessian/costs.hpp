@@ -16,8 +16,9 @@ inline double schur_bytes(const Shape& shape, Index levels) {
 }
 inline double schur_factor(const Shape& shape, Index levels) {
   const Index others = shape.cols - levels;
-  const double per_row = levels > 0 ? 30 + 0.5 * std::pow(shape.entries_per_row(), 2)
-                                    : outer_product(shape, shape.cols);
+  const double per_row = levels > 0 && !shape.has_codes
+                             ? 30 + 0.5 * std::pow(shape.entries_per_row(), 2)
+                             : outer_product(shape, shape.cols);
   return double(shape.rows) * per_row + cholesky(others) +
          double(levels * others) * (4 + 0.03 * double(others));
 }

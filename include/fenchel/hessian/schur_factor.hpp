@@ -42,7 +42,10 @@ class SchurFactor {
       : eliminated_(levels), squares_(Vector::Zero(risk.p() + 1)) {
     risk.context.count_work(cost::schur_factor(risk.X.shape(), levels.size()));
     const Index size = risk.p() + 1 - levels.size();
-    cross_tabulate(risk, rows, size);
+    CrossTab sums = risk.X.cross_tabulate(risk.context, rows, levels);
+    complement_ = std::move(sums.others);
+    means_ = std::move(sums.by_level);
+    squares_.segment(levels.begin, levels.size()) = sums.squares;
     if (!risk.has_intercept) {
       complement_.row(size - 1).setZero();
       means_.col(size - 1).setZero();
@@ -118,61 +121,6 @@ class SchurFactor {
  private:
   // The row of a model that a variable of the complement stands for.
   Index place(Index a) const { return a < eliminated_.begin ? a : a + eliminated_.size(); }
-
-  // Fills in A, C in place of the means, and the levels' squares.
-  void cross_tabulate(const Risk& risk, const WeightedLines& rows, Index size) {
-    struct Table {
-      Symmetric others;
-      Matrix by_level;
-      Vector squares;
-      void operator+=(const Table& more) {
-        others += more.others;
-        by_level += more.by_level;
-        squares += more.squares;
-      }
-    };
-    const Index workers =
-        std::min(risk.context.workers_for(10 * double(rows.size())),
-                 Index(1 + risk.X.shape().spare_bytes() / 2 /
-                               cost::schur_bytes(risk.X.shape(), eliminated_.size())));
-    PerWorker<Table> tables(workers, [&] {
-      return Table{zeros<Symmetric>(size, size), zeros(eliminated_.size(), size),
-                   zeros<Vector>(eliminated_.size(), 1)};
-    });
-    read_lines(risk.context, *risk.X.lines(), Order::rows, rows, [&](const LineReader& read) {
-      risk.context.for_blocks(read.part(), 1024, workers, [&](Range places, Index worker) {
-        LineBuffer buffer;
-        std::vector<double> values(size);
-        Indices indices(size);
-        for (Index r = places.begin; r < places.end; ++r) {
-          Line others{values.data(), indices.data(), 0};
-          Index level = -1;
-          double entry = 0;
-          read(r, buffer).for_each([&](Index j, double value) {
-            if (j >= eliminated_.begin && j < eliminated_.end) {
-              level = j - eliminated_.begin;
-              entry = value;
-            } else {
-              values[others.size] = value;
-              indices[others.size++] =
-                  std::int32_t(j < eliminated_.end ? j : j - eliminated_.size());
-            }
-          });
-          add_sparse_square(others, rows.weights[r], tables[worker].others);
-          if (level < 0) continue;
-          double* sums = &tables[worker].by_level(level, 0);
-          add_to(others, rows.weights[r] * entry, sums);
-          sums[size - 1] += rows.weights[r] * entry;
-          tables[worker].squares[level] += rows.weights[r] * entry * entry;
-        }
-      });
-    });
-    Table all = tables.total();
-    complement_ = std::move(all.others);
-    fold_upper_triangle(complement_);
-    means_ = std::move(all.by_level);
-    squares_.segment(eliminated_.begin, eliminated_.size()) = all.squares;
-  }
 
   Range eliminated_;
   Vector inverses_;  // of D

@@ -10,6 +10,7 @@
 #include "fenchel/core/cholesky.hpp"
 #include "fenchel/core/communicator.hpp"
 #include "fenchel/core/limits.hpp"
+#include "fenchel/core/memory.hpp"
 #include "fenchel/matrix/shape.hpp"
 
 namespace fenchel {
@@ -72,6 +73,29 @@ struct RowScaling {
   bool in_floats;
 };
 
+// The columns of X that one column of a data frame stands for.
+struct Field {
+  Range columns;
+  bool is_factor = false;  // with a column for each level
+};
+
+// The Gram matrix of [X 1] in three parts, where some columns that never share a row are set apart.
+struct CrossTab {
+  Symmetric others;
+  Matrix by_level;  // the products of each column that is set apart with the others
+  Vector squares;   // and with itself
+
+  CrossTab(Index size, Index levels)
+      : others(zeros<Symmetric>(size, size)),
+        by_level(zeros(levels, size)),
+        squares(zeros<Vector>(levels, 1)) {}
+  void operator+=(const CrossTab& more) {
+    others += more.others;
+    by_level += more.by_level;
+    squares += more.squares;
+  }
+};
+
 class Design : public Interface {
  public:
   explicit Design(const Shape& shape) : shape_(shape) { require_shape(shape.rows, shape.cols); }
@@ -101,6 +125,17 @@ class Design : public Interface {
   // Refuses what the moments would not show to be wrong. If that takes a read of every entry,
   // returns the squared norm of each stored line, and otherwise nothing.
   virtual Vector validate(const Context& context) const = 0;
+
+  // Empty unless X is a data frame.
+  virtual std::vector<Field> fields() const { return {}; }
+  // The levels of a one-hot factor that has most of the columns, if X can cross-tabulate them.
+  virtual Range largest_factor() const { return {}; }
+  virtual CrossTab cross_tabulate(const Context& context, const WeightedLines& rows,
+                                  Range /*levels*/) const {
+    CrossTab all(0, 0);
+    all.others = gram(context, rows, nullptr);
+    return all;
+  }
 
   // Single rows or columns, which only an X in this process's memory has. See `Shape::has_lines`.
   virtual const Lines* lines() const { return nullptr; }

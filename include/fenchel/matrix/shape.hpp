@@ -31,7 +31,8 @@ struct Shape {
   Index entry_bytes = 0;
   double inherited_spare = 0;  // for a part of a matrix: what the whole leaves to it
   Access access = Access::lines;
-  Index row_holders = 1;  // the processes among which the rows are shared out
+  Index row_holders = 1;   // the processes among which the rows are shared out
+  bool has_codes = false;  // its sparse rows are numbers and the codes of factors, by columns
 
   bool by_rows() const { return order == Order::rows; }
   Index lines() const { return by_rows() ? rows : cols; }
@@ -42,8 +43,9 @@ struct Shape {
   // The extra memory that a fit may take, beyond its vectors of length n and p: a fifth of X, and
   // for a small X what one of 200 MB would get.
   double spare_bytes() const {
-    return inherited_spare > 0 ? inherited_spare : std::max(bytes(), 2e8) / 5;
+    return inherited_spare > 0 ? inherited_spare : spare_beside(bytes());
   }
+  static double spare_beside(double bytes) { return std::max(bytes, 2e8) / 5; }
   // The same for a factor that a fit cannot do without. A small X is no measure of the memory that
   // there is.
   double factor_bytes() const { return bytes() < 1e8 ? 4e8 : spare_bytes(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <memory>
 #include <string_view>
 
@@ -26,6 +27,7 @@ struct PenaltyShape {
   PerItem lower = -infinity;
   PerItem upper = infinity;
   Groups groups;
+  bool weighs_groups_by_size = false;
 
   Terms terms(double l1, double l2) const {
     return {factor.times(unit).times(l1), factor.times(unit).times(unit).times(l2), lower, upper};
@@ -58,7 +60,8 @@ inline Made groups(const PenaltyShape& shape, const Strengths& s) {
   for (const Indices& members : shape.groups) {
     double total = 0;
     for (const Index j : members) total += shape.factor[j];
-    weights.push_back(s.lambd * total / double(members.size()));
+    const auto size = double(members.size());
+    weights.push_back(s.lambd * total / size * (shape.weighs_groups_by_size ? std::sqrt(size) : 1));
   }
   return std::make_unique<GroupNorm>(shape.terms(s.lambd2, s.lambd3), shape.groups, weights,
                                      shape.unit);

@@ -10,7 +10,6 @@
 #include "fenchel/core/compensated.hpp"
 #include "fenchel/core/model.hpp"
 #include "fenchel/matrix/costs.hpp"
-#include "fenchel/matrix/local/disjoint_columns.hpp"
 #include "fenchel/matrix/local/views.hpp"
 #include "fenchel/risk/samples.hpp"
 
@@ -235,8 +234,7 @@ class Risk {
   bool knows_moments() const { return statistics_->moments.has_value(); }
   // The levels of a one-hot factor that has most of the columns, if there is one.
   Range largest_factor() const {
-    if (!statistics_->factor)
-      statistics_->factor = X.lines() ? disjoint_columns(*X.lines()) : Range{};
+    if (!statistics_->factor) statistics_->factor = X.largest_factor();
     return *statistics_->factor;
   }
   // The squared norms of the stored lines, if checking X gives them; otherwise empty.

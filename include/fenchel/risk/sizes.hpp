@@ -45,7 +45,9 @@ inline Matrix absolute_scores(const Risk& risk, ConstView w) {
 }
 
 // The check of a sparse X in this process's memory leaves its lines' norms, which saves a pass.
-inline bool knows_line_squares(const Risk& risk) { return risk.X.shape().sparse && risk.X.lines(); }
+inline bool knows_line_squares(const Risk& risk) {
+  return risk.X.shape().sparse && risk.X.lines() && risk.line_squares().size() > 0;
+}
 
 // For each row, the sum over j of metric[j] x[j]^2.
 inline Vector row_squares(const Risk& risk, const PerItem& metric) {

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fenchel._native import call, core, thread_count
+from fenchel.columns import Columns
 
 
 class Backend:
@@ -10,6 +11,7 @@ class Backend:
 
     ndim = 2
     shape: tuple[int, int]
+    layout: Columns | None = None  # of a data frame with factors
 
     def keeps(self, values: Any, max_dims: int) -> bool:
         """Whether `run` takes this array of samples as it is, without bringing it here."""

@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from fenchel._arrays import Floats, Labels, on_host
 from fenchel._checks import flag, non_negative, require_finite, require_rows, string, switch
 from fenchel._data import Data, check_columns, read_data, read_matrix, read_weights
+from fenchel._frames.by_name import by_position
+from fenchel._matrix import as_fitted
 from fenchel._native import thread_count
 from fenchel._predictions import (
     LINKS,
@@ -25,7 +27,7 @@ from fenchel._predictions import (
 )
 from fenchel._progress import Bar
 from fenchel._solve import solve
-from fenchel._warnings import in_terms_of
+from fenchel._warnings import in_terms_of, naming
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result
 
@@ -114,7 +116,8 @@ class LinearModel(BaseEstimator):
                 if is_warm:
                     coef, intercept = problem.part_of(self)
                     settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
-                results.append(solve(data.X, problem.y, **settings | problem.keywords | overrides))
+                keywords = by_position(settings | problem.keywords | overrides, data.columns)
+                results.append(solve(data.X, problem.y, **keywords))
         gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
         self._keep(data, results, gaps)
         return self
@@ -141,6 +144,9 @@ class LinearModel(BaseEstimator):
         else:
             check_columns(self, data.named_X, reset=True)
         first = results[0]
+        self.__dict__.pop("columns_", None)
+        if columns := first.columns or data.columns:
+            self.columns_ = columns
         if len(results) == 1:
             self.coef_, self.intercept_ = first.coef.T, first.intercept
         else:
@@ -161,10 +167,18 @@ class LinearModel(BaseEstimator):
         coef = dense_coef(self).T
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             check_columns(self, X, reset=False)
-        X = read_matrix(X)
+        columns = as_fitted(X, getattr(self, "columns_", None))
+        X = read_matrix(X, columns)
         if X.shape[1] != len(coef):
             check_columns(self, X, reset=False)
-        return scores_of(X, coef, self.intercept_, offset, self._threads())
+        with naming(columns):
+            return scores_of(X, coef, self.intercept_, offset, self._threads())
+
+    @property
+    def coef_names_(self) -> NDArray[np.object_]:
+        """After a fit to a data frame, a name for each coefficient: `age`, `region[north]`."""
+        names = self.columns_.coef_names if hasattr(self, "columns_") else self.feature_names_in_
+        return np.array(names, dtype=object)
 
     def _loss(self, classes: Any) -> str:
         """The name that `solve` has for the loss. `classes` is None in a regression."""

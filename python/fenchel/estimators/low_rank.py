@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from fenchel._arrays import Floats
 from fenchel._backends.base import Backend
 from fenchel._checks import count, fraction, non_negative, one_of, seed, switch
-from fenchel._data import check_columns, read_matrix, with_names
+from fenchel._data import check_columns, read_numbers, with_names
 from fenchel._native import call, core, thread_count
 from fenchel._progress import Bar
 from fenchel._warnings import warn
@@ -25,7 +25,7 @@ _LOOKUP_BLOCK = 1 << 16  # numbers gathered from each factor at a time, to stay 
 def _read_entries(X: Any) -> Any:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
-    entries = read_matrix(X)
+    entries = read_numbers(X)
     if isinstance(entries, Backend):
         raise TypeError(
             "a low-rank model needs X in this process's memory: not an operator, a Dask array or "

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from fenchel._arrays import Floats
 from fenchel._data import Data
+from fenchel._frames.frame import Frame
 from fenchel._native import serial_blas
 from fenchel._path import path
 from fenchel.model_selection._folds import Fold
@@ -71,6 +72,10 @@ class Moments(NamedTuple):
         return errors
 
 
+def _dense(rows: Any) -> Any:
+    return rows.toarray() if isinstance(rows, Frame) else rows
+
+
 def _products(data: Data, rows: NDArray[np.intp], weights: Any, origin: Floats) -> Floats:
     """The weighted sum of a a' over the rows a of [[X, y] - origin, 1]."""
     width = len(origin) + 1
@@ -81,7 +86,7 @@ def _products(data: Data, rows: NDArray[np.intp], weights: Any, origin: Floats) 
         some = rows[first : first + step]
         block = buffer[: len(some)]
         is_run = (np.diff(some) == 1).all()
-        X = data.X[some[0] : some[-1] + 1] if is_run else data.X[some]
+        X = _dense(data.X[some[0] : some[-1] + 1] if is_run else data.X[some])
         np.subtract(X, origin[:-1], out=block[:, :-2])
         block[:, -2], block[:, -1] = data.y[some] - origin[-1], 1
         if weights is not None:
@@ -118,12 +123,13 @@ def fold_moments(data: Data, folds: list[Fold]) -> FoldMoments | None:
     """None where they would save no time, take much memory, or lose many digits."""
     X, (n, p) = data.X, data.X.shape
     needed = 8 * (4 * len(folds) + 8) * (p + 2) ** 2
-    if not isinstance(X, np.ndarray) or n < 2 * p or needed > max(32 << 20, X.nbytes // 6):
+    is_dense = isinstance(X, np.ndarray) or (isinstance(X, Frame) and X.has_only_numbers)
+    if not is_dense or n < 2 * p or needed > max(32 << 20, X.nbytes // 6):
         return None
     # Whatever is not finite sends the fit back to X, where the core names the cause.
     with np.errstate(all="ignore"), serial_blas:
         sample = slice(None, None, 1 + n // 200)
-        origin = np.median(np.column_stack([X[sample], data.y[sample]]), axis=0)
+        origin = np.median(np.column_stack([_dense(X[sample]), data.y[sample]]), axis=0)
         test = [_products(data, fold.test, data.weights, origin) for fold in folds]
         if _is_partition(folds, n):
             whole = np.sum(test, axis=0)

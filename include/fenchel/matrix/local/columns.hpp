@@ -19,6 +19,38 @@ inline Shape with_columns(Shape shape, Index cols, Index entries) {
   return shape;
 }
 
+// With several outputs the dense kernels are fast only on many columns at once. So columns that lie
+// apart are gathered, by products with one output.
+template <class Job>
+void for_panels(const Lines& X, const Tile& tile, Job job) {
+  constexpr Index most = 32;
+  const double one = 1;
+  Eigen::MatrixXd panel;
+  for (Index first = 0; first < tile.cols.size(); first += most) {
+    panel.setZero(tile.rows.size(), std::min(most, tile.cols.size() - first));
+    for (Index j = 0; j < panel.cols(); ++j) {
+      const Index column = tile.cols.begin + first + j;
+      X.multiply({tile.rows, {column, column + 1}}, 1, &one, panel.col(j).data());
+    }
+    job(DenseLines(panel.data(), panel.rows(), panel.cols(), Order::columns),
+        {{0, panel.rows()}, {0, panel.cols()}}, first);
+  }
+}
+
+inline void multiply_by_panels(const Lines& X, const Tile& tile, Index k, const double* w,
+                               double* z) {
+  for_panels(X, tile, [&](const Lines& panel, const Tile& all, Index first) {
+    panel.multiply(all, k, w + first * k, z);
+  });
+}
+
+inline void multiply_transposed_by_panels(const Lines& X, const Tile& tile, Index k,
+                                          const double* u, double* g) {
+  for_panels(X, tile, [&](const Lines& panel, const Tile& all, Index first) {
+    panel.multiply_transposed(all, k, u, g + first * k);
+  });
+}
+
 // Of an X that is stored by columns.
 class ChosenLines : public Lines {
  public:
@@ -29,21 +61,13 @@ class ChosenLines : public Lines {
         before_(std::move(before)) {}
 
   void multiply(const Tile& tile, Index k, const double* w, double* z) const override {
-    if (k > 1 && !shape().sparse) {
-      return for_panels(tile, [&](const Lines& panel, const Tile& all, Index first) {
-        panel.multiply(all, k, w + first * k, z);
-      });
-    }
+    if (k > 1 && !shape().sparse) return multiply_by_panels(*this, tile, k, w, z);
     for (Index j = tile.cols.begin; j < tile.cols.end; ++j, w += k) {
       X_.multiply({tile.rows, {chosen_[j], chosen_[j] + 1}}, k, w, z);
     }
   }
   void multiply_transposed(const Tile& tile, Index k, const double* u, double* g) const override {
-    if (k > 1 && !shape().sparse) {
-      return for_panels(tile, [&](const Lines& panel, const Tile& all, Index first) {
-        panel.multiply_transposed(all, k, u, g + first * k);
-      });
-    }
+    if (k > 1 && !shape().sparse) return multiply_transposed_by_panels(*this, tile, k, u, g);
     for (Index j = tile.cols.begin; j < tile.cols.end; ++j, g += k) {
       if (j + 1 < cols() && tile.rows.begin == 0) X_.prefetch(chosen_[j + 1], false);
       X_.multiply_transposed({tile.rows, {chosen_[j], chosen_[j] + 1}}, k, u, g);
@@ -58,23 +82,6 @@ class ChosenLines : public Lines {
   Index entries_before(Index line) const override { return before_[line]; }
 
  private:
-  // With several outputs the dense kernels are fast only on many columns at once.
-  template <class Job>
-  void for_panels(const Tile& tile, Job job) const {
-    constexpr Index most = 32;
-    const double one = 1;
-    Eigen::MatrixXd panel;
-    for (Index first = 0; first < tile.cols.size(); first += most) {
-      panel.setZero(tile.rows.size(), std::min(most, tile.cols.size() - first));
-      for (Index j = 0; j < panel.cols(); ++j) {
-        const Index column = chosen_[tile.cols.begin + first + j];
-        X_.multiply({tile.rows, {column, column + 1}}, 1, &one, panel.col(j).data());
-      }
-      job(DenseLines(panel.data(), panel.rows(), panel.cols(), Order::columns),
-          {{0, panel.rows()}, {0, panel.cols()}}, first);
-    }
-  }
-
   const Lines& X_;
   Indices chosen_;
   std::vector<Index> before_;
@@ -166,6 +173,13 @@ class OwnedDense : private detail::DenseArray, public DenseLines<double> {
                    order == Order::rows ? values.rows() : values.cols(), order) {}
 };
 
+// A copy takes its bytes from the spare memory of the whole, with a margin, since copies of
+// changing size leave holes in the heap.
+inline std::unique_ptr<Lines> charged_to(const Shape& whole, std::unique_ptr<Lines> copy) {
+  copy->inherit_spare(0.85 * whole.spare_bytes() - 1.25 * copy->shape().bytes());
+  return copy;
+}
+
 // X[:, chosen], for ascending `chosen`. From an X that is stored by rows they are gathered into
 // columns if those take at most `spare_bytes`; otherwise nothing is copied. Rows whose weight
 // is zero may come out empty.
@@ -182,14 +196,9 @@ inline std::unique_ptr<Lines> chosen_columns(const Context& context, const Lines
     }
     return std::make_unique<detail::ChosenLines>(X, chosen, std::move(before));
   }
-  const auto charged = [&](std::unique_ptr<Lines> copy) {
-    // With a margin, since copies of changing size leave holes in the heap.
-    copy->inherit_spare(0.85 * shape.spare_bytes() - 1.25 * copy->shape().bytes());
-    return copy;
-  };
   if (shape.sparse) {
     auto copy = reoriented(context, X, all_indices(X.rows()), chosen, spare_bytes, weights);
-    if (copy) return charged(std::move(copy));
+    if (copy) return charged_to(shape, std::move(copy));
   } else if (8 * double(count) * double(X.rows()) <= spare_bytes) {
     Eigen::MatrixXd copy(X.rows(), count);
     const Index workers = context.workers_for(8 * double(copy.size()));
@@ -198,7 +207,7 @@ inline std::unique_ptr<Lines> chosen_columns(const Context& context, const Lines
         for (Index i = rows.begin; i < rows.end; ++i) copy(i, j) = X.at(i, chosen[j]);
       }
     });
-    return charged(std::make_unique<OwnedDense>(std::move(copy)));
+    return charged_to(shape, std::make_unique<OwnedDense>(std::move(copy)));
   }
   return std::make_unique<detail::FilteredRows>(X, chosen);
 }

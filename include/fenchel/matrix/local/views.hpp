@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "fenchel/matrix/local/columns.hpp"
+#include "fenchel/matrix/local/disjoint_columns.hpp"
 #include "fenchel/matrix/local/moments.hpp"
 #include "fenchel/matrix/local/outer_products.hpp"
 #include "fenchel/matrix/local/pass.hpp"
@@ -16,22 +17,29 @@ class Local : public Design {
  public:
   explicit Local(std::unique_ptr<Lines> lines) : Design(lines->shape()), lines_(std::move(lines)) {}
 
-  Moments moments(const Context& context, const PerItem& weights) const final {
+  Moments moments(const Context& context, const PerItem& weights) const override {
     return column_moments(context, *lines_, weights);
   }
-  Vector row_norms(const Context& context, const Vector& metric, const Vector& centre) const final {
+  Vector row_norms(const Context& context, const Vector& metric,
+                   const Vector& centre) const override {
     return fenchel::row_norms(context, *lines_, metric, centre);
   }
   Symmetric gram(const Context& context, const WeightedLines& rows,
-                 const RowScaling* scaling) const final {
+                 const RowScaling* scaling) const override {
     return weighted_gram(context, *lines_, rows, scaling);
   }
   std::unique_ptr<Design> select_columns(const Context& context, const Indices& chosen,
-                                         double spare_bytes, const PerItem& weights) const final {
+                                         double spare_bytes,
+                                         const PerItem& weights) const override {
     return std::make_unique<Local>(chosen_columns(context, *lines_, chosen, spare_bytes, weights));
   }
+  Range largest_factor() const override { return disjoint_columns(*lines_); }
+  CrossTab cross_tabulate(const Context& context, const WeightedLines& rows,
+                          Range levels) const override {
+    return cross_tabulate_rows(context, *lines_, rows, levels);
+  }
   // Bad values show in the moments, but indices must be checked before any use.
-  Vector validate(const Context& context) const final {
+  Vector validate(const Context& context) const override {
     return shape().sparse ? validate_lines(context, *lines_) : Vector();
   }
   const Lines* lines() const final { return lines_.get(); }

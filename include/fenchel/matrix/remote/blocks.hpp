@@ -43,7 +43,7 @@ inline Shape joint_shape(const Communicator& comm, const Blocks& blocks, Order k
           .entries = Index(entries),
           .entry_bytes = Index(bytes / std::max(entries, 1.0)),
           .inherited_spare =
-              spare_bytes > 0 ? spare_bytes : std::max(bytes / double(comm.size), 2e8) / 5,
+              spare_bytes > 0 ? spare_bytes : Shape::spare_beside(bytes / double(comm.size)),
           .access = access,
           .row_holders = by_rows ? comm.size : 1};
 }

@@ -22,6 +22,7 @@ class SplitRows : public Design {
 
   const Communicator* communicator() const override { return &comm_; }
   Index held_rows() const override { return held_rows_; }
+  std::vector<Field> fields() const override { return blocks_[0].X->fields(); }
 
   void for_parts(const PartJob& job) const override {
     for_blocks([&](const Design& part, Range held) { job(*part.lines(), held); });

@@ -1,0 +1,1 @@
+"""Data frames, whose numbers and factors the core reads where they lie."""
