@@ -115,6 +115,7 @@ void check_loss(const Loss& loss, const Formula& formula) {
     Matrix y = gaussian(1, 3);
     if (loss.traits.target == Target::count) y = (3 * y).array().abs().floor();
     if (loss.traits.target == Target::positive) y = y.array().exp();
+    if (loss.traits.target == Target::proportion) y = y.array().abs().min(1.0) * (trial % 5 > 0);
     if (loss.traits.classifies()) y.setConstant(-1)(trial % 3) = 1;
     const Matrix z = 2 * gaussian(1, 3);
     const Matrix elsewhere = 2 * gaussian(1, 3);
@@ -151,12 +152,26 @@ void losses_match_their_formulas() {
        })},
       {"gamma", summed([](double y, double z) { return y * std::exp(-z) + z; })},
       {"poisson", summed([](double y, double z) { return std::exp(z) - y * z; })},
+      {"tweedie", summed([](double y, double z) {
+         return y * std::exp(-0.3 * z) / 0.3 + std::exp(0.7 * z) / 0.7;
+       })},
+      {"negative-binomial",
+       summed([](double y, double z) { return (y + 2.5) * std::log(2.5 + std::exp(z)) - y * z; })},
+      {"binomial", summed([](double y, double z) { return std::log1p(std::exp(z)) - y * z; })},
+      {"probit",
+       summed([](double y, double z) { return -std::log(std::erfc(-y * z / std::sqrt(2)) / 2); })},
+      {"epsilon-insensitive",
+       summed([](double y, double z) { return std::max(0.0, std::abs(y - z) - 1); })},
+      {"squared-epsilon-insensitive",
+       summed([](double y, double z) { return squared_hinge(-1, std::abs(y - z) - 2); })},
       {"multiclass-logistic", [](const RowVector& y, const RowVector& z) {
          return std::log(z.array().exp().sum()) - (y.array() > 0).select(z, 0).sum();
        }}};
+  const std::map<std::string_view, double> parameters{
+      {"", 0}, {"quantile", 0.5}, {"delta", 1}, {"power", 1.3}, {"theta", 2.5}, {"epsilon", 1}};
   for (const LossEntry& entry : loss_table) {
     test::subject = entry.name;
-    check_loss(*entry.make(test::subject == "quantile" ? 0.5 : 1), formulas.at(entry.name));
+    check_loss(*entry.make(parameters.at(entry.parameter)), formulas.at(entry.name));
   }
   test::subject = "pseudo-Huber";
   check_loss(PseudoHuber(), summed([](double y, double z) { return std::hypot(1, y - z) - 1; }));

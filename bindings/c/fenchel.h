@@ -71,7 +71,8 @@ int fenchel_predict(const fenchel_matrix* X, const double* coef, int64_t feature
                     const double* intercept, int n_threads, double* scores);
 /* Whether this loss takes y as class labels. */
 int fenchel_classifies(const char* loss, int* answer);
-/* The "link" that turns this loss's scores into predictions, or its default "scorer". */
+/* The "link" that turns this loss's scores into predictions, its default "scorer", or the kind of
+ * its "target". */
 int fenchel_describe_loss(const char* loss, const char* name, const char** text);
 /* Writes the options' regression loss, less its floor, at `count` targets and scores to `values`.
  */

@@ -14,6 +14,9 @@ void for_each_field(Options& options, Visit visit) {
   visit("loss", options.loss);
   visit("quantile", options.quantile);
   visit("delta", options.delta);
+  visit("power", options.power);
+  visit("theta", options.theta);
+  visit("epsilon", options.epsilon);
   visit("penalty", options.penalty);
   visit("lambd", options.lambd);
   visit("lambd2", options.lambd2);
@@ -64,17 +67,18 @@ void for_each_text(const Result& result, Visit visit) {
   visit("notice", result.notice.c_str());
 }
 
+inline bool classifies(const std::string& loss) {
+  Options options;
+  options.loss = loss;
+  return detail::make_loss(options)->traits.classifies();
+}
+
 // The same for the descriptor of a loss.
 template <class Visit>
 void for_each_text(const LossEntry& loss, Visit visit) {
   visit("link", loss.link);
   visit("scorer", loss.scorer);
-}
-
-inline bool classifies(const std::string& loss) {
-  Options options;
-  options.loss = loss;
-  return detail::make_loss(options)->traits.classifies();
+  visit("target", classifies(loss.name) ? "labels" : "numbers");
 }
 
 // The loss less its floor at each entry of a regression's y, which is what cross-validation scores.

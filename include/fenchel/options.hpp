@@ -20,7 +20,10 @@ struct Options {
   std::string loss = "square";
   double quantile = 0.5;
   double delta = 1;
-  const Loss* custom_loss = nullptr;  // takes the place of the three above
+  double power = 1.5;
+  double theta = 1;
+  double epsilon = 0;
+  const Loss* custom_loss = nullptr;  // takes the place of all the above
 
   std::string penalty = "l2";
   std::optional<double> lambd;  // by default 1 / (the sum of the weights)

@@ -76,4 +76,5 @@ def path(
         feature_names=request.feature_names,
         status=status[places],
         stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
+        has_offset=keywords["offset"] is not None,
     )

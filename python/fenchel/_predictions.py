@@ -14,11 +14,24 @@ from fenchel._native import core, thread_count
 
 # From the core's table of losses: how each one's scores become predictions.
 LINKS: dict[str, str] = {name: loss["link"] for name, loss in core.losses.items()}
-LOSSES_WITH_PROBABILITIES = tuple(name for name in LINKS if LINKS[name] in ("logit", "softmax"))
+LOSSES_WITH_PROBABILITIES = tuple(
+    name for name in LINKS if LINKS[name] in ("logit", "probit", "softmax")
+)
+_MEANS = {"log": np.exp, "logit": special.expit}
+# A binary link's probability, and its logarithm.
+_CHANCES = {"logit": (special.expit, special.log_expit), "probit": (special.ndtr, special.log_ndtr)}
+
+
+def require_offset(was_fitted_with_one: bool, offset: Any) -> None:
+    if was_fitted_with_one and offset is None:
+        raise ValueError(
+            "the model was fitted with an offset, so it needs one to predict: pass the offset of "
+            "these rows, or offset=0 for the rate at an exposure of 1"
+        )
 
 
 def as_offsets(offset: Any, shape: tuple[int, ...]) -> Floats:
-    shift = as_floats("offset", offset, 2)
+    shift = as_floats("offset", np.full(shape[0], offset) if np.isscalar(offset) else offset, 2)
     if len(shift) != shape[0] or shift.shape[1:] not in ((), (1,), shape[1:]):
         raise ValueError(f"offset has shape {shift.shape}, but the scores have shape {shape}")
     require_finite("offset", shift)
@@ -42,16 +55,31 @@ def scores_of(
 def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
     if classes is not None:
         return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
-    return np.exp(scores) if LINKS[loss] == "log" else scores
+    mean = _MEANS.get(LINKS[loss])
+    return mean(scores) if mean else scores
 
 
 def probabilities(scores: Floats, loss: str, log: bool = False) -> Floats:
     """From scores whose last axis is the outputs. One output stands for two classes."""
     result: Floats
+    link = LINKS[loss]
     if scores.shape[-1] == 1:
         both = np.concatenate([-scores, scores], axis=-1)
-        result = (special.log_expit if log else special.expit)(both, out=both)
+        result = _CHANCES[link][log](both, out=both)
     else:  # one-vs-all probabilities are normalised in logarithms, where they cannot all vanish
-        logits = scores if LINKS[loss] == "softmax" else special.log_expit(scores)
+        logits = scores if link == "softmax" else _CHANCES[link][1](scores)
         result = (special.log_softmax if log else special.softmax)(logits, axis=-1)
     return result
+
+
+def probabilities_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> Floats:
+    """From one model's scores. Without classes, several outputs are as many separate events."""
+    if loss not in LOSSES_WITH_PROBABILITIES:
+        raise ValueError(
+            f"loss {loss!r} gives no probabilities: those that do are "
+            + ", ".join(map(repr, LOSSES_WITH_PROBABILITIES))
+        )
+    if classes is None and scores.ndim == 2:
+        chances: Floats = _CHANCES[LINKS[loss]][0](scores)
+        return chances
+    return probabilities(scores.reshape(len(scores), -1), loss)

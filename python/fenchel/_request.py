@@ -13,7 +13,8 @@ from fenchel._native import call, core, thread_count
 from fenchel.results import Callback, Progress
 
 _NAMES = ("loss", "penalty", "solver")
-_NUMBERS = ("lambd", "lambd2", "lambd3", "quantile", "delta", "tol", "max_epochs", "check_every")
+LOSS_PARAMETERS = ("quantile", "delta", "power", "theta", "epsilon")
+_NUMBERS = ("lambd", "lambd2", "lambd3", *LOSS_PARAMETERS, "tol", "max_epochs", "check_every")
 _FLAGS = ("fit_intercept", "standardize")
 
 

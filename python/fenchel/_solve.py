@@ -28,6 +28,9 @@ def solve(
     standardize: bool = False,
     quantile: float = 0.5,
     delta: float = 1.0,
+    power: float = 1.5,
+    theta: float = 1.0,
+    epsilon: float = 0.0,
     solver: str = "auto",
     solver_options: Mapping[str, float] | None = None,
     tol: float = 1e-6,
@@ -51,12 +54,13 @@ def solve(
     lambd, lambd2, lambd3 : the penalty's strengths. lambd defaults to 1 / sum(sample_weight)
     fit_intercept : whether to fit b, which is never penalised
     sample_weight : s, before it is scaled to sum to 1
-    offset : a known part of each prediction
+    offset : a known part of each score, which predictions then need too
     penalty_factor : multiplies each feature's penalty; 0 leaves it unpenalised
     groups : a label for each feature, for "group-lasso"
     bounds : (lower, upper), each a number, an array or None
     standardize : penalise as if the columns had unit variance
     quantile, delta : the parameters of the losses "quantile" and "huber"
+    power, theta, epsilon : those of "tweedie", "negative-binomial" and the insensitive losses
     solver, solver_options : a solver by name, and the options that only it has
     tol : the largest relative gap at which to stop
         It also sets how far the coefficients have to settle: see docs/certificates.md.
@@ -90,4 +94,5 @@ def solve(
         status=fields["status"],
         separated=tuple(fields["separated"]),
         stages=tuple(map(Stage._make, fields["stages"])),
+        has_offset=offset is not None,
     )

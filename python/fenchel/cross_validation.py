@@ -3,19 +3,18 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-from sklearn.metrics import get_scorer_names, make_scorer
+from sklearn.metrics import get_scorer_names
 
 from fenchel._arrays import Floats, column_names
 from fenchel._data import read_data
 from fenchel._native import core
 from fenchel._path import path
-from fenchel._predictions import LINKS
 from fenchel._progress import Bar
+from fenchel._request import LOSS_PARAMETERS
 from fenchel._warnings import in_terms_of
 from fenchel.estimators.cyanure import as_estimator
 from fenchel.model_selection._folds import split
-from fenchel.model_selection._scoring import HeldOutScorer
+from fenchel.model_selection._scoring import HeldOutScorer, OwnLoss
 from fenchel.model_selection._search import Grid, choose, search, standard_error
 from fenchel.results import PathResult, Result
 
@@ -74,14 +73,8 @@ def _default_scoring(loss: str, keywords: dict[str, Any]) -> tuple[str, Any]:
     name = core.losses[loss]["scorer"]
     if name in get_scorer_names():
         return name, name
-    options = {"loss": loss} | {key: keywords.get(key) for key in ("quantile", "delta")}
-
-    def mean_loss(y: Floats, predicted: Floats, sample_weight: Any = None) -> Any:
-        scores = np.log(predicted) if LINKS[loss] == "log" else predicted
-        losses = core.loss_values(options, y, scores).reshape(len(y), -1)
-        return np.average(losses, axis=0, weights=sample_weight).mean()
-
-    return name, make_scorer(mean_loss, greater_is_better=False)
+    options = {key: keywords.get(key) for key in LOSS_PARAMETERS}
+    return name, OwnLoss(options, 2 if name.endswith("deviance") else 1)
 
 
 def cross_validate_path(
@@ -95,7 +88,7 @@ def cross_validate_path(
         A number gives unshuffled folds, stratified for a classifier. For a splitter that needs
         groups, pass list(splitter.split(X, y, groups)).
     scoring : a scikit-learn scorer, or its name
-        By default the loss itself, negated; for the hinge losses and "safe-logistic", accuracy.
+        By default the loss or its deviance, negated; for hinges and "safe-logistic", accuracy.
     **keywords : those of `path`
         sample_weight also weighs the scores. Where a callback ends a fold's path, they are NaN.
     """

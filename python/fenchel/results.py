@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 
 from fenchel._arrays import Floats, column_names
 from fenchel._matrix import as_matrix
-from fenchel._predictions import as_offsets, predictions_of, scores_of
+from fenchel._predictions import (
+    as_offsets,
+    predictions_of,
+    probabilities_of,
+    require_offset,
+    scores_of,
+)
 
 
 class Progress(NamedTuple):
@@ -82,6 +88,7 @@ class Result:
     loss, lambd : as the fit used them
     traffic : for a Dask array, the messages between the workers; otherwise None
     feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
+    has_offset : whether the fit had an offset, which predictions then need too
     """
 
     coef: Floats = field(repr=False)
@@ -101,15 +108,25 @@ class Result:
     status: str | None = None
     separated: tuple[int, ...] = field(default=(), repr=False)
     stages: tuple[Stage, ...] = field(default=(), repr=False)
+    has_offset: bool = field(default=False, repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
         _check_columns(X, self.feature_names)
+        require_offset(self.has_offset, offset)
         return scores_of(X, self.coef, self.intercept, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """Labels for a classifier, and otherwise the fitted mean or quantile."""
         return predictions_of(self.decision_function(X, offset=offset), self.loss, self.classes)
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """A column for each of `classes`, where the loss gives probabilities.
+
+        Under "binomial" the columns are failure and success, or with several targets the success
+        of each.
+        """
+        return probabilities_of(self.decision_function(X, offset=offset), self.loss, self.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +161,7 @@ class PathResult:
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     status: NDArray[np.str_] | None = field(default=None, repr=False)
     stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
+    has_offset: bool = field(default=False, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -168,6 +186,7 @@ class PathResult:
             feature_names=self.feature_names,
             status=None if self.status is None else str(self.status[index]),
             stages=self.stages[index] if self.stages else (),
+            has_offset=self.has_offset,
         )
 
     def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -181,6 +200,7 @@ class PathResult:
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
         _check_columns(X, self.feature_names)
+        require_offset(self.has_offset, offset)
         X = as_matrix(X)
         k = self.intercept[0].size
         scores = np.empty((len(self), X.shape[0], k))
@@ -194,3 +214,8 @@ class PathResult:
         """What `Result.predict` gives, at every lambda."""
         scores = self.decision_function(X, offset=offset)
         return np.array([predictions_of(one, self.loss, self.classes) for one in scores])
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """What `Result.predict_proba` gives, at every lambda."""
+        scores = self.decision_function(X, offset=offset)
+        return np.array([probabilities_of(one, self.loss, self.classes) for one in scores])

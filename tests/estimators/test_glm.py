@@ -67,7 +67,7 @@ def test_an_offset_is_a_known_part_of_the_prediction():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"family": "gamma"}, {"lambda_": -1}, {"alpha": 2}, {"max_iters": -1}], ids=str
+    "bad", [{"family": "gauss"}, {"lambda_": -1}, {"alpha": 2}, {"max_iters": -1}], ids=str
 )
 def test_bad_parameters_are_refused_by_name(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):

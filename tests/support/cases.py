@@ -19,12 +19,25 @@ TARGETS = {
     "huber": ("huber", 1),
     "poisson": ("poisson", 1),
     "gamma": ("gamma", 1),
+    "tweedie": ("tweedie", 1),
+    "negative-binomial": ("negative-binomial", 1),
+    "binomial": ("binomial", 1),
+    "insensitive": ("epsilon-insensitive", 1),
+    "squared-insensitive": ("squared-epsilon-insensitive", 1),
     "one-vs-all-hinge": ("hinge", 3),
     "multiclass": ("multiclass-logistic", 3),
     "multivariate": ("square", 3),
     "one-vs-all-logistic": ("logistic", 3),
     "one-vs-all-sqhinge": ("sqhinge", 3),
     "one-vs-all-safe-logistic": ("safe-logistic", 3),
+}
+PARAMETERS = {
+    "quantile": {"quantile": 0.8},
+    "huber": {"delta": 0.7},
+    "tweedie": {"power": 1.3},
+    "negative-binomial": {"theta": 2.5},
+    "epsilon-insensitive": {"epsilon": 0.6},
+    "squared-epsilon-insensitive": {"epsilon": 0.6},
 }
 CYANURE = [
     "ista",
@@ -106,9 +119,13 @@ def draw(target, rng, n=90, p=P, density=0.7):
     scores = X @ (rng.normal(size=(p, k)) * (rng.random((p, 1)) < 0.6)) / np.sqrt(p)
     if loss == "gamma":
         return X, rng.gamma(2, np.exp(0.5 * scores + 0.5) / 2).squeeze()
-    if loss == "poisson":
+    if loss == "tweedie":
+        return X, rng.gamma(rng.poisson(np.exp(0.5 * scores))).squeeze()
+    if loss == "binomial":
+        return X, rng.binomial(4, 1 / (1 + np.exp(-scores))).squeeze() / 4
+    if loss in ("poisson", "negative-binomial"):
         return X, rng.poisson(np.exp(0.5 * scores + 0.5)).squeeze().astype(float)
-    if loss in ("square", "absolute", "quantile", "huber"):
+    if loss in ("square", "absolute", "quantile", "huber") or loss.endswith("insensitive"):
         return X, (scores + 1 + rng.normal(size=(n, k))).squeeze()
     return X, (0.6 * scores + rng.gumbel(size=(n, k))).argmax(axis=1)
 
@@ -121,7 +138,7 @@ def problem(target, penalty, intercept=True):
     keywords = {"loss": TARGETS[target][0], "fit_intercept": intercept} | (PENALTIES | VARIANTS)[
         penalty
     ]
-    keywords |= {"quantile": {"quantile": 0.8}, "huber": {"delta": 0.7}}.get(keywords["loss"], {})
+    keywords |= PARAMETERS.get(keywords["loss"], {})
     if penalty in VARIANTS:
         keywords["sample_weight"] = rng.exponential(size=len(y)) * (rng.random(len(y)) > 0.1)
         keywords["offset"] = 0.3 * rng.normal(size=len(y))

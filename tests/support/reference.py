@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import cvxpy as cp
 import numpy as np
-from scipy.special import logsumexp, xlogy
+from scipy.special import log_ndtr, logsumexp, xlogy
 
-BINARY = ("logistic", "sqhinge", "safe-logistic", "hinge")
+BINARY = ("logistic", "sqhinge", "safe-logistic", "hinge", "probit")
 
 
 @dataclass
@@ -36,12 +36,20 @@ class Problem:
         self.lower, self.upper = (
             np.broadcast_to(side, p)[:, None] for side in get("bounds", (-np.inf, np.inf))
         )
-        floors = {"poisson": lambda Y: Y - xlogy(Y, Y), "gamma": lambda Y: 1 + np.log(Y)}
+        self.power, self.theta, self.epsilon = get("power", 1.5), get("theta", 1), get("epsilon", 0)
+        floors = {
+            "poisson": lambda Y: Y - xlogy(Y, Y),
+            "gamma": lambda Y: 1 + np.log(Y),
+            "tweedie": lambda Y: Y ** (2 - self.power) / ((self.power - 1) * (2 - self.power)),
+            "negative-binomial": lambda Y: xlogy(Y + self.theta, Y + self.theta) - xlogy(Y, Y),
+            "binomial": lambda Y: -xlogy(Y, Y) - xlogy(1 - Y, 1 - Y),
+        }
         self.floor = self.s @ floors[self.loss](self.Y).sum(1) if self.loss in floors else 0
 
     def losses(self, Z):
         Y, q, delta = self.Y, self.keywords.get("quantile", 0.5), self.keywords.get("delta", 1.0)
         slack, r = np.maximum(0, 1 - Y * Z), Y - Z
+        a, b, theta = self.power - 1, 2 - self.power, self.theta
         return {
             "square": lambda: r**2 / 2,
             "logistic": lambda: np.logaddexp(0, -Y * Z),
@@ -54,11 +62,18 @@ class Problem:
             "huber": lambda: np.where(abs(r) <= delta, r**2 / 2, delta * (abs(r) - delta / 2)),
             "poisson": lambda: np.exp(Z) - Y * Z,
             "gamma": lambda: Y * np.exp(-Z) + Z,
+            "tweedie": lambda: Y * np.exp(-a * Z) / a + np.exp(b * Z) / b,
+            "negative-binomial": lambda: (Y + theta) * np.logaddexp(np.log(theta), Z) - Y * Z,
+            "binomial": lambda: np.logaddexp(0, Z) - Y * Z,
+            "probit": lambda: -log_ndtr(Y * Z),
+            "epsilon-insensitive": lambda: np.maximum(0, abs(r) - self.epsilon),
+            "squared-epsilon-insensitive": lambda: np.maximum(0, abs(r) - self.epsilon) ** 2 / 2,
         }[self.loss]()
 
     def convex_losses(self, Z, constraints):
         Y, q, delta = self.Y, self.keywords.get("quantile", 0.5), self.keywords.get("delta", 1.0)
         margin, r = cp.multiply(Y, Z), Y - Z
+        a, b, shift = self.power - 1, 2 - self.power, np.log(self.theta)
         if self.loss == "safe-logistic":
             t = cp.Variable(Y.shape)
             constraints.append(t <= margin)
@@ -74,6 +89,13 @@ class Problem:
             "huber": lambda: cp.huber(r, delta) / 2,
             "poisson": lambda: cp.exp(Z) - margin,
             "gamma": lambda: cp.exp(np.log(Y) - Z) + Z,
+            "tweedie": lambda: cp.multiply(Y, cp.exp(-a * Z)) / a + cp.exp(b * Z) / b,
+            "negative-binomial": lambda: (
+                cp.multiply(Y + self.theta, cp.logistic(Z - shift)) - margin
+            ),
+            "binomial": lambda: cp.logistic(Z) - margin,
+            "epsilon-insensitive": lambda: cp.pos(cp.abs(r) - self.epsilon),
+            "squared-epsilon-insensitive": lambda: cp.pos(cp.abs(r) - self.epsilon) ** 2 / 2,
         }[self.loss]()
 
     def convex_penalty(self, W):

@@ -30,7 +30,7 @@ fit_models <- function(x, y, options, is_path) {
   x <- as_design(x)
   options <- as_options(options)
   labels <- NULL
-  if (link_of(options) %in% c("logit", "softmax", "margin")) {
+  if (target_of(options) == "labels") {
     if (NCOL(y) != 1 || anyNA(y)) refuse("y must be a vector of labels, without NA")
     labels <- sort(unique(c(y)))
     y <- match(y, labels)
@@ -45,6 +45,7 @@ fit_models <- function(x, y, options, is_path) {
   model$converged <- model$status == "converged"
   model$loss <- options[["loss"]]
   model$is_path <- is_path
+  model$has_offset <- !is.null(options[["offset"]])
   model$classes <- labels[fits[[1]]$classes]
   outputs <- length(fits[[1]]$intercept)
   features <- if (is.null(colnames(x))) default_names(ncol(x)) else colnames(x)

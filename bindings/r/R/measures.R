@@ -11,7 +11,8 @@ residuals_of <- function(z, held) held$y - means_of(z, held$model)
 
 # A regression's own loss, less its floor.
 losses <- function(z, held) {
-  options <- held$options[intersect(names(held$options), c("loss", "quantile", "delta"))]
+  stating <- c("loss", "quantile", "delta", "power", "theta", "epsilon")
+  options <- held$options[intersect(names(held$options), stating)]
   .Call(C_loss_values, z, as.double(held$y), as_options(options))
 }
 
@@ -39,6 +40,10 @@ measures <- list(
   ),
   huber = list(
     name = "Huber loss", applies = function(model) is_scored_by(model, "huber"),
+    value = mean_of(losses)
+  ),
+  insensitive = list(
+    name = "Insensitive loss", applies = function(model) is_scored_by(model, "insensitive"),
     value = mean_of(losses)
   ),
   deviance = list(

@@ -9,6 +9,12 @@ predict.fenchel <- function(object, newx, type = NULL, offset = NULL, s = NULL, 
   if (type == "response" && !has_means(object)) {
     refuse("loss '", object$loss, "' gives no probabilities: use type = \"class\" or \"link\"")
   }
+  if (isTRUE(object$has_offset) && is.null(offset)) {
+    refuse(
+      "the model was fitted with an offset, so it needs one to predict: pass the offset of these ",
+      "rows, or offset = 0 for the rate at an exposure of 1"
+    )
+  }
   object <- at_strengths(object, s)
   scores <- scores_of(object, newx, offset)
   if (type == "class") {
@@ -27,7 +33,7 @@ scores_of <- function(model, x, offset) {
   columns <- matrix(model$coefficients, shape[1])
   scores <- t(.Call(C_scores, x, t(columns[-1, , drop = FALSE]), columns[1, ]))
   if (!is.null(offset)) {
-    if (NROW(offset) != nrow(scores) || !NCOL(offset) %in% c(1, shape[2])) {
+    if (length(offset) != 1 && (NROW(offset) != nrow(scores) || !NCOL(offset) %in% c(1, shape[2]))) {
       refuse("offset must have ", nrow(scores), " rows, and one column or one for each output")
     }
     scores <- scores + c(offset)
@@ -51,13 +57,16 @@ require_same_columns <- function(fitted, given) {
 chosen_class <- function(z) if (ncol(z) == 1) 1 + (c(z) > 0) else max.col(z, "first")
 
 link_of <- function(model) .Call(C_describe, model[["loss"]], "link")
-has_probabilities <- function(model) link_of(model) %in% c("logit", "softmax")
+target_of <- function(model) .Call(C_describe, model[["loss"]], "target")
+has_probabilities <- function(model) !is.null(model$classes) && link_of(model) != "margin"
 has_means <- function(model) is.null(model$classes) || has_probabilities(model)
 
 # Has a column for each class. One-vs-all is normalised in logarithms, where not all can vanish.
 log_probabilities <- function(z, model) {
   if (ncol(z) == 1) z <- cbind(-z, z)
-  if (link_of(model) == "logit") z <- stats::plogis(z, log.p = TRUE)
+  z <- switch(link_of(model),
+    logit = stats::plogis(z, log.p = TRUE), probit = stats::pnorm(z, log.p = TRUE), z
+  )
   z <- z - z[cbind(seq_len(nrow(z)), chosen_class(z))]
   z - log(rowSums(exp(z)))
 }
@@ -65,7 +74,7 @@ log_probabilities <- function(z, model) {
 # The fitted values, or the probability of every class.
 means_of <- function(z, model) {
   if (has_probabilities(model)) return(exp(log_probabilities(z, model)))
-  if (link_of(model) == "log") exp(z) else z
+  switch(link_of(model), log = exp(z), logit = stats::plogis(z), z)
 }
 
 # One output for two classes gives the probability of the second, as in glm.

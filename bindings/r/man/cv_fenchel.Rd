@@ -24,7 +24,8 @@ cv_fenchel(x, y, loss = "square", penalty = "l1", ..., lambds = NULL, nfolds = 1
   \item{nfolds}{How many folds to draw, with R's generator. Each gets its share of every class.}
   \item{foldid}{The fold of each row, in place of a draw.}
   \item{type.measure}{\code{"mse"}, \code{"mae"}, \code{"deviance"}, \code{"class"}, \code{"auc"},
-    \code{"pinball"} or \code{"huber"}. The default is the one that matches the loss, and
+    \code{"pinball"}, \code{"huber"} or \code{"insensitive"}.
+    The default is the one that matches the loss, and
     \code{"class"} for a classifier without probabilities.}
   \item{object}{A result of \code{cv_fenchel}.}
   \item{s}{\code{"lambda.1se"}, \code{"lambda.min"}, or values of \code{lambd}.}

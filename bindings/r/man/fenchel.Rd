@@ -32,10 +32,11 @@ fenchel_path(x, y, loss = "square", penalty = "l1", ..., lambds = NULL)
     of those the coefficients are interpolated linearly, and have no proven gap. A value outside
     their range is refused, unless it is above a fit whose coefficients are all zero.}
   \item{type}{\code{"class"} gives labels, and is a classifier's default. \code{"response"} gives the
-    fitted mean or quantile, and is a regression's default. Under the losses \code{"logistic"} and
+    fitted mean or quantile, and is a regression's default. Under the losses \code{"logistic"}, \code{"probit"} and
     \code{"multiclass-logistic"} it gives a probability for each output: with one output, that of the
     second class. \code{"link"} gives the linear scores.}
-  \item{offset}{Added to the scores.}
+  \item{offset}{Added to the scores. A model that was fitted with an offset needs one, and
+    \code{offset = 0} gives its rate.}
   \item{label, col}{Whether to name the curves, and their colours.}
 }
 \value{

@@ -19,6 +19,22 @@ check(
   says("needs a classifier", predict(fenchel(dense, y), dense, "class"))
 )
 
+# The families of glm. A model that had an offset needs one to predict.
+trials <- rep(1:5, length.out = n)
+shares <- rbinom(n, trials, plogis(signal)) / trials
+exact <- function(...) fenchel(dense, ..., penalty = "none")
+rate <- exact(counts, "negative-binomial", theta = 3, offset = shift)
+check(
+  near(predict(exact(answer, "probit"), dense, "response"),
+       fitted(glm(answer ~ dense, binomial("probit"), epsilon = 1e-13)), 1e-6),
+  near(predict(exact(shares, "binomial", sample_weight = trials), dense),
+       fitted(glm(shares ~ dense, binomial, weights = trials, epsilon = 1e-13)), 1e-6),
+  near(predict(rate, dense, offset = 0) * exp(shift), predict(rate, dense, offset = shift), 1e-10),
+  says("fitted with an offset", predict(rate, dense)),
+  cv_fenchel(dense, counts, "tweedie", power = 1.2, n_lambdas = 3, nfolds = 3)$name == "Deviance",
+  cv_fenchel(dense, y, "epsilon-insensitive", epsilon = 100, lambds = 1, nfolds = 3)$cvm == 0
+)
+
 # s picks from a path in any order, and one value leaves no axis.
 path <- fenchel_path(dense, colour, "multiclass-logistic", lambds = c(0.01, 0.04, 0.02))
 all <- coef(path)

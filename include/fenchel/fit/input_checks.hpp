@@ -50,7 +50,9 @@ inline std::unique_ptr<Loss> make_loss(const Options& options) {
   const LossEntry& entry = find_by_name(loss_table, "loss", options.loss);
   double parameter = 0;
   for (const auto& [name, field] :
-       {std::pair("quantile", &Options::quantile), std::pair("delta", &Options::delta)}) {
+       {std::pair("quantile", &Options::quantile), std::pair("delta", &Options::delta),
+        std::pair("power", &Options::power), std::pair("theta", &Options::theta),
+        std::pair("epsilon", &Options::epsilon)}) {
     const bool is_used = std::string_view(name) == entry.parameter;
     require(is_used || options.*field == defaults.*field, name, " is set, but loss '", entry.name,
             "' does not use it");

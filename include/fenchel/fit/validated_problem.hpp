@@ -74,12 +74,19 @@ class ValidatedProblem {
   const PenaltyFamily penalties;
 
  private:
+  // For a target at an end of the loss's domain.
+  void refuse_constant(double end, const char* name) const {
+    if (!risk.has_intercept) return;
+    const RowVector distances = weighted_means(
+        risk, [&](Range, ConstView y, View block) { flat(block) = (flat(y) - end).abs(); });
+    require(distances.minCoeff() > 0, "y is ", name,
+            " in every row that has weight, so the intercept has no finite optimum");
+  }
+
   Baseline fit_baseline() const {
-    if (risk.has_intercept && risk.loss.traits.target == Target::count) {
-      require(
-          weighted_means(risk, [](Range, ConstView y, View block) { block = y; }).minCoeff() > 0,
-          "y is zero in every row that has weight, so the intercept has no finite optimum");
-    }
+    const Target target = risk.loss.traits.target;
+    if (target == Target::count || target == Target::proportion) refuse_constant(0, "zero");
+    if (target == Target::proportion) refuse_constant(1, "1");
     const auto penalty = penalties.make(penalties.given);
     Baseline baseline = Baseline::fit(robust_risk(), *penalty);
     if (winsorised_) baseline.excess = excess_by_output(risk, risk.value_at(baseline.model));

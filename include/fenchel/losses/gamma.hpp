@@ -25,12 +25,21 @@ class Gamma final : public ScalarLoss<Gamma> {
   double floor(double y) const override { return 1 + std::log(y); }
   double constant_for(double mean) const override { return std::log(mean); }
 
+  // The same formulas with Eigen's vectorised exp and log.
   void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
-    const Matrix ones = Matrix::Ones(y.rows(), y.cols());
-    Matrix d(y.rows(), y.cols());
-    flat(d) = flat(y).log() - flat(z);
-    Poisson().evaluate(read(ones), read(d), excess, slope);
-    flat(slope) = -flat(slope);
+    flat(excess) = flat(y).log() - flat(z);
+    flat(slope) = exponential(flat(excess));
+    fill(excess, [&](Index i) {
+      const double d = excess.data()[i];
+      return d > largest_exponent ? infinity : above_tangent(slope.data()[i], 1, d);
+    });
+    flat(slope) = 1 - flat(slope);
+  }
+  void fenchel_young(ConstView y, ConstView z, ConstView u, View terms) const override {
+    const Eigen::ArrayXd d = flat(y).log() - flat(z);
+    flat(terms) = exponential(d);
+    fill(terms,
+         [&](Index i) { return Poisson::gap_given(1, d[i], -u.data()[i], terms.data()[i]); });
   }
 };
 

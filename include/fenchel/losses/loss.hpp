@@ -16,6 +16,7 @@ enum class Target : std::uint8_t {
   class_or_rest,  // one output for two classes, and otherwise one problem per class
   classes,        // one output per class
   positive,
+  proportion,  // from 0 to 1
 };
 
 struct LossTraits {
@@ -24,10 +25,13 @@ struct LossTraits {
   double slope_bound = infinity;
   bool smooth = true;  // false if the slope jumps
   bool quadratic = false;
-  // The conjugate is u y + u^2 / (2 curvature_bound), on an interval that has an end.
+  // The conjugate is u y + tube |u| + u^2 / (2 curvature_bound), on an interval that has an end
+  // unless there is a tube.
   bool piecewise = false;
+  double tube = 0;  // errors up to this size cost nothing
   // For some targets the loss only tends to its floor, as the score goes to infinity.
   bool has_asymptote = false;
+  double tail_rate = 1;          // it does so at least as fast as exp(-tail_rate |z|)
   bool couples_outputs = false;  // true if adding one number to all outputs changes nothing
 
   // Whether `Loss::ascend` can move a dual variable.
@@ -52,7 +56,8 @@ class Loss : public Interface {
   virtual void clip(ConstView y, View u) const = 0;
 
   // Multiplies each row of `change` by the second derivative at the point whose slope is u. That
-  // is how far u is free to move: it vanishes at the ends of the domain.
+  // is how far u is free to move: it vanishes at the ends of the domain. It only steers, so a loss
+  // whose slope has no inverse in closed form may approximate it.
   virtual void apply_curvature(ConstView y, ConstView u, View change) const = 0;
   // The diagonal of the same.
   virtual void curvature(ConstView y, ConstView u, View h) const = 0;

@@ -15,15 +15,15 @@ class Poisson final : public ScalarLoss<Poisson> {
       : ScalarLoss({.target = Target::count, .curvature_bound = infinity, .has_asymptote = true}) {}
 
   static double excess_at(double y, double z) { return gap_at(y, z, 0); }
-  static double slope_at(double y, double z) { return std::exp(std::min(z, largest_score)) - y; }
+  static double slope_at(double y, double z) { return std::exp(std::min(z, largest_exponent)) - y; }
   static double curvature_at(double y, double u) { return y + u; }
   // Far below the target, a step by the true curvature would overflow.
   static double model_curvature_at(double y, double /*z*/, double u) {
     return std::max(y + u, 1e-3 * y);
   }
-  static double gap_at(double y, double z, double u) {
-    if (z > largest_score) return infinity;
-    const double mean = std::exp(z);
+  static double gap_at(double y, double z, double u) { return gap_given(y, z, u, std::exp(z)); }
+  static double gap_given(double y, double z, double u, double mean) {
+    if (z > largest_exponent) return infinity;
     return divergence(y + u, mean, u - (mean - y), [&] { return z; });
   }
   static Interval domain(double y) { return {-y, infinity}; }
@@ -32,21 +32,14 @@ class Poisson final : public ScalarLoss<Poisson> {
 
   // With Eigen's vectorised exp and log: the excess is y (exp(d) - 1 - d), where d = z - log y.
   void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
-    flat(slope) = flat(z).max(-700.0).min(largest_score).exp();
+    flat(slope) = exponential(flat(z));
     flat(excess) = flat(z) - flat(y).max(1e-300).log();
     fill(excess, [&](Index i) {
-      const double count = y.data()[i];
-      const double d = excess.data()[i];
-      const double value = std::abs(d) < series_range ? count * exp_remainder(d)
-                                                      : slope.data()[i] - count - count * d;
-      return z.data()[i] > largest_score ? infinity : value;
+      const double value = above_tangent(slope.data()[i], y.data()[i], excess.data()[i]);
+      return z.data()[i] > largest_exponent ? infinity : value;
     });
     flat(slope) -= flat(y);
   }
-
- private:
-  // Beyond it the loss counts as infinite, while the slope stays a number whose square is finite.
-  static constexpr double largest_score = 340;
 };
 
 }  // namespace fenchel

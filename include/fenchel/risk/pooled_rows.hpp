@@ -42,15 +42,17 @@ class PooledRows {
       targets_.tail(pools) << -1, 1, 1;
       offsets_[kept_ + 2] = 1e30;  // it only holds weight
     }
-    Matrix means(all.p(), 2);
-    all.X.pass(all.context, {2, nullptr, means.data(), [&](Range rows, View block, Index) {
-                               for (Index i = rows.begin; i < rows.end; ++i) {
-                                 const Index row = row_of(i);
-                                 if (row == kept_ || row == kept_ + 1)
-                                   block(i - rows.begin, row - kept_) =
-                                       all.samples.weights()[i] / weights_[row];
-                               }
-                             }});
+    // Rows of no slope have a mean that matters only in a tube, which they can leave on either
+    // side.
+    Matrix means(all.p(), all.loss.traits.tube > 0 ? pools : pools - 1);
+    all.X.pass(all.context,
+               {means.cols(), nullptr, means.data(), [&](Range rows, View block, Index) {
+                  for (Index i = rows.begin; i < rows.end; ++i) {
+                    const Index row = row_of(i);
+                    if (row >= kept_ && row < kept_ + means.cols())
+                      block(i - rows.begin, row - kept_) = all.samples.weights()[i] / weights_[row];
+                  }
+                }});
     auto lines = stacked(all, kept, means);
     lines->inherit_spare(all.X.shape().spare_bytes() / 2);
     X_ = std::make_unique<Local>(std::move(lines));
@@ -75,7 +77,7 @@ class PooledRows {
     if (!all.X.shape().sparse) {
       Eigen::MatrixXd values = Eigen::MatrixXd::Zero(p, kept_ + pools);
       for_kept([&](Index row, const Line& x) { values.col(row) = x.stored(); });
-      values.middleCols(kept_, 2) = means;
+      values.middleCols(kept_, means.cols()) = means;
       return std::make_unique<OwnedDense>(std::move(values), Order::rows);
     }
     std::vector<double> values;
@@ -89,8 +91,9 @@ class PooledRows {
       ends.push_back(std::ssize(values));
     };
     for_kept(append);
-    for (Index pool = 0; pool < 2; ++pool) append(0, {Vector(means.col(pool)).data(), nullptr, p});
-    append(0, {});
+    for (Index pool = 0; pool < means.cols(); ++pool)
+      append(0, {Vector(means.col(pool)).data(), nullptr, p});
+    if (means.cols() < pools) append(0, {});
     const Index count = std::ssize(values);
     return std::make_unique<OwnedSparse>(
         SparseArrays{Vector::Map(values.data(), count), Eigen::VectorXi::Map(indices.data(), count),

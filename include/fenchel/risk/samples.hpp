@@ -29,10 +29,7 @@ class Samples {
         offset_(offset) {
     require_rows("y", y);
     read_weights(weights);
-    if (loss.traits.target == Target::count) require_non_negative("y, a count,", y.values);
-    for (Index e = 0; e < std::ssize(y.values) && loss.traits.target == Target::positive; ++e)
-      require(y.values[e] > 0, "y must be positive for this loss, but row ", e / k_, " has ",
-              y.values[e]);
+    require_domain();
     if (loss.traits.classifies()) read_classes();
     if (!offset.given()) return;
     require_rows("offset", offset);
@@ -132,6 +129,20 @@ class Samples {
   void require_rows(const char* name, const Values& array) const {
     require(array.rows() == n_, name, " has ", array.rows(), " rows, but X has ", n_);
     require_finite(name, array.values);
+  }
+
+  void require_domain() const {
+    const auto check = [&](Target target, const char* rule, auto holds) {
+      if (loss.traits.target != target) return;
+      const auto wrong = std::ranges::find_if_not(y_.values, holds);
+      if (wrong == y_.values.end()) return;
+      refuse("y must ", rule, " for this loss, but row ", (wrong - y_.values.begin()) / k_, " has ",
+             *wrong);
+    };
+    check(Target::count, "not be negative", [](double y) { return y >= 0; });
+    check(Target::positive, "be positive", [](double y) { return y > 0; });
+    check(Target::proportion, "be a proportion, from 0 to 1,",
+          [](double y) { return y >= 0 && y <= 1; });
   }
 
   void read_weights(const Values& weights) {

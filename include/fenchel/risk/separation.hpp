@@ -124,7 +124,8 @@ class SeparatingColumns {
           risk_.loss.traits.couples_outputs ? scores.row(i).cwiseAbs().minCoeff() : 0;
       for (Index c = 0; c < risk_.k(); ++c) {
         if (signs(c) * moves(i, c) <= 0) continue;
-        distance = std::max(distance, (vanishing_margin + others - signs(c) * scores(i, c)) /
+        distance = std::max(distance, (vanishing_margin / risk_.loss.traits.tail_rate + others -
+                                       signs(c) * scores(i, c)) /
                                           std::abs(moves(i, c)));
       }
     }

@@ -19,7 +19,8 @@ class Winsorised {
   // Null unless outliers make up most of the objective.
   static std::unique_ptr<Winsorised> of(const Risk& risk) {
     const LossTraits& loss = risk.loss.traits;
-    if (!loss.piecewise || loss.target != Target::real) return nullptr;
+    if (!loss.piecewise || loss.target != Target::real || loss.slope_bound == infinity)
+      return nullptr;
     Band band{RowVector(risk.k()), RowVector(risk.k())};
     for (Index c = 0; c < risk.k(); ++c) measure(risk, c, band);
     return within(risk, band);
@@ -34,8 +35,7 @@ class Winsorised {
 
   // Whether every target that was moved is still well beyond the model's score.
   bool suits(const Model& model) const {
-    const LossTraits& loss = original_.loss.traits;
-    const double rounded = loss.slope_bound / loss.curvature_bound;
+    const double rounded = bent_reach(original_.loss.traits);
     Matrix scores;
     risk_->predict(model, scores);
     return original_.for_samples([&](Range rows, ConstView y, View wanted) {
@@ -71,6 +71,11 @@ class Winsorised {
     risk_.emplace(risk.with(risk.context, *samples_));
   }
 
+  // The error beyond which the loss is straight.
+  static double bent_reach(const LossTraits& loss) {
+    return loss.tube + loss.slope_bound / loss.curvature_bound;
+  }
+
   static void less_offsets(const Risk& risk, Range rows, ConstView y, View out) {
     out.setZero();
     risk.samples.finish_scores(rows, out);
@@ -100,8 +105,7 @@ class Winsorised {
     for (double& value : values) value = std::abs(value - centre);
     std::erase(values, 0);
     band.centre[output] = std::isfinite(centre) ? centre : 0;
-    band.radius[output] =
-        60 * quantile(0.25) + 2 * risk.loss.traits.slope_bound / risk.loss.traits.curvature_bound;
+    band.radius[output] = 60 * quantile(0.25) + 2 * bent_reach(risk.loss.traits);
   }
 
   static std::unique_ptr<Winsorised> within(const Risk& risk, const Band& band) {

@@ -72,9 +72,9 @@ struct SolverEntry {
     if (lacks(needs::bounded_curvature, loss.curvature_bound < infinity))
       return "a loss of bounded curvature";
     if (lacks(needs::bounded_slope, loss.slope_bound < infinity))
-      return "the loss 'hinge', 'absolute', 'quantile' or 'huber'";
+      return "the loss 'hinge', 'absolute', 'quantile', 'epsilon-insensitive' or 'huber'";
     if (lacks(needs::nonsmooth_loss, !loss.smooth))
-      return "the loss 'hinge', 'absolute' or 'quantile'";
+      return "the loss 'hinge', 'absolute', 'quantile' or 'epsilon-insensitive'";
     if (lacks(needs::dual_steps, loss.has_dual_steps()))
       return "a loss that is non-smooth, or of bounded curvature";
     if (lacks(needs::lines, problem.risk.X.shape().has_lines()))

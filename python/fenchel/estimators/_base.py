@@ -21,6 +21,7 @@ from fenchel._predictions import (
     LOSSES_WITH_PROBABILITIES,
     predictions_of,
     probabilities,
+    require_offset,
     scores_of,
 )
 from fenchel._progress import Bar
@@ -67,6 +68,7 @@ class LinearModel(BaseEstimator):
     intercept_: Any
     dual_gap_: Any
     n_iter_: Any
+    _has_offset = False
 
     def _problems(self, data: Data) -> list[Problem]:
         """The objective, in parts that share no coefficients."""
@@ -154,10 +156,12 @@ class LinearModel(BaseEstimator):
         self.relative_gap_ = max(result.relative_gap for result in results)
         self.n_iter_ = max(iterations(result.epochs) for result in results)
         self.solver_ = first.solver
+        self._has_offset = first.has_offset
 
     def _scores(self, X: Any, offset: Any = None) -> Floats:
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
+        require_offset(self._has_offset, offset)
         coef = dense_coef(self).T
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             check_columns(self, X, reset=False)

@@ -35,6 +35,9 @@ class _AnyProblem(LinearModel):
     standardize: bool = False
     quantile: float = 0.5
     delta: float = 1.0
+    power: float = 1.5
+    theta: float = 1.0
+    epsilon: float = 0.0
     solver: str = "auto"
     solver_options: Any = None
     tol: float = 1e-6

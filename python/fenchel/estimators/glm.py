@@ -21,7 +21,12 @@ _FAMILIES = {
     "binomial": ("logistic", 1),
     "laplacian": ("absolute", 1),
     "poisson": ("poisson", 1),
+    "gamma": ("gamma", 1),
+    "tweedie": ("tweedie", 1),
+    "negative-binomial": ("negative-binomial", 1),
 }
+# The parameter that a family reads. The others ignore it, so that a search may vary both.
+_PARAMETERS = {"tweedie": "power", "negative-binomial": "theta"}
 
 
 def _if_binomial(method: Method) -> Method:
@@ -33,8 +38,10 @@ class GLM(LinearModel):
     """Minimises the mean loss + lambda_ ((1 - alpha) ‖w‖² / 2 + alpha ‖w‖₁).
 
     The loss at z = x.w + b is (y - z)² for the family "gaussian", log(1 + exp(-y z)) for
-    "binomial", |y - z| for "laplacian" and exp(z) - y z for "poisson". A binomial model is a
-    classifier, one-vs-all beyond two classes, and any other is a regressor.
+    "binomial", |y - z| for "laplacian" and exp(z) - y z for "poisson". The families "gamma",
+    "tweedie" (with `power`) and "negative-binomial" (with `theta`) have `solve`'s losses of those
+    names. A binomial model is a classifier, one-vs-all beyond two classes, and any other is a
+    regressor. `penalty_factor` multiplies each feature's penalty, as in `solve`.
 
     `tol` is a relative duality gap, and `max_iters` a limit on the passes over X. `dual_gap_` is a
     proven bound on the distance from `objective_` to the minimum.
@@ -49,6 +56,9 @@ class GLM(LinearModel):
     tol: float = 1e-6
     verbose: bool = False
     _: KW_ONLY
+    power: float = 1.5
+    theta: float = 1.0
+    penalty_factor: Any = None
     fit_intercept: bool = True
     solver: str = "auto"
     warm_start: bool = False
@@ -73,7 +83,12 @@ class GLM(LinearModel):
     def _problems(self, data: Data) -> list[Problem]:
         loss, scale = self._family()
         strength = non_negative("lambda_", self.lambda_) / scale
-        return [mean_loss(data, loss, strength, fraction("alpha", self.alpha), scale)]
+        more = {"penalty_factor": self.penalty_factor}
+        for family, name in _PARAMETERS.items():
+            value = non_negative(name, getattr(self, name))
+            if family == self.family:
+                more[name] = value
+        return [mean_loss(data, loss, strength, fraction("alpha", self.alpha), scale, **more)]
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         super()._keep(data, results, gaps)
@@ -106,7 +121,7 @@ class GLM(LinearModel):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.target_tags.positive_only = self.family == "poisson"
+        tags.target_tags.positive_only = self.family in ("poisson", "gamma", *_PARAMETERS)
         if self._classifies():
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         else:

@@ -1,6 +1,7 @@
 """Scores every model of a path on held-out rows, in bounded memory."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import get_scorer
 from fenchel._arrays import Floats, as_floats, bytes_of, on_host
 from fenchel._backends.base import Backend
 from fenchel._data import Data
+from fenchel._native import core
 from fenchel._predictions import LOSSES_WITH_PROBABILITIES, predictions_of, probabilities, scores_of
 from fenchel.results import PathResult
 
@@ -40,8 +42,24 @@ def _hits(scores: Floats, y: Rows, loss: str) -> Floats:
     return hits
 
 
+@dataclass(frozen=True)
+class OwnLoss:
+    """Scores a regression by a multiple of its loss less the floor, which the core computes."""
+
+    parameters: dict[str, Any]
+    multiple: float
+
+    def __call__(self, scores: Floats, y: Floats, loss: str) -> Floats:
+        targets = np.broadcast_to(y.reshape(len(y), 1, -1), scores.shape)
+        losses = core.loss_values(self.parameters | {"loss": loss}, targets, scores)
+        means: Floats = losses.reshape(scores.shape).mean(axis=2)
+        return -self.multiple * means
+
+
 def _per_row_metric(scoring: Any, data: Data, loss: str) -> Callable[..., Floats] | None:
     """The usual metrics for many models at once: a call of a scorer can cost more than a fit."""
+    if isinstance(scoring, OwnLoss):
+        return scoring
     if data.classes is None:
         return _squared_errors if scoring == "neg_mean_squared_error" else None
     if scoring == "neg_log_loss" and loss in LOSSES_WITH_PROBABILITIES:
@@ -82,7 +100,9 @@ class HeldOutScorer:
         }
         self._offset = None if offset is None else as_floats("offset", offset, 2)
         # A scorer made from a metric looks only at predictions, so it needs no rows of X.
-        self._needs_rows = not hasattr(self._scorer, "_score_func")
+        self._needs_rows = not (
+            hasattr(self._scorer, "_score_func") or isinstance(scoring, OwnLoss)
+        )
         if self._needs_rows and (offset is not None or isinstance(data.X, Backend)):
             cause = "unless X is a local array" if offset is None else "with an offset"
             raise ValueError(f"{cause}, scoring must be a name or come from make_scorer")

@@ -6,6 +6,7 @@
 //   a piecewise loss   is the maximum of u (z - y) - width u^2 / 2 over u in an interval,
 //   a norm of A w      is the maximum of v' A w over v in the dual norm's ball, and
 //   a bound or a ball  holds w itself.
+// A loss with a tube is the sum of two such pieces, one for each side.
 // So the problem is the saddle point, minimal in (w, b) and maximal in (u, v), of
 //   sum_i s_i (u_i (z_i - y_i) - width u_i^2 / 2) + v' A w + ridge(w),   with z = X w + b.
 // A smooth loss takes the place of the first sum as it is. At the optimum
@@ -122,15 +123,28 @@ class InteriorPoint : public Solver {
   static constexpr double bytes_per_entry = 300;  // the slacks, multipliers and steps of each
 
   static double array_bytes(const Risk& risk) {
-    return bytes_per_entry * double((risk.n() + risk.p()) * risk.k());
+    return bytes_per_entry * double((risk.n() * pieces(risk) + risk.p()) * risk.k());
   }
+  static Index pieces(const Risk& risk) { return risk.loss.traits.tube > 0 ? 2 : 1; }
   static NewtonPlan plan_for(const Problem& problem, std::optional<double> room) {
     return {problem.risk, problem.penalty, room.value_or(problem.risk.X.shape().factor_bytes())};
   }
 
+  // The loss's barrier has all the entries of one piece, and then those of the other.
+  Array by_piece(const Array& values, double shift = 0) const {
+    if (pieces(risk_) == 1) return values;
+    return (Array(2 * values.size()) << values - shift, values + shift).finished();
+  }
+  Matrix sum_of_pieces(const Array& values) const {
+    Matrix sum = ConstView(values.data(), risk_.n(), risk_.k());
+    if (pieces(risk_) == 2) flat(sum) += values.tail(sum.size());
+    return sum;
+  }
+
   Array residuals() const {
-    return flat(read(risk_.by_sample(
+    const Array errors = flat(read(risk_.by_sample(
         [&](Range rows, ConstView y, View e) { e = rows_of(at_.scores, rows) - y; })));
+    return by_piece(errors, risk_.loss.traits.tube);
   }
 
   void add_loss_barrier(double complementarity) {
@@ -140,12 +154,13 @@ class InteriorPoint : public Solver {
         risk_.loss.clip(y, u);
       })));
     };
-    const Array lower = end(-infinity);
-    const Array upper = end(infinity);
+    Array lower = by_piece(end(-infinity));
+    Array upper = by_piece(end(infinity));
+    if (pieces(risk_) == 2) lower.head(at_.slopes.size()) = upper.tail(at_.slopes.size()) = 0;
     const auto n = double(risk_.n());
     const double width = 1 / risk_.loss.traits.curvature_bound;
     const Array margin = ((upper - lower) / 2).min(std::sqrt(complementarity * n / width));
-    const Array start = flat(at_.slopes).max(lower + margin).min(upper - margin);
+    const Array start = by_piece(flat(at_.slopes)).max(lower + margin).min(upper - margin);
     const auto pairs = double((lower > -infinity).count() + (upper < infinity).count());
     loss_.emplace(
         std::make_unique<Box>(lower, upper, start, residuals(), width, complementarity * n), false,
@@ -175,7 +190,7 @@ class InteriorPoint : public Solver {
     measure_curvature();
     if (loss_) {
       loss_->linearise(residuals());
-      curvature_.diagonal = ConstView(loss_->curvature().diagonal.data(), risk_.n(), risk_.k());
+      curvature_.diagonal = sum_of_pieces(loss_->curvature().diagonal);
     } else {
       risk_.model_curvature(at_, curvature_.diagonal);
       if (!curvature_.is_diagonal()) curvature_.slopes = at_.slopes;
@@ -190,10 +205,7 @@ class InteriorPoint : public Solver {
   // Finds Newton's step towards this complementarity in each pair.
   void find_direction(double target, bool corrected, double reduction) {
     const auto next_slope = [&](Barrier& barrier) { return barrier.next_slope(target, corrected); };
-    if (loss_) {
-      const Array slopes = next_slope(*loss_);
-      risk_.correlate(ConstView(slopes.data(), risk_.n(), risk_.k()), at_.gradient);
-    }
+    if (loss_) risk_.correlate(sum_of_pieces(next_slope(*loss_)), at_.gradient);
     Model right = at_.gradient;
     flat(right.coef()) += penalties_->slope(flat(point_.coef()), next_slope);
     right.all() *= -1;
@@ -201,7 +213,7 @@ class InteriorPoint : public Solver {
     dHd_ = step_.dot(right);
 
     score_step_ = risk_.moves_of(step_);
-    if (loss_) loss_->set_direction(flat(score_step_));
+    if (loss_) loss_->set_direction(by_piece(flat(score_step_)));
     for (auto& part : penalties_->parts) part.barrier.set_direction(part.of(flat(step_.coef())));
   }
 
@@ -229,7 +241,7 @@ class InteriorPoint : public Solver {
     flat(at_.scores) += length * flat(score_step_);
     for (Barrier* barrier : barriers_) barrier->move(length);
     risk_.evaluate_scores(at_);
-    if (loss_) flat(at_.slopes) = loss_->slope();
+    if (loss_) at_.slopes = sum_of_pieces(loss_->slope());
     excess_ = std::max(Problem{risk_, penalty_}.excess(point_, at_), 1e-300);
   }
 
