@@ -77,4 +77,5 @@ def path(
         columns=request.fitted_columns(fits),
         status=status[places],
         stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
+        has_offset=keywords["offset"] is not None,
     )

@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 
 from fenchel._arrays import Floats, column_names
 from fenchel._matrix import as_fitted, as_matrix
-from fenchel._predictions import as_offsets, predictions_of, scores_of
+from fenchel._predictions import (
+    as_offsets,
+    predictions_of,
+    probabilities_of,
+    require_offset,
+    scores_of,
+)
 from fenchel._warnings import naming
 from fenchel.columns import Columns
 
@@ -103,6 +109,7 @@ class Result(_Named):
     traffic : for a Dask array, the messages between the workers; otherwise None
     feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
     columns : the `Columns` of a data frame, with its levels and reference levels; or None
+    has_offset : whether the fit had an offset, which predictions then need too
     """
 
     coef: Floats = field(repr=False)
@@ -123,15 +130,25 @@ class Result(_Named):
     separated: tuple[int, ...] = field(default=(), repr=False)
     stages: tuple[Stage, ...] = field(default=(), repr=False)
     columns: Columns | None = field(default=None, repr=False)
+    has_offset: bool = field(default=False, repr=False)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
+        require_offset(self.has_offset, offset)
         with self._reading(X) as matrix:
             return scores_of(matrix, self.coef, self.intercept, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """Labels for a classifier, and otherwise the fitted mean or quantile."""
         return predictions_of(self.decision_function(X, offset=offset), self.loss, self.classes)
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """A column for each of `classes`, where the loss gives probabilities.
+
+        Under "binomial" the columns are failure and success, or with several targets the success
+        of each.
+        """
+        return probabilities_of(self.decision_function(X, offset=offset), self.loss, self.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +184,7 @@ class PathResult(_Named):
     status: NDArray[np.str_] | None = field(default=None, repr=False)
     stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
     columns: Columns | None = field(default=None, repr=False)
+    has_offset: bool = field(default=False, repr=False)
 
     @property
     def coef(self) -> Floats:
@@ -192,6 +210,7 @@ class PathResult(_Named):
             status=None if self.status is None else str(self.status[index]),
             stages=self.stages[index] if self.stages else (),
             columns=self.columns,
+            has_offset=self.has_offset,
         )
 
     def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -204,6 +223,7 @@ class PathResult(_Named):
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores at every lambda, of shape (n_lambdas, n) or (n_lambdas, n, k)."""
+        require_offset(self.has_offset, offset)
         k = self.intercept[0].size
         with self._reading(X) as matrix:
             scores = np.empty((len(self), matrix.shape[0], k))
@@ -217,3 +237,8 @@ class PathResult(_Named):
         """What `Result.predict` gives, at every lambda."""
         scores = self.decision_function(X, offset=offset)
         return np.array([predictions_of(one, self.loss, self.classes) for one in scores])
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """What `Result.predict_proba` gives, at every lambda."""
+        scores = self.decision_function(X, offset=offset)
+        return np.array([probabilities_of(one, self.loss, self.classes) for one in scores])

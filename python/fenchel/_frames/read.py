@@ -94,9 +94,8 @@ def _as_fitted(name: Hashable, column: Series, levels: Any, rows: int) -> Series
     if isinstance(column, Factor) == (levels is not None):
         return column
     if isinstance(column, Factor):
-        values = as_floats(
-            f"column {name!r} of X, which was not a factor in the fit,", column.values
-        )
+        subject = f"column {name!r} of X, which was not a factor in the fit,"
+        values = as_floats(subject, column.values)
         return Numbers([values[codes] for codes in column.codes])
     if isinstance(column, SparseNumbers):
         column = Numbers([_side_by_side([column], rows).toarray()[:, 0]])
@@ -125,9 +124,8 @@ def _block(column: Any, layout: Columns, place: int) -> Block:
 
 def _require_same_kind(name: Hashable, values: list[Any], levels: tuple[Any, ...]) -> None:
     """Otherwise every level would be new, and silently count for nothing."""
-    if values and {isinstance(v, str) for v in values}.isdisjoint(
-        isinstance(v, str) for v in levels
-    ):
+    are_strings = {isinstance(value, str) for value in values}
+    if values and are_strings.isdisjoint(isinstance(level, str) for level in levels):
         raise TypeError(
             f"column {name!r} of X has levels such as {values[0]!r}, but in the fit they were such "
             f"as {levels[0]!r}: give it the same type"
