@@ -221,6 +221,24 @@ void a_fit_can_be_stopped_or_interrupted() {
   CHECK(throws<Interrupted>("interrupted", [&] { solve(data.X, data.y, options); }));
 }
 
+void a_frame_has_the_fit_of_its_one_hot_matrix() {
+  constexpr Index n = 700;
+  const Vector numbers = gaussian(n, 1);
+  const Vector y = gaussian(n, 1);
+  std::vector<std::int8_t> codes(n);
+  Matrix one_hot = Matrix::Zero(n, 8);
+  one_hot.col(0) = numbers;
+  for (Index i = 0; i < n; ++i) one_hot(i, 1 + (codes[i] = std::int8_t(i * i % 11 % 7))) = 1;
+  const Frame X(n,
+                {FrameBlock::numbers(numbers.data(), n), FrameBlock::factor(codes.data(), n, 7)});
+  const Options ridge = with("square", "l2", 0.01, 1e-12);
+  CHECK(solve(X, y, ridge).model.rows().isApprox(solve(one_hot, y, ridge).model.rows(), 1e-6));
+  const Result plain = solve(X, y, with("square", "none", std::nullopt));
+  CHECK(plain.references == Indices{1} && plain.unseen == Indices{7});
+  codes[5] = 7;
+  CHECK(throws<std::invalid_argument>("code out of range", [&] { solve(X, y); }));
+}
+
 void threads_repeat_bit_for_bit() {
   const Matrix X = gaussian(6000, 40);
   const Vector y = (X.col(0) + gaussian(6000, 1)).cwiseSign();
@@ -241,5 +259,6 @@ int main() {
        TEST(a_lasso_path_is_optimal_at_each_lambda), TEST(certify_is_true_and_tight),
        TEST(a_callers_own_loss_and_penalty_are_solved),
        TEST(a_loss_of_unbounded_curvature_is_fitted_to_the_end), TEST(bad_input_names_its_cause),
-       TEST(a_fit_can_be_stopped_or_interrupted), TEST(threads_repeat_bit_for_bit)});
+       TEST(a_fit_can_be_stopped_or_interrupted), TEST(a_frame_has_the_fit_of_its_one_hot_matrix),
+       TEST(threads_repeat_bit_for_bit)});
 }

@@ -169,6 +169,26 @@ int fenchel_sparse(const void* values, const void* indices, const void* offsets,
   });
 }
 
+int fenchel_frame(const void* const* columns, const int64_t* kinds, int64_t rows, int64_t cols,
+                  int first_code, fenchel_matrix** X) {
+  return create(X, [&](fenchel_matrix& made) {
+    require_shape("X", rows, cols);
+    FrameBlocks blocks;
+    for (int64_t j = 0; j < cols; ++j) {
+      const void* cells = present("a column", present("columns", columns)[j]);
+      const auto* integers = static_cast<const std::int32_t*>(cells);
+      const int64_t kind = present("kinds", kinds)[j];
+      require(kind >= FENCHEL_INTEGERS && kind <= std::numeric_limits<std::int32_t>::max(),
+              "kinds has the unknown entry ", kind);
+      blocks.push_back(kind > 0 ? FrameBlock::factor(integers, rows, kind, first_code)
+                       : kind == FENCHEL_INTEGERS
+                           ? FrameBlock::numbers(integers, rows)
+                           : FrameBlock::numbers(static_cast<const double*>(cells), rows));
+    }
+    made.design = std::make_unique<Frame>(rows, std::move(blocks));
+  });
+}
+
 int fenchel_new_options(fenchel_options** options) {
   return create(options, [](fenchel_options& /*defaults*/) {});
 }

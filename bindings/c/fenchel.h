@@ -39,6 +39,11 @@ int fenchel_dense(const void* values, int64_t rows, int64_t cols, int64_t stride
 /* CSR, or CSC. `offsets` has an entry for each stored line, and one more. Indices start at 0. */
 int fenchel_sparse(const void* values, const void* indices, const void* offsets, int64_t entries,
                    int64_t rows, int64_t cols, int layout, fenchel_matrix** X);
+/* A data frame, with an array for each of its `cols` columns. A kind above 0 is a factor with that
+ * many levels, whose codes are int32_t and start at `first_code`. It has a coefficient for each. */
+enum { FENCHEL_DOUBLES = 0, FENCHEL_INTEGERS = -1 };
+int fenchel_frame(const void* const* columns, const int64_t* kinds, int64_t rows, int64_t cols,
+                  int first_code, fenchel_matrix** X);
 void fenchel_free_matrix(fenchel_matrix* X);
 
 int fenchel_new_options(fenchel_options** options);

@@ -47,12 +47,20 @@ class NamedResults {
     if (name == "coef") return path.coef(fit);
     if (name == "intercept") return result.model.intercept();
     if (name == "classes") return ConstView(result.classes.data(), 1, std::ssize(result.classes));
+    if (name == "unpenalised_factors") return as_row(result.unpenalised_factors);
+    if (name == "references") return as_row(result.references);
+    if (name == "unseen") return as_row(result.unseen);
     require(name == "history", "unknown array '", name,
-            "': the valid names are 'coef', 'intercept', 'classes', 'history'");
+            "': the valid names are 'coef', 'intercept', 'classes', 'history', ",
+            "'unpenalised_factors', 'references', 'unseen'");
     return bindings::history_of(result);
   }
 
  private:
+  static Matrix as_row(const Indices& columns) {
+    return Eigen::Map<const Eigen::RowVectorXi>(columns.data(), std::ssize(columns)).cast<double>();
+  }
+
   const Result& at(Index fit) const {
     require(fit >= 0 && fit < std::ssize(path.fits), "there is no fit ", fit, ": the result has ",
             path.fits.size());

@@ -408,3 +408,23 @@ def test_a_data_frame_keeps_and_checks_its_column_names(client):
     assert (model.predict(table) == fenchel.LogisticRegression().fit(X, y).predict(X)).all()
     with pytest.raises(ValueError, match="same order"):
         model.predict(table[list("hbcdefga")])
+
+
+@pytest.mark.parametrize("penalty", ["none", "l2", "group-lasso"])
+def test_a_data_frame_with_factors_has_the_fit_of_its_partitions_together(client, penalty):
+    rng = np.random.default_rng(0)
+    local = pd.DataFrame(
+        {
+            "age": rng.normal(size=900),
+            "region": pd.Categorical(np.repeat(["west", "east", "north"], 300)),
+            "fuel": rng.choice(["petrol", "diesel"], 900),
+        }
+    )
+    target = local.age + (local.region == "east") + rng.normal(size=900)
+    table = dd.from_pandas(local, npartitions=4)
+    ours, expected = (fenchel.solve(X, target, penalty=penalty, tol=1e-10) for X in (table, local))
+    assert ours.traffic.workers > 1
+    assert ours.columns == expected.columns
+    np.testing.assert_allclose(ours.coef, expected.coef, atol=1e-4)
+    np.testing.assert_allclose(ours.predict(table), expected.predict(local), atol=1e-4)
+    assert fenchel.Ridge().fit(table, target).score(table, target) > 0.4

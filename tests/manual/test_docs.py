@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/guide.md", "docs/backends.md", "docs/low-rank.md", "docs/optimize.md"]
+PAGES = [
+    "README.md",
+    *(f"docs/{page}.md" for page in ["guide", "frames", "backends", "low-rank", "optimize"]),
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

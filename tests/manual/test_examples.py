@@ -36,6 +36,12 @@ def test_choosing_a_sparse_model(tmp_path, monkeypatch):
     assert (tmp_path / "picture.png").exists()
 
 
+def test_pricing_a_tariff():
+    tariff = runpy.run_path(ROOT / "examples" / "price_a_tariff.py")["tariff"]
+    assert (tariff.filter(like="colour") == 1).all()
+    assert 1.5 < tariff["region[city]"] / tariff["region[country]"] < 2.2
+
+
 def test_recovering_an_image(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "picture.png")])
     found = runpy.run_path(ROOT / "examples" / "recover_an_image.py")

@@ -4,6 +4,8 @@ import itertools
 import multiprocessing
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 from memory import allowance, bytes_of, needs_linux, peak_growth
@@ -79,3 +81,28 @@ def growth_over_allowance(matrix, job):
 def test_x_is_not_copied(matrix, job):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(growth_over_allowance, (matrix, job)) <= 1
+
+
+def growth_on_a_frame(kind):
+    """Over what the rule allows for the frame's own size."""
+    rng = np.random.default_rng(0)
+    n = 200_000
+    columns = {f"x{j}": rng.normal(size=n) for j in range(2 if kind == "sparse" else 126)}
+    y = columns["x0"] + rng.normal(size=n) > 0
+    if kind == "factors":
+        for levels in (3, 50, 20_000):
+            columns[f"f{levels}"] = pd.Categorical(rng.integers(levels, size=n))
+    if kind == "sparse":
+        matrix = sp.random_array((n, 2000), density=0.002, format="csc", random_state=rng)
+        words = pd.DataFrame.sparse.from_spmatrix(matrix).add_prefix("word").fillna(0)
+        columns |= words.astype(pd.SparseDtype(float, 0)).to_dict("series")
+    X = pl.DataFrame(columns) if kind == "polars" else pd.DataFrame(columns, copy=False)
+    size = X.estimated_size() if kind == "polars" else X.memory_usage().sum()
+    JOBS["logistic"](X[:300], y[:300])
+    return peak_growth(lambda: JOBS["logistic"](X, y)) / (max(size, 2e8) / 4 + 100 * n)
+
+
+@pytest.mark.parametrize("kind", ["factors", "polars", "sparse"])
+def test_a_frame_is_not_copied(kind):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(growth_on_a_frame, (kind,)) <= 1

@@ -7,9 +7,10 @@ array_options <- c(
 
 refuse <- function(...) stop(..., call. = FALSE)
 
-# A matrix of doubles or a dgCMatrix is passed on as it is.
+# A matrix of doubles, a dgCMatrix and the columns of a data frame are passed on as they are.
 as_design <- function(x) {
   if (inherits(x, "dgCMatrix")) return(x)
+  if (is.data.frame(x) && all(lengths(x) == nrow(x))) return(as_frame(x))
   if (is.data.frame(x)) x <- as.matrix(x)
   if (!is.matrix(x) || !(is.numeric(x) || is.logical(x))) {
     refuse("x must be a numeric matrix or a dgCMatrix, not a ", class(x)[1], " of type ", typeof(x))

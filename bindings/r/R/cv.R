@@ -21,6 +21,8 @@ cv_fenchel <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NULL
     options$sample_weight <- replace(weights, rows, 0)
     model <- fit_models(x, y, options, is_path = TRUE)
     held_out <- function(values) if (!is.null(values)) as.matrix(values)[rows, , drop = FALSE]
+    # A level that only this fold has counts for nothing.
+    model$factors <- NULL
     scores <- scores_of(model, x[rows, , drop = FALSE], held_out(options[["offset"]]))
     held <- list(y = held_out(targets), weights = weights[rows], model = model, options = options)
     apply(scores, 3, measure$value, held)

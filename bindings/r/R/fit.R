@@ -28,14 +28,15 @@ warn_about <- function(model, warnings, notices, features) {
 
 fit_models <- function(x, y, options, is_path) {
   x <- as_design(x)
-  options <- as_options(options)
+  options <- as_options(by_position(options, x))
+  features <- coefficient_names(x)
   labels <- NULL
   if (target_of(options) == "labels") {
     if (NCOL(y) != 1 || anyNA(y)) refuse("y must be a vector of labels, without NA")
     labels <- sort(unique(c(y)))
     y <- match(y, labels)
   }
-  fits <- .Call(C_fit, x, as_rows("y", y), options, is_path)
+  fits <- naming_columns(x, .Call(C_fit, x, as_rows("y", y), options, is_path))
 
   field <- function(name) unlist(lapply(fits, `[[`, name))
   model <- sapply(
@@ -48,11 +49,11 @@ fit_models <- function(x, y, options, is_path) {
   model$has_offset <- !is.null(options[["offset"]])
   model$classes <- labels[fits[[1]]$classes]
   outputs <- length(fits[[1]]$intercept)
-  features <- if (is.null(colnames(x))) default_names(ncol(x)) else colnames(x)
+  model$factors <- describe_factors(x, fits[[1]])
   warn_about(model, field("warning"), field("notice"), features)
   model$coefficients <- array(
     unlist(lapply(fits, function(fit) t(cbind(fit$intercept, fit$coef)))),
-    dim = c(ncol(x) + 1, outputs, length(fits)),
+    dim = c(length(features) + 1, outputs, length(fits)),
     dimnames = list(
       c("(Intercept)", features),
       if (length(model$classes) == outputs) as.character(model$classes) else colnames(y),

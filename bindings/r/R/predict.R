@@ -28,17 +28,25 @@ predict.fenchel <- function(object, newx, type = NULL, offset = NULL, s = NULL, 
 # An array of (rows, outputs, fits).
 scores_of <- function(model, x, offset) {
   x <- as_design(x)
-  require_same_columns(rownames(model$coefficients)[-1], colnames(x))
   shape <- dim(model$coefficients)
   columns <- matrix(model$coefficients, shape[1])
-  scores <- t(.Call(C_scores, x, t(columns[-1, , drop = FALSE]), columns[1, ]))
+  slopes <- columns[-1, , drop = FALSE]
+  if (is.data.frame(x) && !is.null(model$factors)) {
+    matched <- match_levels(model$factors, x)
+    x <- matched$x
+    slopes <- slopes[matched$rows, , drop = FALSE]
+    slopes[is.na(matched$rows), ] <- 0
+  } else {
+    require_same_columns(rownames(model$coefficients)[-1], if (!is.null(colnames(x))) coefficient_names(x))
+  }
+  scores <- t(naming_columns(x, .Call(C_scores, x, t(slopes), columns[1, ])))
   if (!is.null(offset)) {
     if (length(offset) != 1 && (NROW(offset) != nrow(scores) || !NCOL(offset) %in% c(1, shape[2]))) {
       refuse("offset must have ", nrow(scores), " rows, and one column or one for each output")
     }
     scores <- scores + c(offset)
   }
-  array(scores, c(nrow(scores), shape[-1]), list(rownames(x), colnames(model$coefficients), NULL))
+  array(scores, c(nrow(scores), shape[-1]), list(row_names(x), colnames(model$coefficients), NULL))
 }
 
 # Columns go by position where either side has no names. The core checks how many there are.

@@ -17,8 +17,9 @@ fenchel_path(x, y, loss = "square", penalty = "l1", ..., lambds = NULL)
 \method{plot}{fenchel}(x, label = FALSE, col = grDevices::hcl.colors(8, "Dark 3"), ...)
 }
 \arguments{
-  \item{x, newx}{A matrix of doubles or a \code{dgCMatrix}, which is read in place. An integer or
-    logical matrix, or a numeric data frame, is converted. If \code{x} and \code{newx} both have
+  \item{x, newx}{A matrix of doubles, a \code{dgCMatrix} or a data frame, which is read in place. An
+    integer or logical matrix is converted. A frame's factors and strings have a coefficient for
+    each level, matched by value in \code{newx}; without a penalty the first is the reference. If \code{x} and \code{newx} both have
     column names, they must be the same and in the same order. For \code{plot}, \code{x} is a path.}
   \item{y}{Targets, as a vector or a matrix. For a classification loss, labels of any type.}
   \item{loss, penalty}{Names. An unknown one gets the list of those that are valid.}

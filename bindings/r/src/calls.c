@@ -26,8 +26,25 @@ static void check(int code) {
 
 static SEXP slot(SEXP x, const char* name) { return R_do_slot(x, Rf_install(name)); }
 
-/* Borrows a matrix of doubles or a dgCMatrix, and returns its number of rows. */
+static int borrow_frame(SEXP x, fenchel_matrix** matrix) {
+  const int cols = LENGTH(x), rows = cols > 0 ? LENGTH(VECTOR_ELT(x, 0)) : 0;
+  const void** columns = (const void**)R_alloc(cols, sizeof(void*));
+  int64_t* kinds = (int64_t*)R_alloc(cols, sizeof(int64_t));
+  for (int j = 0; j < cols; ++j) {
+    SEXP column = VECTOR_ELT(x, j);
+    if (LENGTH(column) != rows) Rf_errorcall(R_NilValue, "the columns of x differ in length");
+    columns[j] = Rf_isReal(column) ? (const void*)REAL_RO(column) : INTEGER_RO(column);
+    kinds[j] = Rf_isFactor(column) ? Rf_nlevels(column)
+               : Rf_isReal(column) ? FENCHEL_DOUBLES
+                                   : FENCHEL_INTEGERS;
+  }
+  check(fenchel_frame(columns, kinds, rows, cols, 1, matrix));
+  return rows;
+}
+
+/* Borrows a matrix of doubles, a dgCMatrix or a data frame, and returns its number of rows. */
 static int borrow(SEXP x, fenchel_matrix** matrix) {
+  if (Rf_inherits(x, "data.frame")) return borrow_frame(x, matrix);
   if (!Rf_isS4(x)) {
     check(fenchel_dense(REAL_RO(x), Rf_nrows(x), Rf_ncols(x), 0, FENCHEL_BY_COLUMNS, matrix));
     return Rf_nrows(x);
@@ -81,10 +98,22 @@ static SEXP get_field(const fenchel_result* result, int64_t fit, const char* nam
 }
 
 static SEXP get_fit(const fenchel_result* result, int64_t fit) {
-  const char* names[] = {"lambd",   "objective", "gap",  "relative_gap", "epochs",
-                         "solver",  "status",    "coef", "intercept",    "classes",
-                         "warning", "notice",    ""};
-  const char* kinds = "nnnnnttaaatt"; /* number, text or array */
+  const char* names[] = {"lambd",
+                         "objective",
+                         "gap",
+                         "relative_gap",
+                         "epochs",
+                         "solver",
+                         "status",
+                         "coef",
+                         "intercept",
+                         "classes",
+                         "warning",
+                         "notice",
+                         "unpenalised_factors",
+                         "unseen",
+                         ""};
+  const char* kinds = "nnnnnttaaattaa"; /* number, text or array */
   SEXP fields = PROTECT(Rf_mkNamed(VECSXP, names));
   for (int i = 0; kinds[i]; ++i)
     SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));

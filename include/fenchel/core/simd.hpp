@@ -57,6 +57,16 @@ inline double sum(Pack pack) {
   return total;
 }
 
+// In an order that does not depend on the address.
+inline double sum(const double* values, Index count) {
+  Pack lanes = {};
+  Index e = 0;
+  for (; e + width <= count; e += width) lanes += load(values + e);
+  double total = sum(lanes);
+  for (; e < count; ++e) total += values[e];
+  return total;
+}
+
 inline constexpr Index cache_line = 64;
 
 // Asks for the item `ahead` places on, which need not exist.

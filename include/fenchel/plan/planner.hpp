@@ -32,6 +32,7 @@ struct ProblemTraits {
   double newton_step = infinity;       // the cost of one step of `newton`
   double interior_cost = infinity;     // of a whole fit by `interior-point`
   double interior_bytes = 0;
+  bool has_factors = false;  // as codes, or one-hot and with most of the columns
   bool suits_cocoa = false;
   bool is_ridge_softmax = false;  // the multinomial loss, with a ridge on every feature
 };
@@ -139,7 +140,8 @@ inline std::string_view first_solver(const ProblemTraits& problem) {
       problem.suits_cocoa)
     return "cocoa";
   if (suits_softmax_newton(problem)) return "softmax-newton";
-  const bool is_csr = shape.sparse && shape.has(Order::rows);
+  // The levels of a factor are orthogonal, so L-BFGS on their diagonal ends in a few passes.
+  const bool is_csr = shape.sparse && shape.has(Order::rows) && !problem.has_factors;
   if (is_csr && !has_cheap_hessian && loss.curvature_bound < infinity && suits_miso(problem))
     return "miso";
   return second_order_solver(loss, problem.penalty);

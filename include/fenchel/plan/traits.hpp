@@ -16,12 +16,14 @@ inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
   ProblemTraits traits{risk.X.shape(), risk.k(), risk.loss.traits, traits_of(problem.penalty),
                        null_excess};
   const HessianChooser hessians(risk, problem.penalty.terms.l2, 0);
+  traits.has_factors = traits.shape.has_codes || risk.largest_factor().size() > 0;
   traits.hessian_passes = hessians.passes();
   traits.sampled_passes = hessians.sampler.passes();
   // Elsewhere no dual solver is a candidate, and the estimate would cost a pass.
   if (admits_dual_newton(traits) ||
       (has_fast_rows(traits.shape) &&
-       (traits.loss.smooth ? traits.shape.sparse : traits.penalty.separable)))
+       (traits.loss.smooth ? traits.shape.sparse && !traits.has_factors
+                           : traits.penalty.separable)))
     traits.epochs_per_digit = epochs_per_digit(problem);
   if (traits.loss.smooth && traits.penalty.smooth)
     traits.newton_step = ExactNewton::step_cost(problem);

@@ -103,15 +103,20 @@ struct FrameBlock {
   std::shared_ptr<const Lines> sparse = {};  // stored by rows
   // Of a factor: the level of each code, or -1 for a row of zeros. If empty, a code is its level.
   Indices levels = {};
+  std::int32_t first_code = 0;  // which is taken from every code before that
 
   template <class T>
   static FrameBlock numbers(const T* values, Index rows, Index stride = 1) {
     return {.cells = in_one_chunk(values, rows, stride)};
   }
-  // One column for each level, which is 1 in the rows with that code. Codes start at 0.
+  // One column for each level, which is 1 in the rows with that code.
   template <std::integral Code>
-  static FrameBlock factor(const Code* codes, Index rows, Index levels) {
-    return {.kind = Kind::factor, .width = levels, .cells = in_one_chunk(codes, rows, 1)};
+  static FrameBlock factor(const Code* codes, Index rows, Index levels,
+                           std::int32_t first_code = 0) {
+    return {.kind = Kind::factor,
+            .width = levels,
+            .cells = in_one_chunk(codes, rows, 1),
+            .first_code = first_code};
   }
   // Several columns in CSR form, with the arguments of `Sparse`.
   template <class T, class I>
@@ -123,6 +128,12 @@ struct FrameBlock {
                 std::make_shared<SparseLines<T, I>>(values, indices, offsets, entries, rows, cols)};
   }
 
+  // Counted from 0. Any code may come in, so the subtraction is one that cannot overflow.
+  void codes(Selection rows, std::int32_t* out) const {
+    cells->codes(rows, out);
+    const auto first = std::uint32_t(first_code);
+    for (Index r = 0; first != 0 && r < rows.size; ++r) out[r] = std::int32_t(out[r] - first);
+  }
   Index count_of_codes() const { return levels.empty() ? width : std::ssize(levels); }
 
  private:

@@ -69,32 +69,31 @@ class CrossTabulation {
 
   void add_run(Selection rows, const double* weights, Sums& sums) const {
     const Matrix weighted = add_numbers(rows, weights, sums.numbers);
-    // A row without a level counts in the intercept's place, which `gathered` writes over.
-    Levels places(rows.size, factors());
+    Levels columns(rows.size, factors());
     for (Index f = 0; f < factors(); ++f) {
       const Index b = f < std::ssize(factors_) ? factors_[f] : set_apart_;
-      const Index first = X_.columns_of(b).begin;
-      auto levels = places.col(f);
-      X_.levels(b, rows, levels.data());
-      for (Index r = 0; r < rows.size; ++r) {
-        double* sum = &sums.by_column(levels[r] < 0 ? X_.cols() : first + levels[r], 0);
+      auto own = columns.col(f);
+      X_.levels(b, rows, own.data());
+      // A row without a level counts in the intercept's place, which `gathered` writes over.
+      own = (own < 0).select(std::int32_t(X_.cols()), own + std::int32_t(X_.columns_of(b).begin));
+    }
+    const Index count = std::ssize(factors_);
+    Indices at(factors());
+    // A row at a time, since the sums of one factor or one pair would wait for each other.
+    for (Index r = 0; r < rows.size && factors() > 0; ++r) {
+      for (Index f = 0; f < factors(); ++f) {
+        double* sum = &sums.by_column(columns(r, f), 0);
         for (Index a = 0; a < padded_; a += simd::width)
           simd::store(sum + a, simd::load(sum + a) + simd::load(&weighted(r, a)));
+        at[f] = std::int32_t(place(columns(r, f)));
       }
-      if (b != set_apart_)
-        levels = (levels < 0).select(std::int32_t(size_ - 1), levels + std::int32_t(place(first)));
-    }
-    const Levels by_row = places.transpose();
-    const Index count = std::ssize(factors_);
-    for (Index r = 0; r < rows.size && factors() > 1; ++r) {
-      const std::int32_t* at = &by_row(0, r);
       const double weight = weights[r];
       for (Index f = 0; f + 1 < count; ++f) {
         double* column = &sums.pairs.others(0, at[f]);
         for (Index g = f + 1; g < count; ++g) column[at[g]] += weight;
       }
-      if (set_apart_ < 0 || at[count] < 0) continue;
-      double* of_level = &sums.pairs.by_level(at[count], 0);
+      if (set_apart_ < 0 || columns(r, count) == X_.cols()) continue;
+      double* of_level = &sums.pairs.by_level(columns(r, count) - apart_.begin, 0);
       for (Index f = 0; f < count; ++f) of_level[at[f]] += weight;
     }
   }

@@ -122,7 +122,7 @@ class Frame final : public Local {
 
  private:
   using Kind = FrameBlock::Kind;
-  static inline const Index most_in_a_view = getenv("MV") ? atol(getenv("MV")) : 1000;
+  static constexpr Index most_in_a_view = 1000;  // columns, whose Gram matrix takes 8 MB
 
   explicit Frame(std::unique_ptr<FrameLines> lines)
       : Local(std::move(lines)), X_(dynamic_cast<const FrameLines&>(*Local::lines())) {}

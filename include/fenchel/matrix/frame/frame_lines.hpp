@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -33,7 +34,7 @@ class FrameLines final : public Lines {
 
   // The level of each of these rows in a factor, or -1.
   void levels(Index b, Selection rows, std::int32_t* __restrict out) const {
-    blocks_[b].cells->codes(rows, out);
+    blocks_[b].codes(rows, out);
     if (blocks_[b].levels.empty()) return;
     const std::int32_t* __restrict level = blocks_[b].levels.data();
     for (Index r = 0; r < rows.size; ++r) out[r] = level[out[r]];
@@ -42,6 +43,7 @@ class FrameLines final : public Lines {
   void multiply(const Tile& tile, Index k, const double* w, double* z) const override {
     if (wants_panels(tile, k)) return detail::multiply_by_panels(*this, tile, k, w, z);
     Run run;
+    Run::Places codes;
     for_runs(tile, [&](Range rows) {
       double* __restrict out = z + (rows.begin - tile.rows.begin) * k;
       for_blocks(tile, [&](Index b, Index place) {
@@ -50,11 +52,10 @@ class FrameLines final : public Lines {
           block.sparse->multiply({rows, {0, block.width}}, k, w + place * k, out);
         } else if (block.kind == Kind::numbers) {
           add_outer(numbers(b, rows, run), w + place * k, k, out);
-        } else if (k == 1 && is_whole(b, tile)) {
-          levels(b, rows, run.columns.data());
-          for (Index r = 0; r < rows.size(); ++r) out[r] += w[place + run.columns[r]];
+        } else if (const auto found = levels(b, rows, codes); k == 1 && is_whole(b, tile)) {
+          for (Index r = 0; r < rows.size(); ++r) out[r] += w[place + found[r]];
         } else {
-          add_rows(list_ones(b, rows, tile, run), k, w, run.columns, out, run.rows);
+          add_rows(list_ones(found, place, tile, run), k, w, run.columns, out, run.rows);
         }
       });
     });
@@ -74,13 +75,14 @@ class FrameLines final : public Lines {
           block.sparse->multiply_transposed({rows, {0, block.width}}, k, in, g + place * k);
         } else if (block.kind == Kind::numbers) {
           add_products(numbers(b, rows, run), in, k, g + place * k);
+        } else if (const auto found = levels(b, rows, waiting[count]); k == 1 && is_sorted(found)) {
+          add_by_stretch(found, in, place, tile.cols.size(), g);
         } else if (k == 1 && is_whole(b, tile)) {
-          levels(b, rows, waiting[count].data());
           sums[count++] = g + place;
           if (count == most_at_once)
             add_by_level(std::exchange(count, 0), rows.size(), in, waiting, sums);
         } else {
-          add_rows(list_ones(b, rows, tile, run), k, in, run.rows, g, run.columns);
+          add_rows(list_ones(found, place, tile, run), k, in, run.rows, g, run.columns);
         }
       });
       add_by_level(count, rows.size(), in, waiting, sums);
@@ -123,7 +125,7 @@ class FrameLines final : public Lines {
     for (Index b = 0; b < std::ssize(blocks_); ++b) {
       if (blocks_[b].kind != Kind::factor) continue;
       for_runs({{0, rows()}, {}}, [&](Range some) {
-        blocks_[b].cells->codes(some, run.columns.data());
+        blocks_[b].codes(some, run.columns.data());
         std::uint32_t largest = 0;
         for (Index r = 0; r < some.size(); ++r)
           largest = std::max(largest, std::uint32_t(run.columns[r]));
@@ -149,6 +151,8 @@ class FrameLines final : public Lines {
     Places rows;
     Places columns;
   };
+
+  using Levels = std::span<const std::int32_t>;
 
   static Shape shape_of(const FrameBlocks& blocks, Index rows, bool is_dense) {
     Shape shape{
@@ -196,19 +200,22 @@ class FrameLines final : public Lines {
   Line numbers(Index b, Range rows, Run& run) const {
     return {blocks_[b].cells->numbers(rows, run.numbers.data()), nullptr, rows.size()};
   }
+  Levels levels(Index b, Range rows, Run::Places& buffer) const {
+    levels(b, Selection(rows), buffer.data());
+    return std::span(buffer).first(rows.size());
+  }
   Index level_at(Index b, Index row) const {
-    const auto code = Index(blocks_[b].cells->at(row));
+    const auto code = Index(blocks_[b].cells->at(row)) - blocks_[b].first_code;
     return blocks_[b].levels.empty() ? code : blocks_[b].levels[code];
   }
 
   // Lists where a factor has a 1 in the tile, without a branch that no processor could predict.
-  Index list_ones(Index b, Range rows, const Tile& tile, Run& run) const {
-    levels(b, rows, run.columns.data());
-    const auto place = std::int32_t(starts_[b] - tile.cols.begin);
+  static Index list_ones(Levels levels, Index first, const Tile& tile, Run& run) {
+    const auto place = std::int32_t(first);
     const auto width = std::uint32_t(tile.cols.size());
     Index count = 0;
-    for (std::int32_t r = 0; r < rows.size(); ++r) {
-      const std::int32_t level = run.columns[r];
+    for (std::int32_t r = 0; r < std::ssize(levels); ++r) {
+      const std::int32_t level = levels[r];
       run.rows[count] = r;
       run.columns[count] = place + level;
       count += int(level >= 0) & int(std::uint32_t(place + level) < width);
@@ -225,6 +232,23 @@ class FrameLines final : public Lines {
     }
     for (Index e = 0; e < count; ++e) {
       for (Index c = 0; c < k; ++c) to[targets[e] * k + c] += from[sources[e] * k + c];
+    }
+  }
+
+  // Whether rows with one level mostly follow each other, as in a table that is sorted by it.
+  static bool is_sorted(Levels levels) {
+    constexpr Index shortest_stretch = 16;  // on average, to pay for the branch at its end
+    std::int32_t changes = 0;
+    for (std::size_t r = 1; r < levels.size(); ++r) changes += levels[r] != levels[r - 1];
+    return changes * shortest_stretch < std::ssize(levels);
+  }
+
+  static void add_by_stretch(Levels levels, const double* u, Index place, Index width, double* g) {
+    for (Index begin = 0, end = 0; begin < std::ssize(levels); begin = end) {
+      const Index level = levels[begin];
+      while (end < std::ssize(levels) && levels[end] == level) ++end;
+      if (level >= 0 && place + level >= 0 && place + level < width)
+        g[place + level] += simd::sum(u + begin, end - begin);
     }
   }
 
