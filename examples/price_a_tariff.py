@@ -43,6 +43,5 @@ print(f"Base rate: {np.exp(model.intercept):.3f} claims a year")
 print(tariff.round(2).to_string())
 
 quote = pd.DataFrame({"region": ["city"], "vehicle": "sports", "colour": "red", "age": "18-24"})
-print(
-    f"A young driver's red sports car in the city: {model.predict(quote, offset=0)[0]:.2f} a year"
-)
+yearly = model.predict(quote, offset=0)[0]
+print(f"A young driver's red sports car in the city: {yearly:.2f} claims a year")

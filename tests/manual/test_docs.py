@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [
-    "README.md",
-    *(f"docs/{page}.md" for page in ["guide", "frames", "backends", "low-rank", "optimize"]),
-]
+MANUAL = ["guide", "frames", "backends", "low-rank", "optimize"]
+PAGES = ["README.md", *(f"docs/{page}.md" for page in MANUAL)]
 
 
 @pytest.mark.parametrize("page", PAGES)

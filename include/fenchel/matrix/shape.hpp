@@ -60,6 +60,8 @@ struct Shape {
   bool has_column_views() const { return !by_rows(); }
   // Whether a choice of columns is gathered by searching every row for them.
   bool searches_for_columns() const { return sparse && by_rows(); }
+  // Whether a pass over some of the columns costs less than one over all.
+  bool gains_from_fewer_columns() const { return !has_codes; }
   // An operator can only estimate the variances of its columns.
   bool has_exact_moments() const { return access != Access::products; }
   // Whether counted work stands for time. That of an operator or a device is a guess, and processes

@@ -134,6 +134,12 @@ struct FrameBlock {
     const auto first = std::uint32_t(first_code);
     for (Index r = 0; first != 0 && r < rows.size; ++r) out[r] = std::int32_t(out[r] - first);
   }
+  Index level_of(Index code) const { return levels.empty() ? code : levels[code]; }
+  Index level_at(Index row) const { return level_of(Index(cells->at(row)) - first_code); }
+  // Of numbers.
+  Line line(Range rows, double* buffer) const {
+    return {cells->numbers(rows, buffer), nullptr, rows.size()};
+  }
   Index count_of_codes() const { return levels.empty() ? width : std::ssize(levels); }
 
  private:

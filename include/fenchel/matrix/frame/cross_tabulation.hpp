@@ -35,7 +35,7 @@ class CrossTabulation {
     const Index workers =
         cross_tab_workers(context, X_, (10 + blocks * blocks / 4) * double(rows.size()), size_);
     PerWorker<Sums> sums(workers, [&] {
-      return Sums{CrossTab(size_, apart_.size()), zeros(X_.cols() + 1, factors() > 0 ? padded_ : 0),
+      return Sums{CrossTab(size_, apart_.size()), zeros(X_.cols(), factors() > 0 ? padded_ : 0),
                   zeros<Symmetric>(width_, width_)};
     });
     context.for_blocks({0, rows.size()}, run_rows, workers, [&](Range run, Index worker) {
@@ -46,11 +46,11 @@ class CrossTabulation {
 
  private:
   static constexpr Index run_rows = 256;
-  using Levels = Eigen::Array<std::int32_t, Eigen::Dynamic, Eigen::Dynamic>;
+  using Columns = Eigen::Array<std::int32_t, Eigen::Dynamic, Eigen::Dynamic>;
 
   struct Sums {
     CrossTab pairs;    // of factors
-    Matrix by_column;  // of [numbers 1], for each level; the last row takes rows without a level
+    Matrix by_column;  // of [numbers 1], for each level
     Symmetric numbers;
 
     void operator+=(const Sums& other) {
@@ -69,32 +69,42 @@ class CrossTabulation {
 
   void add_run(Selection rows, const double* weights, Sums& sums) const {
     const Matrix weighted = add_numbers(rows, weights, sums.numbers);
-    Levels columns(rows.size, factors());
+    Columns columns(rows.size, factors());
     for (Index f = 0; f < factors(); ++f) {
       const Index b = f < std::ssize(factors_) ? factors_[f] : set_apart_;
+      const FrameBlock& block = X_.blocks()[b];
       auto own = columns.col(f);
-      X_.levels(b, rows, own.data());
-      // A row without a level counts in the intercept's place, which `gathered` writes over.
-      own = (own < 0).select(std::int32_t(X_.cols()), own + std::int32_t(X_.columns_of(b).begin));
+      block.codes(rows, own.data());
+      for (Index r = 0; r < rows.size && !block.levels.empty(); ++r) own[r] = block.levels[own[r]];
+      own = (own < 0).select(own, own + std::int32_t(X_.columns_of(b).begin));
     }
-    const Index count = std::ssize(factors_);
-    Indices at(factors());
+    Indices ones(factors() + 1);
     // A row at a time, since the sums of one factor or one pair would wait for each other.
     for (Index r = 0; r < rows.size && factors() > 0; ++r) {
-      for (Index f = 0; f < factors(); ++f) {
-        double* sum = &sums.by_column(columns(r, f), 0);
+      Index count = 0;
+      for (Index f = 0; f < std::ssize(factors_); ++f) {
+        ones[count] = columns(r, f);
+        count += Index{columns(r, f) >= 0};
+      }
+      const auto add_numbers_to = [&](Index column) {
+        double* sum = &sums.by_column(column, 0);
         for (Index a = 0; a < padded_; a += simd::width)
           simd::store(sum + a, simd::load(sum + a) + simd::load(&weighted(r, a)));
-        at[f] = std::int32_t(place(columns(r, f)));
+      };
+      for (Index f = 0; f < count; ++f) {
+        add_numbers_to(ones[f]);
+        ones[f] = std::int32_t(place(ones[f]));
       }
       const double weight = weights[r];
       for (Index f = 0; f + 1 < count; ++f) {
-        double* column = &sums.pairs.others(0, at[f]);
-        for (Index g = f + 1; g < count; ++g) column[at[g]] += weight;
+        double* column = &sums.pairs.others(0, ones[f]);
+        for (Index g = f + 1; g < count; ++g) column[ones[g]] += weight;
       }
-      if (set_apart_ < 0 || columns(r, count) == X_.cols()) continue;
-      double* of_level = &sums.pairs.by_level(columns(r, count) - apart_.begin, 0);
-      for (Index f = 0; f < count; ++f) of_level[at[f]] += weight;
+      const Index apart = set_apart_ < 0 ? -1 : columns(r, factors() - 1);
+      if (apart < 0) continue;
+      add_numbers_to(apart);
+      double* of_level = &sums.pairs.by_level(apart - apart_.begin, 0);
+      for (Index f = 0; f < count; ++f) of_level[ones[f]] += weight;
     }
   }
 
@@ -125,7 +135,6 @@ class CrossTabulation {
 
   CrossTab gathered(Sums sums) const {
     CrossTab& all = sums.pairs;
-    all.others.col(size_ - 1).setZero();
     const auto cell = [&](Index i, Index j) -> double& {
       return all.others(std::max(place(i), place(j)), std::min(place(i), place(j)));
     };

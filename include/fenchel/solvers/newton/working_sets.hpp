@@ -80,7 +80,8 @@ class WorkingSets : public Solver {
   // starts at the second ratio, where a cold start is still quick.
   static constexpr double weak_gauge = 200;
   static constexpr double first_gauge = 20;
-  static constexpr Index few_features = 20;  // their whole Hessian costs about one pass
+  static constexpr Index few_features = 20;        // their whole Hessian costs about one pass
+  static constexpr double passes_of_choosing = 6;  // that growing sets add to a fit
   static constexpr double nearly_all =
       0.6;  // of the features: gathering them would save too little
   static constexpr double look_ahead =
@@ -98,8 +99,9 @@ class WorkingSets : public Solver {
   bool is_narrow() const {
     const bool has_one_matrix =
         settings_.is_path && risk_.loss.traits.quadratic && risk_.n() > risk_.p();
+    const double cheap = risk_.X.shape().gains_from_fewer_columns() ? 2 : passes_of_choosing;
     return risk_.p() <= (has_one_matrix ? 10 : 1) * few_features ||
-           (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < 2);
+           (risk_.n() > 5 * risk_.p() && HessianSampler(risk_, 0).passes() < cheap);
   }
 
   // Along a free direction the gap is the error, of which the last step's size is the only sign.
