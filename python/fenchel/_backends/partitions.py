@@ -23,7 +23,7 @@ def from_dask_frame(X: Any, fitted: Columns | None) -> Cluster:
         return Cluster(X.to_dask_array())
     parts = [delayed(read_frame)(part, layout) for part in X.to_delayed()]
     name = f"frame-{tokenize([part.key for part in parts])}"
-    layer = {(name, i, 0): part.key for i, part in enumerate(parts)}
+    layer: dict[Any, Any] = {(name, i, 0): part.key for i, part in enumerate(parts)}
     chunks = (math.nan,) * len(parts), (layout.positions[-1].stop,)
     graph = HighLevelGraph.from_collections(name, layer, dependencies=parts)
     cluster = Cluster(da.Array(graph, name, chunks, meta=sp.csr_array((0, 0))))

@@ -36,7 +36,7 @@ def by_position(given: dict[str, Any], columns: Columns | None) -> dict[str, Any
 def _is_keyed(value: Any, columns: Columns | None) -> bool:
     """A pandas Series that has no index of its own goes by position."""
     if columns and nw.dependencies.is_pandas_series(value):
-        return value.index.tolist() != list(range(len(value)))
+        return list(value.index) != list(range(len(value)))
     return isinstance(value, Mapping)
 
 

@@ -47,7 +47,7 @@ def _numbers(name: Hashable, chunks: Chunks) -> Numbers:
     chunks = [chunk.view(np.uint8) if chunk.dtype == bool else chunk for chunk in chunks]
     if chunks and chunks[0].dtype in _READ_IN_PLACE:
         return Numbers(chunks)
-    return Numbers([as_floats(f"column {name!r} of X", chunk) for chunk in chunks or [[]]])
+    return Numbers([as_floats(f"column {name!r} of X", chunk) for chunk in chunks or [np.empty(0)]])
 
 
 def _refuse_missing(name: Hashable, is_missing: Any) -> None:
