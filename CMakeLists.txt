@@ -24,7 +24,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 if(FENCHEL_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 endif()
 include(cmake/dependencies.cmake)
 
