@@ -16,6 +16,7 @@ struct WorkingSetCache {
   double cost_by_columns = 0;   // of the last quadratic model that was solved without its matrix
   double most_cost = infinity;  // of one quadratic model
   bool expects_face = false;
+  bool needs_doubles = false;
   bool expects_reuse = false;  // as on a path, so that an exact matrix is worth more
 };
 
@@ -27,13 +28,17 @@ class CoordinateHessianSource {
         sampler_(risk, seed),
         schedule_(risk, sampler_.passes() < 40 || !risk.X.shape().by_rows()) {
     if (sampler_.is_exact() || cache.expects_reuse) sampler_.use_doubles();
+    wants_floats_ = !cache.expects_reuse && !cache.needs_doubles && !risk.X.shape().sparse &&
+                    risk.X.shape().has_lines() && risk.n() > 2 * risk.p() &&
+                    sampler_.passes() > dear_passes && sampler_.passes() < infinity;
   }
 
   // Returns whether the Hessian was built anew.
   bool update(const Evaluation& at) {
     const bool is_constant = risk_.loss.traits.quadratic;
     const bool by_columns = risk_.X.shape().order == Order::columns && !prefers_matrix();
-    if (hessian_ && is_constant && is_exact_ && by_columns == is_by_columns_) return false;
+    if (hessian_ && is_constant && is_exact_ && by_columns == is_by_columns_ && !lacks_digits())
+      return false;
     Matrix h;
     risk_.model_curvature(at, h);
     const bool was_by_columns = std::exchange(is_by_columns_, by_columns);
@@ -57,6 +62,12 @@ class CoordinateHessianSource {
   void record(double decrement, double cost) {
     schedule_.record(decrement);
     last_cost_ = cost;
+    const double before = std::exchange(last_decrement_, decrement);
+    if (is_cached() && !is_by_columns_ && cache_.grams.is_rough() &&
+        decrement > rough_rate * before) {
+      cache_.needs_doubles = true;
+      wants_floats_ = false;
+    }
     if (is_by_columns_) cache_.cost_by_columns = cost;
   }
 
@@ -75,6 +86,15 @@ class CoordinateHessianSource {
   }
 
  private:
+  // A Gram matrix in floats takes half the time, and the fit a step or two more.
+  static constexpr double dear_passes = 8;
+  // Decrements that fall more slowly show columns too nearly dependent for floats.
+  static constexpr double rough_rate = 0.01;
+
+  bool lacks_digits() const {
+    return !is_by_columns_ && cache_.needs_doubles && cache_.grams.is_rough();
+  }
+
   bool is_cached() const {
     if (risk_.X.shape().access == Access::products && sampler_.passes() > 40) return false;
     return risk_.loss.traits.quadratic && sampler_.blocks() > 0 &&
@@ -113,7 +133,7 @@ class CoordinateHessianSource {
     std::unique_ptr<GramHessian> gram;
     for (Index output = 0; output < sampler_.blocks(); ++output) {
       const Scatter fresh = is_cached() ? Scatter() : sampler_.block(h, output);
-      const Scatter& block = is_cached() ? cache_.grams.scatter(risk_) : fresh;
+      const Scatter& block = is_cached() ? cache_.grams.scatter(risk_, wants_floats_) : fresh;
       const bool has_own_centre = sampler_.blocks() == 1 || !risk_.has_intercept;
       if (!gram)
         gram = std::make_unique<GramHessian>(has_own_centre ? block.mean : risk_.moments().mean,
@@ -132,7 +152,9 @@ class CoordinateHessianSource {
   bool is_diagonal_ = false;
   bool is_exact_ = false;    // from all rows, for each output
   bool is_current_ = false;  // built at the last point
+  bool wants_floats_ = false;
   double last_cost_ = 0;
+  double last_decrement_ = infinity;
 };
 
 }  // namespace fenchel::detail

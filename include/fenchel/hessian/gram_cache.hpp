@@ -21,9 +21,10 @@ class GramCache {
   }
 
   // `risk` has the selected columns.
-  const Scatter& scatter(const Risk& risk) {
+  const Scatter& scatter(const Risk& risk, bool in_floats) {
+    if (is_rough_ && !in_floats) features_.clear();
     if (share_missing() > 0.3 || !risk.X.shape().has(Order::columns)) {
-      if (wanted_ != features_) rebuild(risk);
+      if (wanted_ != features_) rebuild(risk, in_floats);
     } else {
       extend(risk);
     }
@@ -31,10 +32,17 @@ class GramCache {
     return known_;
   }
 
+  // Whether some entries have only the digits of a float.
+  bool is_rough() const { return is_rough_; }
+
  private:
-  void rebuild(const Risk& risk) {
+  void rebuild(const Risk& risk, bool in_floats) {
     known_ = Scatter();
-    known_ = scatter_of(risk, lines_above(risk.samples.weights().all(risk.held_rows()), 0), false);
+    known_ =
+        scatter_of(risk, lines_above(risk.samples.weights().all(risk.held_rows()), 0), in_floats);
+    is_rough_ = in_floats;
+    // Enough to keep the matrix convex along directions that rounding hides.
+    if (in_floats) known_.matrix.diagonal() *= 1 + 1e-6;
   }
 
   void extend(const Risk& risk) {
@@ -98,6 +106,7 @@ class GramCache {
   Indices wanted_;
   Indices features_;
   Scatter known_;
+  bool is_rough_ = false;
 };
 
 }  // namespace fenchel::detail

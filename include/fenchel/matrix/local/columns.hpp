@@ -98,9 +98,20 @@ class FilteredRows : public Lines {
         position_(positions_in(chosen_, X.cols())) {}
 
   void multiply(const Tile& tile, Index k, const double* w, double* z) const override {
+    if (reads_whole_rows(k)) {
+      Vector whole = Vector::Zero(X_.cols());
+      whole(chosen_) = Eigen::Map<const Vector>(w, cols());
+      return X_.multiply({tile.rows, {0, X_.cols()}}, 1, whole.data(), z);
+    }
     with_tile(tile, [&](const Lines& part, const Tile& all) { part.multiply(all, k, w, z); });
   }
   void multiply_transposed(const Tile& tile, Index k, const double* u, double* g) const override {
+    if (reads_whole_rows(k)) {
+      Vector whole = Vector::Zero(X_.cols());
+      X_.multiply_transposed({tile.rows, {0, X_.cols()}}, 1, u, whole.data());
+      Eigen::Map<Vector>(g, cols()) += whole(chosen_);
+      return;
+    }
     with_tile(tile,
               [&](const Lines& part, const Tile& all) { part.multiply_transposed(all, k, u, g); });
   }
@@ -117,6 +128,11 @@ class FilteredRows : public Lines {
   }
 
  private:
+  // With a column in most cache lines, that is faster than picking them out.
+  bool reads_whole_rows(Index k) const {
+    return k == 1 && !shape().sparse && 8 * cols() > X_.cols();
+  }
+
   // The output may be the buffer itself, since the chosen columns ascend.
   Index filter(Index i, LineBuffer& buffer, double* values, std::int32_t* indices) const {
     const Line x = X_.row(i, buffer);
