@@ -133,6 +133,13 @@ void check_loss(const Loss& loss, const Formula& formula) {
     const Matrix nudge = 1e-6 * gaussian(1, 3);
     const double rise = (formula(y, elsewhere + nudge) - formula(y, elsewhere - nudge)) / 2;
     CHECK(near(1e6 * u.cwiseProduct(nudge).sum(), 1e6 * rise, 1e-6));
+
+    if (!loss.traits.smooth) continue;
+    Matrix ahead(1, 3), behind(1, 3), change = nudge;
+    loss.evaluate(read(y), read(Matrix(elsewhere + nudge)), view(excess), view(ahead));
+    loss.evaluate(read(y), read(Matrix(elsewhere - nudge)), view(excess), view(behind));
+    loss.apply_curvature(read(y), read(u), view(change));
+    for (Index c = 0; c < 3; ++c) CHECK(near(1e6 * change(c), 5e5 * (ahead(c) - behind(c)), 1e-6));
   }
 }
 

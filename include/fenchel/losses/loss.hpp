@@ -56,8 +56,7 @@ class Loss : public Interface {
   virtual void clip(ConstView y, View u) const = 0;
 
   // Multiplies each row of `change` by the second derivative at the point whose slope is u. That
-  // is how far u is free to move: it vanishes at the ends of the domain. It only steers, so a loss
-  // whose slope has no inverse in closed form may approximate it.
+  // is how far u is free to move: it vanishes at the ends of the domain.
   virtual void apply_curvature(ConstView y, ConstView u, View change) const = 0;
   // The diagonal of the same.
   virtual void curvature(ConstView y, ConstView u, View h) const = 0;

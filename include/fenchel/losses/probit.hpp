@@ -22,14 +22,14 @@ class Probit final : public ScalarLoss<Probit> {
 
   static double excess_at(double y, double z) { return Point(y * z).loss(); }
   static double slope_at(double y, double z) { return -y * Point(y * z).ratio; }
-  // Within a few percent, which spares a search for the margin. The form has the right limits, of
-  // a sqrt(-2 log a) and of 1, and its two constants are fitted in between.
   static double curvature_at(double /*y*/, double u) {
-    const double odds =
-        std::abs(u) * std::sqrt(u * u + 4 + 2 * std::log(1 + 0.06 / (std::abs(u) + 1e-300)));
-    return odds / (1 + odds);
+    const double a = std::abs(u);
+    if (a < least_ratio) return 0;
+    // The last step of Newton's method is taken along the surplus's tangent.
+    const Point at = with_ratio(a);
+    return a * (at.surplus + (1 - at.ratio * at.surplus) * (at.ratio - a) / (a * at.surplus));
   }
-  // The second derivative itself. Far on the wrong side the sum cancels, and its limit is 1.
+  // The same without a search. Far on the wrong side the sum cancels, and its limit is 1.
   static double model_curvature_at(double y, double z, double u) {
     return y * z < -1e4 ? 1 : std::clamp(std::abs(u) * (std::abs(u) + y * z), 0.0, 1.0);
   }

@@ -27,12 +27,10 @@ class Tweedie final : public ScalarLoss<Tweedie> {
 
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double slope_at(double y, double z) const { return rising(z) - falling(y, z); }
-  // Exact at y = 0 and for a power of 1.5. Otherwise it is the hyperbola that has the right value
-  // at u = 0 and the right asymptotes, which spares a search for the score.
   double curvature_at(double y, double u) const {
     if (y == 0) return b_ * u;
-    const double square = a_ == b_ ? y : std::exp(2 * b_ * std::log(y));
-    return (b_ - a_) * u / 2 + std::sqrt(u * u / 4 + square);
+    if (a_ == b_) return std::sqrt(u * u / 4 + y);  // the parts' product is then y
+    return smaller_part(std::log(y), u) + std::max(b_ * u, -a_ * u);
   }
   double gap_at(double y, double z, double u) const { return gap_given(y, z, u, rising(z)); }
   static Interval domain(double y) { return {y > 0 ? -infinity : 0, infinity}; }
