@@ -6,6 +6,7 @@
 #include <new>
 
 #include "../shared/layout.hpp"
+#include "../shared/survival.hpp"
 #include "options.hpp"
 #include "results.hpp"
 
@@ -237,6 +238,15 @@ int fenchel_describe_loss(const char* loss, const char* name, const char** text)
   return guarded([&] {
     *present("text", text) =
         c::text_of(find_by_name(loss_table, "loss", present("loss", loss)), present("name", name));
+  });
+}
+
+int fenchel_cox_deviance(const fenchel_options* options, const double* y, int64_t y_rows,
+                         int64_t y_cols, const double* scores, double* deviance) {
+  return guarded([&] {
+    const bindings::Survival survival(borrow("y", y, y_rows, y_cols),
+                                      options ? options->named.common : Options());
+    *present("deviance", deviance) = survival.deviance(present("scores", scores));
   });
 }
 

@@ -78,6 +78,10 @@ int fenchel_describe_loss(const char* loss, const char* name, const char** text)
  */
 int fenchel_loss_values(const fenchel_options* options, const double* y, const double* scores,
                         int64_t count, double* values);
+/* The deviance of the partial likelihood at a score for each row of y, under the options' ties,
+ * strata and weights. */
+int fenchel_cox_deviance(const fenchel_options* options, const double* y, int64_t y_rows,
+                         int64_t y_cols, const double* scores, double* deviance);
 
 /* Fits are numbered from 0, and only a path has more than one. NULL has none. */
 int64_t fenchel_fits(const fenchel_result* result);

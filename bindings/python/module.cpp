@@ -1,4 +1,5 @@
 // The Python extension. Each function releases the GIL while the core works.
+#include "../shared/survival.hpp"
 #include "arguments.hpp"
 #include "backends.hpp"
 #include "parts.hpp"
@@ -67,6 +68,22 @@ Doubles loss_values_in_python(const py::dict& keywords, const Doubles& y, const 
   return losses;
 }
 
+// `scores` has a row for each model.
+Doubles cox_deviances(const Doubles& y, const py::dict& keywords, const Doubles& scores) {
+  const bindings::Survival survival(values(y), options(keywords));
+  require(scores.ndim() == 2 && scores.shape(1) == y.shape(0), "y and the scores disagree in size");
+  Doubles deviances(scores.shape(0));
+  for (Index model = 0; model < scores.shape(0); ++model)
+    deviances.mutable_at(model) = survival.deviance(scores.data(model));
+  return deviances;
+}
+
+Doubles cox_baseline(const Doubles& y, const py::dict& keywords, const Doubles& scores) {
+  const bindings::Survival survival(values(y), options(keywords));
+  require(scores.size() == y.shape(0), "y and the scores disagree in size");
+  return to_array(read(survival.baseline(scores.data())));
+}
+
 std::unique_ptr<Penalty> named_penalty(const py::dict& keywords, Index features, Index outputs) {
   const detail::PenaltyFamily family(options(keywords), features, outputs);
   return family.make(family.given);
@@ -99,6 +116,8 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   bind_optimize(module, named_penalty);
   module.def("classifies", fenchel::bindings::classifies);
   module.def("loss_values", loss_values_in_python);
+  module.def("cox_deviances", cox_deviances);
+  module.def("cox_baseline", cox_baseline);
   py::dict losses;
   for (const auto& loss : fenchel::loss_table) {
     const py::dict fields;

@@ -17,6 +17,8 @@ void for_each_field(Options& options, Visit visit) {
   visit("power", options.power);
   visit("theta", options.theta);
   visit("epsilon", options.epsilon);
+  visit("ties", options.ties);
+  visit("strata", options.strata);
   visit("penalty", options.penalty);
   visit("lambd", options.lambd);
   visit("lambd2", options.lambd2);
@@ -67,18 +69,21 @@ void for_each_text(const Result& result, Visit visit) {
   visit("notice", result.notice.c_str());
 }
 
-inline bool classifies(const std::string& loss) {
+inline LossTraits traits_of(const std::string& loss) {
   Options options;
   options.loss = loss;
-  return detail::make_loss(options)->traits.classifies();
+  return detail::make_loss(options)->traits;
 }
+
+inline bool classifies(const std::string& loss) { return traits_of(loss).classifies(); }
 
 // The same for the descriptor of a loss.
 template <class Visit>
 void for_each_text(const LossEntry& loss, Visit visit) {
   visit("link", loss.link);
   visit("scorer", loss.scorer);
-  visit("target", classifies(loss.name) ? "labels" : "numbers");
+  const LossTraits traits = traits_of(loss.name);
+  visit("target", traits.classifies() ? "labels" : traits.couples_rows() ? "survival" : "numbers");
 }
 
 // The loss less its floor at each entry of a regression's y, which is what cross-validation scores.
@@ -87,6 +92,7 @@ inline void loss_values(const Options& options, const Values& y, const double* s
   const auto loss = detail::make_loss(options);
   require(!loss->traits.classifies(), "loss '", options.loss,
           "' classifies, and has no value for a number y");
+  require(!loss->traits.couples_rows(), "loss 'cox' has no value for single rows");
   const Index count = std::ssize(y.values);
   Matrix slopes(count, 1);
   loss->evaluate({y.values.data(), count, 1}, {scores, count, 1}, {values, count, 1}, view(slopes));

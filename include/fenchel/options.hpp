@@ -23,6 +23,8 @@ struct Options {
   double power = 1.5;
   double theta = 1;
   double epsilon = 0;
+  std::string ties = "efron";
+  Values strata;                      // a label for each row
   const Loss* custom_loss = nullptr;  // takes the place of all the above
 
   std::string penalty = "l2";

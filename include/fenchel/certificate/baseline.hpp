@@ -21,7 +21,9 @@ struct Baseline {
     penalty.make_feasible(model.coef());
     const RowVector excess = excess_by_output(risk, with_best_intercept(risk, model));
     RowVector floor = RowVector::Zero(risk.k());
-    if (!risk.loss.traits.classifies() && risk.loss.traits.target != Target::real) {
+    if (risk.samples.likelihood()) {
+      floor[0] = risk.samples.likelihood()->floor;
+    } else if (!risk.loss.traits.classifies() && risk.loss.traits.target != Target::real) {
       floor = output_means(risk, [&](Range, ConstView y, View block) {
         flat(block) = flat(y).unaryExpr([&](double target) { return risk.loss.floor(target); });
       });

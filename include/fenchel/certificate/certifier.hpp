@@ -150,7 +150,8 @@ class Certifier {
     RowVector allowance = parts_.gather(rounding_.rough(
         model, &dual == &at.slopes ? dual_sizes : root_mean_squares(risk_, at.slopes), curvature,
         value.minCoeff()));
-    if (is_fresh && risk_.X.shows_entries() && (allowance.array() > 1e-9 * value.array()).any())
+    if (is_fresh && risk_.X.shows_entries() && !risk_.loss.traits.couples_rows() &&
+        (allowance.array() > 1e-9 * value.array()).any())
       allowance = allowance.cwiseMin(parts_.gather(rounding_.row_by_row(model, at.scores)));
     allowance.array() += 8 * epsilon * value.array() + std::numeric_limits<double>::min();
     exact_fit_ = parts_.gather(rounding_.of_exact_fit(baseline.model, curvature));
@@ -212,13 +213,17 @@ class Certifier {
                                      Effort effort) {
     const Matrix* u = known.dual ? known.dual : &known.evaluation->slopes;
     Model v = known.dual ? Model() : known.evaluation->gradient;
+    double survival_gap = 0;
     for (int round = 0; round < 20; ++round) {
       if (v.empty() || round > 0 || !constraints.hold(*u, v)) {
         if (effort == Effort::quick) break;
         if (!constraints.is_empty()) {
           if (u != &moved_) moved_ = *u;
           u = &moved_;
-          if (!constraints.enforce(moved_)) break;
+          if (!(risk_.loss.traits.couples_rows()
+                    ? constraints.enforce(*known.evaluation, moved_, survival_gap)
+                    : constraints.enforce(moved_)))
+            break;
         }
         correlate(model, known, *u, v);
       }
@@ -226,7 +231,7 @@ class Certifier {
       if (constraints.add_violated(read(v.coef()))) continue;
       constraints.settle(v.coef());
       if (other_) other_->take_dual_point(model, *u, read(v.coef()));
-      const DualGap gap{parts_, model, *known.evaluation, *u, read(v.coef())};
+      const DualGap gap{parts_, model, *known.evaluation, *u, read(v.coef()), survival_gap};
       return is_lipschitzed_ ? gap.lipschitzed() : gap.shrunk();
     }
     return std::nullopt;

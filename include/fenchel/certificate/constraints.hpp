@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "fenchel/certificate/projection.hpp"
+#include "fenchel/certificate/survival_projection.hpp"
 #include "fenchel/risk/column_subset.hpp"
 #include "fenchel/risk/problem.hpp"
 
@@ -76,33 +76,24 @@ class Constraints {
   // Whether u is known to satisfy the equalities, without a pass over X.
   bool hold(const Matrix& u, const Model& correlation) const {
     if (!slopes_.empty()) return false;
-    if (!risk_.has_intercept) return true;
+    if (!needs_balance()) return true;
     const RowVector limit = rounding_level(risk_.n()) * absolute_means(risk_, u);
     return (correlation.intercept().array().abs() <= limit.array()).all();
   }
 
-  bool is_empty() const { return slopes_.empty() && !risk_.has_intercept; }
+  bool is_empty() const { return slopes_.empty() && !needs_balance(); }
 
   // Moves u onto the equalities. False if it does not get there.
   bool enforce(Matrix& u) const {
-    Indices features;
-    Model active(Index(slopes_.size()), risk_.k());
-    Model wanted = active;
-    for (const auto& [j, slopes] : slopes_) {
-      const auto is_set = slopes.array() == slopes.array();
-      active.coef().row(std::ssize(features)) = is_set.cast<double>();
-      wanted.coef().row(std::ssize(features)) = is_set.select(-slopes, 0);
-      features.push_back(std::int32_t(j));
-    }
-    active.intercept().setConstant(risk_.has_intercept ? 1 : 0);
-    if (free_.constant && !features.empty()) {
-      const Matrix ones = Matrix::Ones(risk_.p(), 1);
-      const auto sums = as_column(product(ones));
-      const auto magnitudes = as_column(absolute_scores(risk_, read(ones)));
-      return Projection(risk_.on(*sums), risk_.on(*magnitudes), active, wanted).run(u);
-    }
-    const ColumnSubset columns(risk_, features);
-    return Projection(columns.risk, columns.risk, active, wanted).run(u);
+    return on_equalities(
+        [&](const auto&... equalities) { return Projection(equalities...).run(u); });
+  }
+  // The same for a loss that couples the rows, from its slopes. `gap` gets a bound on its own.
+  bool enforce(const Evaluation& at, Matrix& u, double& gap) const {
+    return on_equalities([&](const auto&... equalities) {
+      gap = SurvivalProjection(equalities...).run(at, u).value_or(infinity);
+      return gap < infinity;
+    });
   }
 
   // Makes equalities of the inequalities that v violates, and returns whether there were any.
@@ -133,6 +124,32 @@ class Constraints {
   }
 
  private:
+  // Every dual point of a loss that couples the rows sums to zero.
+  bool needs_balance() const { return risk_.has_intercept && !risk_.loss.traits.couples_rows(); }
+
+  // Hands `project` the arguments of a `Projection`.
+  template <class Project>
+  bool on_equalities(Project project) const {
+    Indices features;
+    Model active(Index(slopes_.size()), risk_.k());
+    Model wanted = active;
+    for (const auto& [j, slopes] : slopes_) {
+      const auto is_set = slopes.array() == slopes.array();
+      active.coef().row(std::ssize(features)) = is_set.cast<double>();
+      wanted.coef().row(std::ssize(features)) = is_set.select(-slopes, 0);
+      features.push_back(std::int32_t(j));
+    }
+    active.intercept().setConstant(risk_.has_intercept ? 1 : 0);
+    if (free_.constant && !features.empty()) {
+      const Matrix ones = Matrix::Ones(risk_.p(), 1);
+      const auto sums = as_column(product(ones));
+      const auto magnitudes = as_column(absolute_scores(risk_, read(ones)));
+      return project(risk_.on(*sums), risk_.on(*magnitudes), active, wanted);
+    }
+    const ColumnSubset columns(risk_, features);
+    return project(columns.risk, columns.risk, active, wanted);
+  }
+
   bool is_off_its_bound(Index j, Index c) const {
     return model_.coef()(j, c) > terms_.lower[j] && model_.coef()(j, c) < terms_.upper[j];
   }

@@ -51,6 +51,7 @@ struct DualGap {
   const Evaluation& at;
   const Matrix& u;
   ConstView v;
+  double survival_gap = 0;  // under a loss that couples the rows, a bound on its gap at u
 
   // Shrinks (u, v) into the domain of the penalty's conjugate. Under a weak ridge it is better to
   // shrink as if there were none, so both are tried.
@@ -96,6 +97,9 @@ struct DualGap {
   RowVector loss_gaps(const RowVector& scales) const {
     if (&u == &at.slopes && (scales.array() == 1).all()) return parts.zeros();
     const Loss& loss = parts.problem.risk.loss;
+    // The gap is convex in the dual point, and at 0 it is the loss less its floor.
+    if (loss.traits.couples_rows())
+      return RowVector::Constant(1, scales[0] * survival_gap + (1 - scales[0]) * at.excess);
     return parts.mean([&](Range rows, ConstView y, View terms) {
       Matrix scaled = rows_of(u, rows);
       if (parts.size() > 1) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "fenchel/core/conjugate_gradients.hpp"
@@ -47,14 +48,15 @@ class Projection {
       setbacks += (settled_ || steps_ >= most_steps()) && size > previous / 2;
       previous = size;
       if (risk_.loss.traits.couples_outputs) balance_rows(residual, limit);
-      move(u, solve(u, residual, limit), residual);
+      const auto times = [&](const Model& d) { return risk_.hessian_times(u, damping_, d); };
+      move(u, solve(times, residual, limit), residual);
     }
     if (risk_.p() > 0 || risk_.loss.traits.couples_outputs) return false;
     balance_signs(u);
     return true;
   }
 
- private:
+ protected:
   // An entry that is free to change its sign has no scale of its own, and borrows the typical one.
   // A level with a single row would otherwise have to hit 0 exactly.
   Matrix sizes_of(const Matrix& u) const {
@@ -131,11 +133,12 @@ class Projection {
   }
 
   // Conjugate gradients for the c with [X 1]' S H [X 1] c = residual.
-  Model solve(const Matrix& u, Model residual, const Model& limit) {
+  Model solve(const std::function<Model(const Model&)>& hessian_times, Model residual,
+              const Model& limit) {
     steps_ = 0;
     const auto times = [&](const Model& direction) {
       ++steps_;
-      Model product = risk_.hessian_times(u, damping_, direction);
+      Model product = hessian_times(direction);
       product.all() *= active_.all();
       return product;
     };

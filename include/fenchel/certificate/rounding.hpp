@@ -88,7 +88,10 @@ class RoundingAllowance {
                     const RowVector& curvature) const {
     const LossTraits& loss = risk_.loss.traits;
     if (!loss.smooth) return std::min(loss.slope_bound, 1.0) * error;
-    const auto steepest = slope_size.array() + curvature.array() * error.array() / 2;
+    // Cox's loss is the difference of the events' scores and their risk sets', and both are
+    // rounded.
+    const double unbalanced = loss.couples_rows() ? 2 : 0;
+    const auto steepest = slope_size.array() + unbalanced + curvature.array() * error.array() / 2;
     return steepest.min(loss.slope_bound) * error.array();
   }
 

@@ -28,6 +28,7 @@ class Fitter {
     // The loss ignores a common shift, and other libraries report the intercepts that sum to zero.
     if (risk_.loss.traits.couples_outputs && log.epochs > 0)
       outcome.model.intercept().array() -= outcome.model.intercept().mean();
+    if (risk_.loss.traits.couples_rows()) outcome.model.intercept().setZero();
 
     Result result;
     static_cast<Progress&>(result) = log.history.back();

@@ -58,7 +58,11 @@ inline std::unique_ptr<Loss> make_loss(const Options& options) {
             "' does not use it");
     if (is_used) parameter = options.*field;
   }
-  return entry.make(parameter);
+  auto loss = entry.make(parameter);
+  require(loss->traits.couples_rows() || (options.ties == defaults.ties && !options.strata.given()),
+          options.strata.given() ? "strata" : "ties", " is set, but loss '", entry.name,
+          "' does not use it");
+  return loss;
 }
 
 inline Risk validated(Risk risk) {

@@ -18,8 +18,9 @@ class ValidatedProblem {
         context(options.n_threads, options.interrupted),
         named_loss(make_loss(options)),
         samples(options.custom_loss ? *options.custom_loss : *named_loss, X, y,
-                options.sample_weight, options.offset),
-        risk(validated({context, X, samples, options.fit_intercept})),
+                options.sample_weight, options.offset, {options.ties, options.strata}),
+        // Cox's loss ignores an intercept, but one lets the solvers work on centred columns.
+        risk(validated({context, X, samples, options.fit_intercept || samples.likelihood()})),
         penalties(options, risk),
         winsorised_(Winsorised::of(risk)),
         baseline_(fit_baseline()) {}

@@ -65,7 +65,7 @@ class CoordinateHessianSource {
   // Whether it is the risk's own Hessian at the last point, so that BFGS has nothing to add.
   bool is_true() const {
     return is_exact_ && (is_current_ || risk_.loss.traits.quadratic) &&
-           !risk_.loss.traits.couples_outputs;
+           risk_.loss.traits.is_separable();
   }
   double scale() const { return is_exact_ || is_diagonal_ ? 1 : 1 / sampler_.step_scale(); }
   // What minimising one model may cost before it is better to try another form, or a new model.

@@ -17,6 +17,7 @@ enum class Target : std::uint8_t {
   classes,        // one output per class
   positive,
   proportion,  // from 0 to 1
+  survival,    // times and events
 };
 
 struct LossTraits {
@@ -36,6 +37,11 @@ struct LossTraits {
 
   // Whether `Loss::ascend` can move a dual variable.
   bool has_dual_steps() const { return !smooth || curvature_bound < infinity; }
+  // Whether it is Cox's, and so no sum over the rows. Adding one number to all scores changes
+  // nothing.
+  bool couples_rows() const { return target == Target::survival; }
+  // Whether the curvature of each entry is all of the Hessian.
+  bool is_separable() const { return !couples_outputs && !couples_rows(); }
   bool classifies() const { return target == Target::class_or_rest || target == Target::classes; }
 };
 

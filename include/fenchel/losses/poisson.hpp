@@ -9,7 +9,7 @@
 
 namespace fenchel {
 
-class Poisson final : public ScalarLoss<Poisson> {
+class Poisson : public ScalarLoss<Poisson> {
  public:
   Poisson()
       : ScalarLoss({.target = Target::count, .curvature_bound = infinity, .has_asymptote = true}) {}
@@ -40,6 +40,9 @@ class Poisson final : public ScalarLoss<Poisson> {
     });
     flat(slope) -= flat(y);
   }
+
+ protected:
+  explicit Poisson(const LossTraits& traits) : ScalarLoss(traits) {}
 };
 
 }  // namespace fenchel

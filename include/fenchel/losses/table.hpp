@@ -7,6 +7,7 @@
 
 #include "fenchel/core/errors.hpp"
 #include "fenchel/losses/binomial.hpp"
+#include "fenchel/losses/cox.hpp"
 #include "fenchel/losses/gamma.hpp"
 #include "fenchel/losses/insensitive.hpp"
 #include "fenchel/losses/logistic.hpp"
@@ -101,6 +102,7 @@ inline constexpr auto loss_table = std::to_array<LossEntry>({
      "epsilon"},
     {"squared-epsilon-insensitive", make::insensitive<true>, "identity",
      "neg_mean_squared_insensitive_loss", "epsilon"},
+    {"cox", make::loss<Cox>, "identity", "neg_mean_partial_likelihood_deviance"},
 });
 
 }  // namespace fenchel

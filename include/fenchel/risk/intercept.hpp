@@ -10,6 +10,7 @@ namespace fenchel::detail {
 
 // A first guess for coefficients of zero. It is exact for most losses if there is no offset.
 inline RowVector guess_intercept(const Risk& risk) {
+  if (risk.loss.traits.couples_rows()) return RowVector::Zero(1);
   RowVector guess = weighted_means(risk, [](Range, ConstView y, View block) { block = y; });
   for (double& mean : guess) mean = risk.loss.constant_for(mean);
   if (risk.samples.has_offset()) {
@@ -25,6 +26,7 @@ inline RowVector guess_intercept(const Risk& risk) {
 inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precision,
                                int rounds = 50) {
   RowVector shift = RowVector::Zero(risk.k());
+  if (risk.loss.traits.couples_rows()) return risk.evaluate_scores(at), shift;
   RowVector step = shift;
   RowVector newton_length = shift;
   RowVector radius = RowVector::Constant(risk.k(), infinity);

@@ -145,6 +145,11 @@ class Risk {
   // The value and the gradient in one read. Given `dual`, that stands in the gradient for the
   // slopes.
   void evaluate(const Model& model, Evaluation& out, const Matrix* dual = nullptr) const {
+    if (samples.likelihood()) {  // no slope is known before the last score is
+      predict(model, out.scores);
+      evaluate_scores(out);
+      return correlate(dual ? *dual : out.slopes, out.gradient);
+    }
     allocate(out.scores, held_rows(), k());
     allocate(out.slopes, held_rows(), k());
     out.excess = pass(&model, &out.gradient, [&](Range rows, ConstView y, View block) {
@@ -159,8 +164,20 @@ class Risk {
   // Fills in the value and the slopes from the scores.
   void evaluate_scores(Evaluation& out) const {
     allocate(out.slopes, held_rows(), k());
+    if (samples.likelihood()) {
+      const Hazards hazards = hazards_at(out.scores);
+      out.excess = hazards.excess();
+      flat(out.slopes) = hazards.slopes();
+      return;
+    }
     out.excess = for_samples(
         [&](Range rows, ConstView y, View block) { return evaluate_block(rows, y, block, out); });
+  }
+
+  // For a loss that couples the rows.
+  Hazards hazards_at(const Matrix& scores) const {
+    context.count_work(hazard_cost * double(n()));
+    return {*samples.likelihood(), scores.data()};
   }
 
   // X w + b + offset.
@@ -202,6 +219,17 @@ class Risk {
     pass(&direction, &product, [&](Range rows, ConstView y, View block) {
       loss.apply_curvature(y, rows_of(u, rows), block);
     });
+    ridge.scale(direction.coef());
+    product.coef() += direction.coef();
+    return product;
+  }
+
+  // The same for a loss that couples the rows, which has no curvature along the intercept.
+  Model hessian_times(const Hazards& at, const PerItem& ridge, Model direction) const {
+    context.count_work(hazard_cost * double(n()));
+    Model product;
+    correlate(Matrix(at.hessian_times(flat(moves_of(direction)))), product);
+    product.intercept().setZero();
     ridge.scale(direction.coef());
     product.coef() += direction.coef();
     return product;
@@ -261,6 +289,8 @@ class Risk {
   const bool has_intercept;
 
  private:
+  static constexpr double hazard_cost = 12;  // for each row: an exp, and sweeps there and back
+
   double evaluate_block(Range rows, ConstView y, View scratch, Evaluation& out) const {
     loss.evaluate(y, read(rows_of(out.scores, rows)), scratch, rows_of(out.slopes, rows));
     return samples.weighted_sum(rows, scratch);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "fenchel/core/communicator.hpp"
 #include "fenchel/core/values.hpp"
 #include "fenchel/losses/loss.hpp"
+#include "fenchel/losses/partial_likelihood.hpp"
 #include "fenchel/matrix/design.hpp"
 
 namespace fenchel::detail {
@@ -20,7 +22,7 @@ class Samples {
 
   // Those that go with the rows of X that are held here. All processes make theirs together.
   Samples(const Loss& loss, const Design& X, const Values& y, const Values& weights,
-          const Values& offset)
+          const Values& offset, const SurvivalOptions& survival = {})
       : loss(loss),
         comm_(X.communicator()),
         n_(X.held_rows()),
@@ -31,6 +33,7 @@ class Samples {
     read_weights(weights);
     require_domain();
     if (loss.traits.classifies()) read_classes();
+    if (loss.traits.couples_rows()) read_survival(survival);
     if (!offset.given()) return;
     require_rows("offset", offset);
     require(offset.columns == 1 || offset.columns == k_, "offset has ", offset.columns,
@@ -74,6 +77,8 @@ class Samples {
   const std::vector<double>& classes() const { return classes_; }
   // The place of a sample's class among them.
   Index class_of(Index i) const { return codes_[i]; }
+  // For a loss that couples the rows, whose targets are then the events alone; otherwise null.
+  const PartialLikelihood* likelihood() const { return likelihood_.get(); }
   bool has_offset() const { return offset_.given(); }
 
   // The targets of these rows: the caller's own, or classes spelt out in `buffer`.
@@ -161,6 +166,15 @@ class Samples {
     weighing_.shares = PerItem(std::move(given));
   }
 
+  void read_survival(const SurvivalOptions& options) {
+    require(comm_ == nullptr,
+            "loss 'cox' needs every row in one process, since its risk sets join them: split X by "
+            "columns, or bring it into memory");
+    likelihood_ = std::make_shared<PartialLikelihood>(y_, weights(), total_weight(), options);
+    y_ = Values(likelihood_->events);
+    k_ = 1;
+  }
+
   void read_classes() {
     require(y_.columns == 1, "y must be a vector of class labels for this loss, but it has ",
             y_.columns, " columns");
@@ -222,6 +236,7 @@ class Samples {
   } weighing_;
   std::vector<double> classes_;
   Indices codes_;
+  std::shared_ptr<const PartialLikelihood> likelihood_;
 };
 
 }  // namespace fenchel::detail

@@ -92,6 +92,7 @@ struct SolverEntry {
     if (lacks(needs::ridge, penalty.terms.l2.min() > 0)) return "a ridge on every feature";
     if (lacks(needs::blocks, penalty.has_blocks()))
       return "a penalty that is a sum over features or groups";
+    if (lacks(needs::structure, !loss.couples_rows())) return "a loss other than 'cox'";
     if (lacks(needs::structure, InteriorPoint::takes(problem)))
       return "X in this process's memory, a penalty of the library's own, and a radius above 0";
     if ((needs & needs::hessian) != 0 && ExactNewton::step_cost(problem) == infinity)

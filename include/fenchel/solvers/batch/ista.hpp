@@ -24,19 +24,8 @@ class CentredRisk : public SmoothPart {
   Values try_point(const Model& point, double momentum, Model& gradient) override {
     trial_model_ = point;
     if (risk_.has_intercept) trial_model_.uncentre(risk_.moments().mean);
-    allocate(trial_.scores, risk_.held_rows(), risk_.k());
-    allocate(trial_.slopes, risk_.held_rows(), risk_.k());
     const double ahead =
-        risk_.pass(&trial_model_, &trial_.gradient, [&](Range rows, ConstView y, View block) {
-          risk_.samples.finish_scores(rows, block);
-          flat(rows_of(trial_.scores, rows)) = flat(block);
-          if (momentum > 0)
-            flat(block) += momentum * (flat(block) - flat(rows_of(at_.scores, rows)));
-          Matrix terms(rows.size(), risk_.k());
-          risk_.loss.evaluate(y, read(block), view(terms), rows_of(trial_.slopes, rows));
-          flat(block) = flat(rows_of(trial_.slopes, rows));
-          return risk_.samples.weighted_sum(rows, view(terms));
-        });
+        risk_.loss.traits.couples_rows() ? look_ahead_jointly(momentum) : look_ahead(momentum);
     gradient = trial_.gradient;
     if (risk_.has_intercept) gradient.centre_gradient(risk_.moments().mean);
     trial_.excess = ahead;
@@ -55,6 +44,31 @@ class CentredRisk : public SmoothPart {
   const Evaluation* evaluation() const { return has_gradient_ ? &at_ : nullptr; }
 
  private:
+  // Sets the trial's scores. Its slopes, its gradient and the value that is returned are those of
+  // the point that the momentum leads to.
+  double look_ahead(double momentum) {
+    allocate(trial_.scores, risk_.held_rows(), risk_.k());
+    allocate(trial_.slopes, risk_.held_rows(), risk_.k());
+    return risk_.pass(&trial_model_, &trial_.gradient, [&](Range rows, ConstView y, View block) {
+      risk_.samples.finish_scores(rows, block);
+      flat(rows_of(trial_.scores, rows)) = flat(block);
+      if (momentum > 0) flat(block) += momentum * (flat(block) - flat(rows_of(at_.scores, rows)));
+      Matrix terms(rows.size(), risk_.k());
+      risk_.loss.evaluate(y, read(block), view(terms), rows_of(trial_.slopes, rows));
+      flat(block) = flat(rows_of(trial_.slopes, rows));
+      return risk_.samples.weighted_sum(rows, view(terms));
+    });
+  }
+  double look_ahead_jointly(double momentum) {
+    risk_.predict(trial_model_, trial_.scores);
+    Evaluation ahead{.scores = trial_.scores, .slopes = {}, .gradient = {}};
+    if (momentum > 0) ahead.scores += momentum * (trial_.scores - at_.scores);
+    risk_.evaluate_scores(ahead);
+    trial_.slopes = std::move(ahead.slopes);
+    risk_.correlate(trial_.slopes, trial_.gradient);
+    return ahead.excess;
+  }
+
   const Risk& risk_;
   Model model_;
   Model trial_model_;

@@ -12,6 +12,7 @@ namespace fenchel::detail {
 inline const char* cocoa_objection(const Problem& problem) {
   const Design& X = problem.risk.X;
   const LossTraits& loss = problem.risk.loss.traits;
+  if (loss.couples_rows()) return "a loss other than 'cox'";
   if (X.communicator()) {
     const bool is_bounded = !loss.smooth || loss.curvature_bound < infinity;
     return is_bounded ? nullptr : "a loss of bounded curvature";

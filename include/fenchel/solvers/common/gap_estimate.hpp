@@ -22,8 +22,9 @@ inline double estimate_gap(const Problem& problem, const Model& model, const Eva
   }
   const auto at_gauge = [&](bool ignore_ridge) {
     const double scale = 1 / std::max(1.0, penalty.gauge(read(v), ignore_ridge));
-    return penalty.fenchel_young(model.coef(), read(v), scale) +
-           (1 - scale) * (1 - scale) * at.excess;
+    // The certificate has only a chord for a loss that couples the rows.
+    const double share = problem.risk.loss.traits.couples_rows() ? 1 : 1 - scale;
+    return penalty.fenchel_young(model.coef(), read(v), scale) + share * (1 - scale) * at.excess;
   };
   const double gap =
       penalty.terms.l2.max() > 0 ? std::min(at_gauge(false), at_gauge(true)) : at_gauge(false);

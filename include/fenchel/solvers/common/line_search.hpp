@@ -28,6 +28,7 @@ struct PredictedDecrease {
 // The risk less its floor at the scores from + length (to - from).
 inline double excess_between(const Risk& risk, const Matrix& from, const Matrix& to,
                              double length) {
+  if (risk.loss.traits.couples_rows()) return risk.hazards_at(from + length * (to - from)).excess();
   return risk.mean([&](Range rows, ConstView y, View terms) {
     Matrix z(rows.size(), risk.k());
     Matrix slopes(rows.size(), risk.k());

@@ -37,8 +37,8 @@ class InteriorPoint : public Solver {
  public:
   static bool takes(const Problem& problem) {
     const LossTraits& loss = problem.risk.loss.traits;
-    return (loss.smooth || loss.piecewise) && problem.penalty.structure(0, 0) &&
-           problem.risk.X.lines();
+    return (loss.smooth || loss.piecewise) && !loss.couples_rows() &&
+           problem.penalty.structure(0, 0) && problem.risk.X.lines();
   }
   // Whether its arrays over the samples and the features fit in memory beside its factor.
   static bool is_lean(const Risk& risk) {

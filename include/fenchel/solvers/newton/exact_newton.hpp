@@ -74,8 +74,10 @@ class ExactNewton : public Solver {
       inverse_ = hessians_.exact(h);
     }
     const Model gradient = ridge_gradient(ridge_, model_, kept);
-    step_ = risk_.loss.traits.couples_outputs ? solve_coupled(kept.slopes, gradient)
-                                              : precondition(gradient);
+    step_ = risk_.loss.traits.is_separable() ? precondition(gradient)
+            : risk_.loss.traits.couples_rows()
+                ? solve_coupled(risk_.hazards_at(kept.scores), gradient)
+                : solve_coupled(kept.slopes, gradient);
     decrement_ = step_.dot(gradient);
     Model unseen = model_;
     inverse_->keep_unseen_part(unseen);
@@ -103,9 +105,10 @@ class ExactNewton : public Solver {
     return g;
   }
 
-  // The factors know nothing of how the outputs interact.
-  Model solve_coupled(const Matrix& slopes, const Model& gradient) const {
-    const auto times = [&](const Model& d) { return risk_.hessian_times(slopes, ridge_, d); };
+  // The factors know nothing of how the outputs or the rows interact.
+  template <class Point>
+  Model solve_coupled(const Point& at, const Model& gradient) const {
+    const auto times = [&](const Model& d) { return risk_.hessian_times(at, ridge_, d); };
     return ConjugateGradients{times, [&](const Model& g) { return precondition(g); }, 200, 1e-8}
         .solve(gradient);
   }

@@ -27,7 +27,7 @@ class ProximalNewton {
     const double excess = problem.excess(model, at);
     const bool rebuilt = source_.update(at);
     if (source_.is_true() ||
-        (rebuilt && !source_.is_diagonal() && !risk_.loss.traits.couples_outputs))
+        (rebuilt && !source_.is_diagonal() && risk_.loss.traits.is_separable()))
       memory_.clear();
     if (rebuilt && !source_.is_diagonal()) scale_ = source_.scale();
 

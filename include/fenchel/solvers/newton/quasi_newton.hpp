@@ -78,7 +78,8 @@ class QuasiNewton : public Solver {
       step_ = Model();
       plan_step();
     }
-    if (!has_successor_ || is_diagonal_) return nullptr;
+    // Where the rows are coupled, the matrix is only a bound on the Hessian.
+    if (!has_successor_ || is_diagonal_ || risk_.loss.traits.couples_rows()) return nullptr;
     plan_step();
     if (!preconditioner_->is_singular()) return &step_;
     unknown_ = risk_.zero_model();
@@ -160,7 +161,7 @@ class QuasiNewton : public Solver {
     preconditioner_ = is_diagonal_ ? hessians_.diagonal(h) : hessians_.full(h);
     if (is_diagonal_) return;
     scale_ = hessians_.is_exact() ? 1 : hessians_.sampler.step_scale();
-    if (!risk_.loss.traits.couples_outputs) memory_.clear();
+    if (risk_.loss.traits.is_separable()) memory_.clear();
   }
 
   void precondition(Model& g) const {
