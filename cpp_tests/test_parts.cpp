@@ -177,6 +177,7 @@ void losses_match_their_formulas() {
   const std::map<std::string_view, double> parameters{
       {"", 0}, {"quantile", 0.5}, {"delta", 1}, {"power", 1.3}, {"theta", 2.5}, {"epsilon", 1}};
   for (const LossEntry& entry : loss_table) {
+    if (entry.name == std::string_view("cox")) continue;  // it is no sum over rows
     test::subject = entry.name;
     check_loss(*entry.make(parameters.at(entry.parameter)), formulas.at(entry.name));
   }

@@ -29,6 +29,7 @@ from fenchel.estimators.regression import (
     QuantileRegressor,
     Ridge,
 )
+from fenchel.estimators.survival import CoxRegressor
 from fenchel.results import Certificate, PathResult, Progress, Result, Stage, Traffic
 
 __version__ = version("fenchel")
@@ -38,6 +39,7 @@ __all__ = [
     "BinaryClassifier",
     "Certificate",
     "Columns",
+    "CoxRegressor",
     "CrossValidationResult",
     "ElasticNet",
     "ElasticNetCV",

@@ -11,7 +11,7 @@ from fenchel.results import Certificate
 
 _PROBLEM = (
     "loss penalty lambd lambd2 lambd3 sample_weight offset penalty_factor groups bounds "
-    "standardize quantile delta power theta epsilon n_threads"
+    "standardize quantile delta power theta epsilon ties strata n_threads"
 )
 _KEYWORDS = {name: (solve.__kwdefaults__ or {})[name] for name in _PROBLEM.split()}
 

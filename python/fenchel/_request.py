@@ -12,11 +12,12 @@ from fenchel._checks import flag, number, optional_function, require_outputs, se
 from fenchel._frames.by_name import by_position
 from fenchel._matrix import as_matrix, columns_of
 from fenchel._native import call, core, thread_count
+from fenchel._survival import as_survival, is_survival
 from fenchel._warnings import naming
 from fenchel.columns import Columns
 from fenchel.results import Callback, Progress
 
-_NAMES = ("loss", "penalty", "solver")
+_NAMES = ("loss", "penalty", "solver", "ties")
 LOSS_PARAMETERS = ("quantile", "delta", "power", "theta", "epsilon")
 _NUMBERS = ("lambd", "lambd2", "lambd3", *LOSS_PARAMETERS, "tol", "max_epochs", "check_every")
 _FLAGS = ("fit_intercept", "standardize")
@@ -62,7 +63,7 @@ def translate(given: dict[str, Any]) -> dict[str, Any]:
             keywords[name] = number(name, value)
         elif name in ("sample_weight", "penalty_factor", "offset"):
             keywords[name] = as_floats(name, value, 2 if name == "offset" else 1)
-        elif name == "groups":
+        elif name in ("groups", "strata"):
             keywords[name] = Labels(name, value).codes
         elif name == "bounds":
             keywords |= _bounds(value)
@@ -98,7 +99,9 @@ class Request:
             raise ValueError("y is None: a fit needs a target for each row of X")
         require_outputs(self.X, y)
         classifies = core.classifies(self.loss)
-        if backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
+        if is_survival(self.loss):
+            self.labels, self.y = None, as_survival(y)
+        elif backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
             self.labels, self.y = Labels("y", np.zeros(1, y.dtype)) if classifies else None, y
         else:
             self.labels = Labels("y", y) if classifies else None
@@ -122,7 +125,7 @@ class Request:
         return replace(self.columns, unpenalised=unpenalised, references=references, unseen=unseen)
 
     def is_univariate(self, outputs: int) -> bool:
-        return outputs == 1 and self.y.ndim == 1
+        return outputs == 1 and (self.y.ndim == 1 or is_survival(self.loss))
 
     def classes(self, fields: dict[str, Any]) -> Any:
         return self.labels.decode(fields["classes"]) if self.labels else None

@@ -31,6 +31,8 @@ def solve(
     power: float = 1.5,
     theta: float = 1.0,
     epsilon: float = 0.0,
+    ties: str = "efron",
+    strata: Any = None,
     solver: str = "auto",
     solver_options: Mapping[str, float] | None = None,
     tol: float = 1e-6,
@@ -50,7 +52,8 @@ def solve(
         Never changed. float32 and float64 in C or Fortran order, CSR or CSC are never copied.
         A frame's categorical and string columns are factors, with a coefficient for each level.
     y : array of shape (n,), or (n, k) for a regression on k targets
-        Class labels are any sortable values. Of two, the larger is +1.
+        Class labels are any sortable values. Of two, the larger is +1. For "cox", the columns
+        (time, event) or (start, stop, event), or scikit-survival's record array.
     loss, penalty : names; docs/reference.md has the formulas
     lambd, lambd2, lambd3 : the penalty's strengths. lambd defaults to 1 / sum(sample_weight)
     fit_intercept : whether to fit b, which is never penalised
@@ -64,6 +67,7 @@ def solve(
     standardize : penalise as if the columns had unit variance
     quantile, delta : the parameters of the losses "quantile" and "huber"
     power, theta, epsilon : those of "tweedie", "negative-binomial" and the insensitive losses
+    ties, strata : for "cox": "efron" or "breslow", and a label for each row
     solver, solver_options : a solver by name, and the options that only it has
     tol : the largest relative gap at which to stop
         It also sets how far the coefficients have to settle: see docs/certificates.md.

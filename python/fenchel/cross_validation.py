@@ -12,9 +12,11 @@ from fenchel._native import core
 from fenchel._path import path
 from fenchel._progress import Bar
 from fenchel._request import LOSS_PARAMETERS
+from fenchel._survival import as_survival, is_survival
 from fenchel._warnings import in_terms_of
 from fenchel.estimators.cyanure import as_estimator
 from fenchel.model_selection._folds import split
+from fenchel.model_selection._partial_likelihood import PartialLikelihoodScorer
 from fenchel.model_selection._scoring import HeldOutScorer, OwnLoss
 from fenchel.model_selection._search import Grid, choose, search, standard_error
 from fenchel.results import PathResult, Result
@@ -96,6 +98,7 @@ def cross_validate_path(
     loss = keywords.get("loss", "square")
     classify = core.classifies(loss)
     weights = keywords.pop("sample_weight", None)
+    y = as_survival(y) if is_survival(loss) else y
     data = read_data(X, y, weights, classify=classify, multi_output=not classify)
     keywords = by_position(keywords, data.columns)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
@@ -103,6 +106,8 @@ def cross_validate_path(
         name, scoring = _default_scoring(loss, keywords)
     metadata = {"sample_weight": data.weights}
     scorer = HeldOutScorer(scoring, data, metadata, as_estimator, keywords.get("offset"))
+    if is_survival(loss) and isinstance(scoring, OwnLoss):
+        scorer = PartialLikelihoodScorer(data, as_estimator, keywords)
     folds = split(cv, data)
     with Bar(), in_terms_of((), X):
         whole = path(data.X, y, sample_weight=data.weights, **keywords | {"verbose": False})

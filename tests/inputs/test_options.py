@@ -52,7 +52,7 @@ def test_a_penalty_as_a_function():
     assert_refused(lambda step: optimize.Penalty("l1")(np.ones(2), step), ["step"])
 
 
-@pytest.mark.parametrize("cls", [*ESTIMATORS, fenchel.LowRankModel])
+@pytest.mark.parametrize("cls", [*ESTIMATORS, fenchel.LowRankModel, fenchel.CoxRegressor])
 def test_estimators(cls):
     y = target_for(cls(), DATA)
     names = cls().get_params().keys() - {"cv"}  # which scikit-learn reads

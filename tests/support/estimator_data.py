@@ -12,6 +12,7 @@ from fenchel.estimators._base import LinearModel
 
 EXPORTS = [getattr(fenchel, name) for name in fenchel.__all__]
 ESTIMATORS = [cls for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, LinearModel)]
+ESTIMATORS.remove(fenchel.CoxRegressor)  # its y is no ordinary target
 
 
 def make(seed=0, n=90, p=5, density=1.0):
@@ -31,6 +32,8 @@ def make(seed=0, n=90, p=5, density=1.0):
 
 
 def target_for(model, data):
+    if isinstance(model, fenchel.CoxRegressor):
+        return np.c_[data.counts, data.two]
     if is_classifier(model):
         return data.two
     if isinstance(model, fenchel.MultiTaskLasso | fenchel.MultiVariateRegression):

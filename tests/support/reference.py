@@ -98,6 +98,12 @@ class Problem:
             "squared-epsilon-insensitive": lambda: cp.pos(cp.abs(r) - self.epsilon) ** 2 / 2,
         }[self.loss]()
 
+    def risk(self, Z):
+        return self.s @ self.losses(Z).sum(1)
+
+    def convex_risk(self, Z, constraints):
+        return cp.sum(self.s @ self.convex_losses(Z, constraints))
+
     def convex_penalty(self, W):
         """W is a cvxpy variable or constant."""
         lambd, lambd2, lambd3 = self.lambd, *(self.keywords.get(k, 0) for k in ("lambd2", "lambd3"))
@@ -137,7 +143,7 @@ class Problem:
         if outside or (self.ball_norms(W) > self.lambd * (1 + 1e-14)).any():
             return np.inf
         Z = self.X.astype(float) @ W + (0 if intercept is None else intercept) + self.offset
-        return self.s @ self.losses(Z).sum(1) + float(self.convex_penalty(cp.Constant(W)).value)
+        return self.risk(Z) + float(self.convex_penalty(cp.Constant(W)).value)
 
     @functools.cached_property
     def solution(self):
@@ -152,7 +158,7 @@ class Problem:
         if self.penalty.endswith("-ball"):
             constraints += [cp.norm(W[:, c], int(self.penalty[1])) <= self.lambd for c in range(k)]
         Z = self.X.astype(float) @ W + np.ones((len(self.X), 1)) @ b + self.offset
-        total = cp.sum(self.s @ self.convex_losses(Z, constraints)) + self.convex_penalty(W)
+        total = self.convex_risk(Z, constraints) + self.convex_penalty(W)
         problem = cp.Problem(cp.Minimize(total), constraints)
         tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
         with warnings.catch_warnings():
@@ -181,3 +187,35 @@ class Problem:
         assert result.relative_gap <= tol
         # The other direction: a wrong objective could lie below the optimum.
         assert result.objective >= self.optimum - 1e-6 * (self.optimum - self.floor) - 1e-9
+
+
+class CoxProblem(Problem):
+    """The partial likelihood, term by term from its definition."""
+
+    def __post_init__(self):
+        super().__post_init__()
+        n = len(self.X)
+        weight = self.keywords.get("sample_weight", np.ones(n))
+        strata = self.keywords.get("strata", np.zeros(n))
+        start = self.y[:, 0] if self.y.shape[1] == 3 else np.full(n, -1)
+        stop, is_event = self.y[:, -2], (self.y[:, -1] == 1) & (weight > 0)
+        self.Y, self.has_intercept, self.of_events = self.Y[:, :1], False, self.s * is_event
+        self.terms, self.floor = [], 0
+        for stratum, time in sorted(set(zip(strata[is_event], stop[is_event], strict=True))):
+            at_risk = (strata == stratum) & (start < time) & (time <= stop)
+            tied = at_risk & is_event & (stop == time)
+            count = tied.sum() if self.keywords.get("ties", "efron") == "efron" else 1
+            for gone in np.arange(count) / count:
+                factors, share = weight * (at_risk - gone * tied), self.s[tied].sum() / count
+                self.terms.append((share, np.flatnonzero(factors), np.log(factors[factors > 0])))
+                self.floor += share * np.log(factors[tied].sum())
+
+    def risk(self, Z):
+        sums = (share * logsumexp(Z[rows, 0] + logs) for share, rows, logs in self.terms)
+        return sum(sums) - self.of_events @ Z[:, 0]
+
+    def convex_risk(self, Z, constraints):
+        z = cp.Variable(len(self.X))
+        constraints.append(z == Z[:, 0])
+        sums = (share * cp.log_sum_exp(z[rows] + logs) for share, rows, logs in self.terms)
+        return sum(sums) - self.of_events @ z

@@ -2,7 +2,7 @@
 
 array_options <- c(
   "sample_weight", "offset", "penalty_factor", "groups", "lower", "upper", "init_coef",
-  "init_intercept", "lambds"
+  "init_intercept", "lambds", "strata"
 )
 
 refuse <- function(...) stop(..., call. = FALSE)
@@ -25,8 +25,17 @@ as_rows <- function(name, values) {
   t(matrix(as.double(values), NROW(values)))
 }
 
+# The columns (time, event) or (start, stop, event) of the package survival's Surv.
+as_times <- function(y) {
+  if (!inherits(y, "Surv")) return(y)
+  if (!attr(y, "type") %in% c("right", "counting")) {
+    refuse("a Surv must be of type 'right' or 'counting', but y is of type '", attr(y, "type"), "'")
+  }
+  matrix(unclass(y), nrow(y))
+}
+
 as_option <- function(name, value) {
-  if (name == "groups") value <- as.integer(factor(value))
+  if (name %in% c("groups", "strata")) value <- as.integer(factor(value))
   if (name %in% array_options) return(as_rows(name, value))
   if (!is.atomic(value) || is.factor(value) || length(value) != 1 || is.na(value)) {
     refuse(name, " must be one value, and not NA")

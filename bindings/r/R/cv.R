@@ -6,7 +6,7 @@ cv_fenchel <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NULL
   fit <- fit_models(x, y, options, is_path = TRUE)
   measure <- find_measure(type.measure, fit)
   labels <- if (!is.null(fit$classes)) match(y, fit$classes)
-  targets <- if (is.null(labels)) as.matrix(y) else outer(labels, seq_along(fit$classes), "==")
+  targets <- if (is.null(labels)) as.matrix(as_times(y)) else outer(labels, seq_along(fit$classes), "==")
   if (is.null(foldid)) foldid <- draw_folds(nfolds, nrow(x), labels)
   weights <- as.double(options[["sample_weight"]])
   if (length(weights) == 0) weights <- rep(1, nrow(x))
@@ -20,6 +20,10 @@ cv_fenchel <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NULL
   score_fold <- function(rows) {
     options$sample_weight <- replace(weights, rows, 0)
     model <- fit_models(x, y, options, is_path = TRUE)
+    if (target_of(fit) == "survival") {
+      scores <- scores_of(model, x, options[["offset"]])
+      return(apply(scores, 3, measure$value, list(y = targets, weights = weights, options = options)))
+    }
     held_out <- function(values) if (!is.null(values)) as.matrix(values)[rows, , drop = FALSE]
     scores <- scores_of(model, x[rows, , drop = FALSE], held_out(options[["offset"]]))
     held <- list(y = held_out(targets), weights = weights[rows], model = model, options = options)

@@ -29,6 +29,11 @@ warn_about <- function(model, warnings, notices, features) {
 fit_models <- function(x, y, options, is_path) {
   x <- as_design(x)
   options <- as_options(options)
+  if (target_of(options) == "survival") {
+    y <- unname(as_times(y))
+  } else if (inherits(y, "Surv")) {
+    refuse("y is a Surv, which needs loss = \"cox\"")
+  }
   labels <- NULL
   if (target_of(options) == "labels") {
     if (NCOL(y) != 1 || anyNA(y)) refuse("y must be a vector of labels, without NA")

@@ -21,6 +21,18 @@ deviances <- function(z, held) {
   -2 * held$y * log_probabilities(z, held$model)
 }
 
+# Verweij and van Houwelingen's: what the held-out rows add to the deviance of the others. It gets
+# all the rows, and the options have the weights of the others.
+added_deviance <- function(z, held) {
+  deviance <- function(weights) {
+    options <- held$options[intersect(names(held$options), c("ties", "strata"))]
+    options <- as_options(c(options, list(sample_weight = weights)))
+    .Call(C_cox_deviance, z, as_rows("y", held$y), options)
+  }
+  others <- held$options$sample_weight
+  (deviance(held$weights) - deviance(others)) / sum(held$weights - others)
+}
+
 is_scored_by <- function(model, words) grepl(words, .Call(C_describe, model$loss, "scorer"))
 
 # The weighted share of pairs in which the second class scores higher, with a half for each tie.
@@ -70,6 +82,11 @@ measures <- list(
 )
 
 find_measure <- function(type, model) {
+  if (target_of(model) == "survival") {
+    measures <- list(deviance = list(
+      name = "Partial likelihood deviance", applies = function(model) TRUE, value = added_deviance
+    ))
+  }
   valid <- names(Filter(function(measure) measure$applies(model), measures))
   # The deviance of the square loss is better known by this name.
   if (identical(type, "default")) type <- if (is_scored_by(model, "squared_error")) "mse" else valid[1]

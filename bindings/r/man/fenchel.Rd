@@ -20,7 +20,9 @@ fenchel_path(x, y, loss = "square", penalty = "l1", ..., lambds = NULL)
   \item{x, newx}{A matrix of doubles or a \code{dgCMatrix}, which is read in place. An integer or
     logical matrix, or a numeric data frame, is converted. If \code{x} and \code{newx} both have
     column names, they must be the same and in the same order. For \code{plot}, \code{x} is a path.}
-  \item{y}{Targets, as a vector or a matrix. For a classification loss, labels of any type.}
+  \item{y}{Targets, as a vector or a matrix. For a classification loss, labels of any type.
+    For \code{loss = "cox"}, a \code{Surv}, or a matrix with its columns; the options \code{ties} and
+    \code{strata} go with it, and the intercept is 0.}
   \item{loss, penalty}{Names. An unknown one gets the list of those that are valid.}
   \item{lambd}{The strength of the penalty; by default 1 over the sum of the weights.}
   \item{lambds}{The strengths, fitted in the order given; by default a decreasing grid.}

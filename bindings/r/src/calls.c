@@ -111,6 +111,16 @@ static SEXP run_loss_values(void* data) {
   return values;
 }
 
+static SEXP run_cox_deviance(void* data) {
+  Call* call = data;
+  SEXP y = call->first;
+  double deviance;
+  set_options(call);
+  check(fenchel_cox_deviance(call->options, REAL_RO(y), Rf_ncols(y), Rf_nrows(y), REAL_RO(call->x),
+                             &deviance));
+  return Rf_ScalarReal(deviance);
+}
+
 static SEXP run_fit(void* data) {
   Call* call = data;
   SEXP y = call->first;
@@ -150,6 +160,11 @@ static SEXP loss_values(SEXP scores, SEXP y, SEXP options) {
   return R_ExecWithCleanup(run_loss_values, &call, release, &call);
 }
 
+static SEXP cox_deviance(SEXP scores, SEXP y, SEXP options) {
+  Call call = {.x = scores, .first = y, .second = options};
+  return R_ExecWithCleanup(run_cox_deviance, &call, release, &call);
+}
+
 static SEXP describe(SEXP loss, SEXP name) {
   const char* text;
   check(fenchel_describe_loss(CHAR(Rf_asChar(loss)), CHAR(Rf_asChar(name)), &text));
@@ -160,6 +175,7 @@ void R_init_fenchel(DllInfo* dll) {
   static const R_CallMethodDef routines[] = {{"C_fit", (DL_FUNC)fit, 4},
                                              {"C_scores", (DL_FUNC)scores, 3},
                                              {"C_loss_values", (DL_FUNC)loss_values, 3},
+                                             {"C_cox_deviance", (DL_FUNC)cox_deviance, 3},
                                              {"C_describe", (DL_FUNC)describe, 2},
                                              {NULL, NULL, 0}};
   R_registerRoutines(dll, NULL, routines, NULL, NULL);

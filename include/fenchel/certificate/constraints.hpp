@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
@@ -128,8 +129,8 @@ class Constraints {
   bool needs_balance() const { return risk_.has_intercept && !risk_.loss.traits.couples_rows(); }
 
   // Hands `project` the arguments of a `Projection`.
-  template <class Project>
-  bool on_equalities(Project project) const {
+  bool on_equalities(const std::function<bool(const Risk&, const Risk&, const Model&,
+                                              const Model&)>& project) const {
     Indices features;
     Model active(Index(slopes_.size()), risk_.k());
     Model wanted = active;
