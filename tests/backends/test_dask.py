@@ -408,3 +408,12 @@ def test_a_data_frame_keeps_and_checks_its_column_names(client):
     assert (model.predict(table) == fenchel.LogisticRegression().fit(X, y).predict(X)).all()
     with pytest.raises(ValueError, match="same order"):
         model.predict(table[list("hbcdefga")])
+
+
+def test_cox_takes_a_split_by_columns_and_refuses_one_by_rows(client):
+    times = np.c_[np.arange(len(y)) % 20, y]
+    keywords = {"loss": "cox", "penalty": "l1", "lambd": 0.02}
+    local = fenchel.solve(X, times, **keywords)
+    shared.assert_same_optimum(fenchel.solve(split(X, axis=1), times, **keywords), local)
+    with pytest.raises(ValueError, match="'cox' needs every row in one process"):
+        fenchel.solve(split(X), times, **keywords)

@@ -215,7 +215,10 @@ class CoxProblem(Problem):
         return sum(sums) - self.of_events @ Z[:, 0]
 
     def convex_risk(self, Z, constraints):
-        z = cp.Variable(len(self.X))
-        constraints.append(z == Z[:, 0])
-        sums = (share * cp.log_sum_exp(z[rows] + logs) for share, rows, logs in self.terms)
-        return sum(sums) - self.of_events @ z
+        """Each term's log-sum-exp is the least t for which its exp(z - t) add up to at most 1."""
+        shares, rows, logs = zip(*self.terms, strict=True)
+        owners = np.repeat(np.arange(len(shares)), list(map(len, rows)))
+        z, t = cp.Variable(len(self.X)), cp.Variable(len(shares))
+        chances = cp.exp(z[np.concatenate(rows)] + np.concatenate(logs) - t[owners])
+        constraints += [z == Z[:, 0], np.eye(len(shares))[:, owners] @ chances <= 1]
+        return np.array(shares) @ t - self.of_events @ z
