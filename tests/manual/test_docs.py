@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/guide.md", "docs/backends.md", "docs/low-rank.md", "docs/optimize.md"]
+PAGES = ["README.md", "docs/guide.md", "docs/backends.md", "docs/low-rank.md", "docs/optimize.md", "docs/survival.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -27,8 +27,9 @@ class HeldColumns : public Interface {
     for (Index j = 0; j < std::ssize(factor); ++j) is_held_[j] = factor[j] == infinity;
     const Context context(given.n_threads, given.interrupted);
     const Vector rows = count_rows(context);
-    // Without an intercept, the first such factor takes its place.
-    for (bool needs_one = given.fit_intercept; const Field& field : unpenalised_)
+    // Without an intercept, the first such factor takes its place. Cox's baseline is one.
+    const bool has_baseline = !given.custom_loss && make_loss(given)->traits.couples_rows();
+    for (bool needs_one = given.fit_intercept || has_baseline; const Field& field : unpenalised_)
       hold_levels(field.columns, rows, std::exchange(needs_one, true), coef);
     for (std::int32_t j = 0; j < X.cols(); ++j) {
       if (!is_held_[j]) kept_.push_back(j);

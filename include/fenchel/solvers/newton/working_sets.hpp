@@ -15,6 +15,7 @@
 #include "fenchel/solvers/newton/path_predictor.hpp"
 #include "fenchel/solvers/newton/proximal_newton.hpp"
 #include "fenchel/solvers/newton/screening.hpp"
+#include "fenchel/solvers/newton/support_newton.hpp"
 #include "fenchel/solvers/solver.hpp"
 
 namespace fenchel::detail {
@@ -30,6 +31,7 @@ class WorkingSets : public Solver {
     cache_.most_cost = settings.budget / 2;
     risk_.evaluate(model_, at_);
     if (Screening::applies(problem)) screening_.emplace().remember(at_);
+    if (settings.is_path && SupportNewton::applies(problem)) on_support_.emplace(risk_);
     if (is_narrow() || !penalty_->has_sparse_minimisers()) use_features(all_indices(risk_.p()));
     // On wide data a weak penalty lets in more features than there are samples, and coordinate
     // descent takes very long to drive them out. Coming down from a strong penalty avoids that.
@@ -94,6 +96,8 @@ class WorkingSets : public Solver {
     return uses_all() ? newton_->decrement() : largest_decrement_;
   }
 
+  double last_decrement() const { return was_on_support_ ? on_support_->decrement() : newton_->decrement(); }
+
   // If all features together are cheap to model, choosing among them would only add passes.
   bool is_narrow() const {
     const bool has_one_matrix =
@@ -105,7 +109,7 @@ class WorkingSets : public Solver {
   // Along a free direction the gap is the error, of which the last step's size is the only sign.
   double free_error() const {
     const bool has_free = penalty_->terms.l1.min() == 0 && penalty_->terms.l2.min() == 0;
-    return has_free ? newton_->decrement() / 100 : 0;
+    return has_free ? last_decrement() / 100 : 0;
   }
 
   double room_for_columns() const { return risk_.X.shape().spare_bytes() / 2; }
@@ -121,6 +125,7 @@ class WorkingSets : public Solver {
 
   void use_features(Indices features) {
     newton_.reset();
+    was_on_support_ = false;
     columns_.reset();
     features_ = std::move(features);
     if (std::ssize(features_) < risk_.p() || strength_ > 1)
@@ -200,11 +205,12 @@ class WorkingSets : public Solver {
     const double most_reads = risk_.context.reads() + 10 * double(risk_.X.shape().entries);
     const double most_work = risk_.context.work() + settings_.budget / 2;
     for (int step = 0; step < (is_complete ? 30 : 3); ++step) {
-      if (!newton_->step(part.penalty, model, at_, target)) return step > 0;
-      largest_decrement_ = std::max(largest_decrement_, newton_->decrement());
+      was_on_support_ = on_support_ && on_support_->step(part, features_, model, at_);
+      if (!was_on_support_ && !newton_->step(part.penalty, model, at_, target)) return step > 0;
+      largest_decrement_ = std::max(largest_decrement_, last_decrement());
       working_gap_ = newton_->estimated_gap(part, model, at_) + free_error();
       if (working_gap_ <= target || risk_.context.reads() > most_reads ||
-          risk_.context.work() > most_work || !watch.goes_on(newton_->decrement(), excess))
+          risk_.context.work() > most_work || !watch.goes_on(last_decrement(), excess))
         break;
     }
     return true;
@@ -225,6 +231,8 @@ class WorkingSets : public Solver {
   Indices features_;
   std::optional<ColumnSubset> columns_;
   std::unique_ptr<ProximalNewton> newton_;
+  std::optional<SupportNewton> on_support_;
+  bool was_on_support_ = false;  // the last step
   double growth_ = 0.5;
   double strength_ = 1;  // multiplies the penalty, for now
   double share_of_tol_ = first_share;
