@@ -428,3 +428,12 @@ def test_a_data_frame_with_factors_has_the_fit_of_its_partitions_together(client
     np.testing.assert_allclose(ours.coef, expected.coef, atol=1e-4)
     np.testing.assert_allclose(ours.predict(table), expected.predict(local), atol=1e-4)
     assert fenchel.Ridge().fit(table, target).score(table, target) > 0.4
+
+
+def test_cox_takes_a_split_by_columns_and_refuses_one_by_rows(client):
+    times = np.c_[np.arange(len(y)) % 20, y]
+    keywords = {"loss": "cox", "penalty": "l1", "lambd": 0.02}
+    local = fenchel.solve(X, times, **keywords)
+    shared.assert_same_optimum(fenchel.solve(split(X, axis=1), times, **keywords), local)
+    with pytest.raises(ValueError, match="'cox' needs every row in one process"):
+        fenchel.solve(split(X), times, **keywords)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-MANUAL = ["guide", "frames", "backends", "low-rank", "optimize"]
+MANUAL = ["guide", "frames", "summaries", "survival", "backends", "low-rank", "optimize"]
 PAGES = ["README.md", *(f"docs/{page}.md" for page in MANUAL)]
 
 

@@ -17,6 +17,7 @@ enum class Target : std::uint8_t {
   classes,        // one output per class
   positive,
   proportion,  // from 0 to 1
+  survival,    // times and events
 };
 
 struct LossTraits {
@@ -36,6 +37,11 @@ struct LossTraits {
 
   // Whether `Loss::ascend` can move a dual variable.
   bool has_dual_steps() const { return !smooth || curvature_bound < infinity; }
+  // Whether it is Cox's, and so no sum over the rows. Adding one number to all scores changes
+  // nothing.
+  bool couples_rows() const { return target == Target::survival; }
+  // Whether the curvature of each entry is all of the Hessian.
+  bool is_separable() const { return !couples_outputs && !couples_rows(); }
   bool classifies() const { return target == Target::class_or_rest || target == Target::classes; }
 };
 
@@ -56,8 +62,7 @@ class Loss : public Interface {
   virtual void clip(ConstView y, View u) const = 0;
 
   // Multiplies each row of `change` by the second derivative at the point whose slope is u. That
-  // is how far u is free to move: it vanishes at the ends of the domain. It only steers, so a loss
-  // whose slope has no inverse in closed form may approximate it.
+  // is how far u is free to move: it vanishes at the ends of the domain.
   virtual void apply_curvature(ConstView y, ConstView u, View change) const = 0;
   // The diagonal of the same.
   virtual void curvature(ConstView y, ConstView u, View h) const = 0;
