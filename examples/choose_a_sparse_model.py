@@ -30,10 +30,7 @@ for j in np.flatnonzero(model.coef):
 
 figure, axes = pyplot.subplots(1, 3, figsize=(13, 4), layout="constrained")
 fenchel.plot.cross_validation(search, ax=axes[0])
-fenchel.plot.coefficient_path(
-    search, feature_names=data.feature_names, scale=X.std(axis=0), ax=axes[1]
-)
-axes[1].set_ylabel("coefficient, per standard deviation")
+fenchel.plot.coefficient_path(search, feature_names=data.feature_names, ax=axes[1])
 fits = [
     fenchel.solve(X, y, lambd=model.lambd, solver=solver, **problem) for solver in ("auto", "fista")
 ]

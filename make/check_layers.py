@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1] / "include" / "fenchel"
 LAYERS = [
     ["core"],
     ["matrix", "losses", "penalties"],
-    ["result.hpp"],
+    ["result.hpp", "summary.hpp"],
     ["options.hpp"],
     ["risk"],
     ["hessian"],
@@ -20,10 +20,10 @@ LAYERS = [
     ["solvers"],
     ["plan"],
     ["fit"],
-    ["low_rank", "optimize"],
+    ["summary", "low_rank", "optimize"],
 ]
 RANKS = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
-INTERNAL = ("risk", "hessian", "certificate", "solvers", "plan", "fit")
+INTERNAL = ("risk", "hessian", "certificate", "solvers", "plan", "fit", "summary")
 PUBLIC_TYPES = ("certificate/certificate.hpp",)
 
 # Among the solvers, the certificate and the driver, only these may ask how or where X is stored.

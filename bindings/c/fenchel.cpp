@@ -95,37 +95,41 @@ void set(fenchel_options* options, const char* name, const Value& value) {
   present("options", options)->named.set(present("name", name), value);
 }
 
-using Job = Path (*)(const Design&, const Values&, const c::NamedOptions&);
+using Job = c::NamedResults (*)(const Design&, const Values&, const c::NamedOptions&);
 
 int run(const char* function, Job job, const fenchel_matrix* X, const double* y, int64_t rows,
         int64_t cols, const fenchel_options* options, fenchel_result** result) {
   return create(result, [&](fenchel_result& made) {
     const c::NamedOptions asked = options ? options->named : c::NamedOptions();
     asked.require_all_read_by(function);
-    made.named.path = job(*present("X", X)->design, borrow("y", y, rows, cols), asked);
+    made.named = job(*present("X", X)->design, borrow("y", y, rows, cols), asked);
   });
 }
 
-Path solve_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
+c::NamedResults solve_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
   Path one;
   one.add(solve(X, y, asked.common));
-  return one;
+  return {std::move(one), {}};
 }
 
-Path path_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
+c::NamedResults path_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
   require(!asked.has("lambds") || !(asked.has("n_lambdas") || asked.has("lambda_min_ratio")),
           "n_lambdas or lambda_min_ratio is set, but lambds leaves no grid to choose");
   Options options = asked.common;
   if (!asked.has("penalty")) options.penalty = "l1";
-  return path(X, y, options, asked.grid);
+  return {path(X, y, options, asked.grid), {}};
 }
 
-Path certify_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
-  static constexpr std::array<c::Named<CertifyMethod>, 2> methods{
-      {{"tight", CertifyMethod::tight}, {"lipschitz", CertifyMethod::lipschitz}}};
-  require(asked.has("coef"), "certify needs the option coef");
+void require_model(const char* function, const c::NamedOptions& asked) {
+  require(asked.has("coef"), function, " needs the option coef");
   require(!asked.has("fit_intercept") || asked.common.fit_intercept == asked.has("intercept"),
           "fit_intercept must say whether an intercept is given");
+}
+
+c::NamedResults certify_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
+  static constexpr std::array<c::Named<CertifyMethod>, 2> methods{
+      {{"tight", CertifyMethod::tight}, {"lipschitz", CertifyMethod::lipschitz}}};
+  require_model("certify", asked);
   const Certificate proof = certify(X, y, asked.coef, asked.intercept, asked.common,
                                     find_by_name(methods, "method", asked.method).value);
   Path one;
@@ -133,7 +137,20 @@ Path certify_job(const Design& X, const Values& y, const c::NamedOptions& asked)
   result.objective = proof.objective;
   result.gap = proof.gap;
   result.relative_gap = proof.relative_gap;
-  return one;
+  return {std::move(one), {}};
+}
+
+c::NamedResults summarize_job(const Design& X, const Values& y, const c::NamedOptions& asked) {
+  require_model("summarize", asked);
+  SummaryOptions table = asked.summary;
+  for (const double j : asked.only.values) {
+    require(j >= 0 && j <= double(X.cols()) && j == std::floor(j), "only has the position ", j,
+            ", but X has ", X.cols(), " columns");
+    table.only.push_back(std::int32_t(j));
+  }
+  c::NamedResults results{{}, summarize(X, y, asked.coef, asked.intercept, asked.common, table)};
+  results.path.fits.emplace_back();
+  return results;
 }
 
 const c::NamedResults& contents(const fenchel_result* result) {
@@ -236,6 +253,11 @@ int fenchel_path(const fenchel_matrix* X, const double* y, int64_t y_rows, int64
 int fenchel_certify(const fenchel_matrix* X, const double* y, int64_t y_rows, int64_t y_cols,
                     const fenchel_options* options, fenchel_result** result) {
   return run("certify", certify_job, X, y, y_rows, y_cols, options, result);
+}
+
+int fenchel_summarize(const fenchel_matrix* X, const double* y, int64_t y_rows, int64_t y_cols,
+                      const fenchel_options* options, fenchel_result** result) {
+  return run("summarize", summarize_job, X, y, y_rows, y_cols, options, result);
 }
 
 int fenchel_predict(const fenchel_matrix* X, const double* coef, int64_t features, int64_t outputs,

@@ -71,6 +71,9 @@ int fenchel_path(const fenchel_matrix* X, const double* y, int64_t y_rows, int64
  * has no intercept. */
 int fenchel_certify(const fenchel_matrix* X, const double* y, int64_t y_rows, int64_t y_cols,
                     const fenchel_options* options, fenchel_result** result);
+/* Their standard errors and error bounds, by the options "cov", "clusters" and "only". */
+int fenchel_summarize(const fenchel_matrix* X, const double* y, int64_t y_rows, int64_t y_cols,
+                      const fenchel_options* options, fenchel_result** result);
 /* Writes X coef + intercept to `scores`, which has `outputs` entries for each row of X. */
 int fenchel_predict(const fenchel_matrix* X, const double* coef, int64_t features, int64_t outputs,
                     const double* intercept, int n_threads, double* scores);

@@ -13,7 +13,7 @@
 
 namespace fenchel::c {
 
-// The functions that read an option: all of them, or one alone.
+// The functions that read an option: all of them, or those that it names.
 inline constexpr std::string_view any_function;
 
 class NamedOptions {
@@ -23,6 +23,8 @@ class NamedOptions {
   Values coef;
   Values intercept;
   std::string method = "tight";
+  SummaryOptions summary;
+  Values only;
 
   // Value is a double, a string or Values.
   template <class Value>
@@ -45,9 +47,12 @@ class NamedOptions {
     offer("n_lambdas", grid.n_lambdas, "path");
     offer("lambda_min_ratio", grid.lambda_min_ratio, "path");
     offer("lambd2_ratio", grid.lambd2_ratio, "path");
-    offer("coef", coef, "certify");
-    offer("intercept", intercept, "certify");
+    offer("coef", coef, "certify or summarize");
+    offer("intercept", intercept, "certify or summarize");
     offer("method", method, "certify");
+    offer("cov", summary.cov, "summarize");
+    offer("clusters", summary.clusters, "summarize");
+    offer("only", only, "summarize");
     given_[name] = find_by_name(known, "option", name).function;
   }
 
@@ -55,7 +60,7 @@ class NamedOptions {
 
   void require_all_read_by(std::string_view function) const {
     for (const auto& [name, reader] : given_) {
-      require(reader == any_function || reader == function, name, " is set, but only ", reader,
+      require(reader == any_function || reader.find(function) != std::string_view::npos, name, " is set, but only ", reader,
               " uses it");
     }
   }

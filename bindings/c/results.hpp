@@ -1,6 +1,7 @@
 // The fits of one call, read one name at a time.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,16 +22,21 @@ const char* text_of(const auto& owner, std::string_view name) {
   return find_by_name(all, "text", name).value;
 }
 
-// A single fit is a path of length 1. A certificate is one without a model.
+// A single fit is a path of length 1. A certificate or a summary is one without a model.
 class NamedResults {
  public:
   Path path;
+  std::optional<Summary> summary;
 
   double number(Index fit, std::string_view name) const {
     const Result& result = at(fit);
     std::vector<Named<double>> all;
-    bindings::for_each_number(
-        result, [&](auto label, auto value) { all.push_back({label, double(value)}); });
+    const auto add = [&](auto label, auto value) { all.push_back({label, double(value)}); };
+    if (summary) {
+      bindings::for_each_number(*summary, add);
+      return find_by_name(all, "number", name).value;
+    }
+    bindings::for_each_number(result, add);
     if (result.model.empty()) {
       all.resize(3);  // the objective and the two gaps
     } else {
@@ -40,9 +46,12 @@ class NamedResults {
     return find_by_name(all, "number", name).value;
   }
 
-  const char* text(Index fit, std::string_view name) const { return text_of(fitted(fit), name); }
+  const char* text(Index fit, std::string_view name) const {
+    return summary && fit == 0 ? text_of(*summary, name) : text_of(fitted(fit), name);
+  }
 
   Matrix array(Index fit, std::string_view name) const {
+    if (summary && fit == 0) return summary_array(name);
     const Result& result = fitted(fit);
     if (name == "coef") return path.coef(fit);
     if (name == "intercept") return result.model.intercept();
@@ -59,6 +68,14 @@ class NamedResults {
  private:
   static Matrix as_row(const Indices& columns) {
     return Eigen::Map<const Eigen::RowVectorXi>(columns.data(), std::ssize(columns)).cast<double>();
+  }
+
+  Matrix summary_array(std::string_view name) const {
+    std::vector<Named<Matrix>> all;
+    bindings::for_each_array(*summary, [&](auto label, const auto& array) {
+      all.push_back({label, name == label ? Matrix(array.template cast<double>()) : Matrix()});
+    });
+    return find_by_name(all, "array", name).value;
   }
 
   const Result& at(Index fit) const {

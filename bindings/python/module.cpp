@@ -44,6 +44,16 @@ py::tuple certify_in_python(const py::object& X, const py::object& y, const py::
   return py::make_tuple(proof.objective, proof.gap, proof.relative_gap);
 }
 
+py::dict summarize_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
+                             const py::object& coef, const py::object& intercept, std::string cov,
+                             const py::object& clusters, Indices only) {
+  const Input matrix(X);
+  const std::array arrays{values(y), values(coef), values(intercept)};
+  const Options problem = options(keywords);
+  const SummaryOptions asked{std::move(cov), values(clusters), std::move(only)};
+  return to_python(without_gil([&] { return summarize(*matrix, arrays[0], arrays[1], arrays[2], problem, asked); }));
+}
+
 Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept,
                           int threads) {
   const Input matrix(X);
@@ -93,6 +103,7 @@ PYBIND11_MODULE(FENCHEL_MODULE, module) {
   module.def("require_size", fenchel::detail::require_size);
   module.def("solve", solve_in_python);
   module.def("certify", certify_in_python);
+  module.def("summarize", summarize_in_python);
   module.def("path", path_in_python);
   module.def("predict", predict_in_python);
   bind_low_rank(module, local_design);

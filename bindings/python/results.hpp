@@ -35,6 +35,17 @@ inline py::dict to_python(const Result& result) {
   set("separated", result.separated);
   set("held", held_levels(result));
   set("classes", result.classes);
+  set("units", to_vector(result.units));
+  return fields;
+}
+
+// Each array is flat.
+inline py::dict to_python(const Summary& summary) {
+  py::dict fields;
+  const auto set = [&](const char* name, const auto& value) { fields[name] = value; };
+  bindings::for_each_number(summary, set);
+  bindings::for_each_text(summary, set);
+  bindings::for_each_array(summary, [&](const char* name, const auto& array) { set(name, to_vector(array)); });
   return fields;
 }
 
@@ -58,6 +69,7 @@ inline py::dict to_python(const Path& path) {
   fields["intercept"] = to_array(read(intercepts));
   fields["classes"] = path.fits[0].classes;
   fields["held"] = held_levels(path.fits[0]);
+  fields["units"] = to_vector(path.fits[0].units);
   return fields;
 }
 

@@ -49,6 +49,7 @@ void for_each_number(const Result& result, Visit visit) {
   visit("epochs", result.epochs);
   visit("lambd", result.lambd);
   visit("is_at_floor", result.is_at_floor);
+  visit("explained", result.explained);
 }
 
 // A row for each check, and a column for each field of Progress.
@@ -79,6 +80,43 @@ void for_each_text(const LossEntry& loss, Visit visit) {
   visit("link", loss.link);
   visit("scorer", loss.scorer);
   visit("target", classifies(loss.name) ? "labels" : "numbers");
+}
+
+// The same for a summary.
+template <class Visit>
+void for_each_text(const Summary& summary, Visit visit) {
+  visit("cov", summary.cov.c_str());
+  visit("notes", summary.notes.c_str());
+}
+
+template <class Visit>
+void for_each_number(const Summary& summary, Visit visit) {
+  visit("objective", summary.objective);
+  visit("gap", summary.gap);
+  visit("relative_gap", summary.relative_gap);
+  visit("observations", summary.observations);
+  visit("clusters", summary.clusters);
+  visit("df_model", summary.df_model);
+  visit("df_residual", summary.df_residual);
+  visit("df_test", summary.df_test);
+  visit("deviance", summary.deviance);
+  visit("null_deviance", summary.null_deviance);
+  visit("log_likelihood", summary.log_likelihood);
+  visit("aic", summary.aic);
+  visit("bic", summary.bic);
+}
+
+template <class Visit>
+void for_each_array(const Summary& summary, Visit visit) {
+  visit("coef", summary.coef);
+  visit("std_error", summary.std_error);
+  visit("error_bound", summary.error_bound);
+  visit("proven_zero", summary.proven_zero);
+  visit("proven_nonzero", summary.proven_nonzero);
+  visit("covariance", summary.covariance);
+  visit("aliased", summary.aliased);
+  visit("separated", summary.separated);
+  visit("dispersion", summary.dispersion);
 }
 
 // The loss less its floor at each entry of a regression's y, which is what cross-validation scores.

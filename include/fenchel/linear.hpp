@@ -1,4 +1,4 @@
-// Linear models: solve, path, certify and predict, and every view of X.
+// Linear models: solve, path, certify, summarize and predict, and every view of X.
 #pragma once
 
 #include "fenchel/certify.hpp"
@@ -11,3 +11,4 @@
 #include "fenchel/path.hpp"
 #include "fenchel/predict.hpp"
 #include "fenchel/solve.hpp"
+#include "fenchel/summarize.hpp"

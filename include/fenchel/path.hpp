@@ -81,6 +81,7 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
     penalty->make_feasible(model.coef());
     Result fit = fitter.fit(*penalty, std::move(model), result.fits.empty());
     fit.lambd = lambd;
+    if (options.standardize && result.fits.empty()) fit.units = problem.penalties.units();
     held.restore_report(fit);
     model = result.add(std::move(fit));
     if (grid.on_fit) grid.on_fit(std::ssize(result.fits), std::ssize(lambds));

@@ -14,6 +14,7 @@ inline Result solve(const Design& X, const Values& y, const Options& options = {
   Result result =
       problem.fitter(false).fit(*penalty, problem.start(*penalty), options.init_coef.given());
   result.lambd = problem.penalties.given.lambd;
+  if (options.standardize) result.units = problem.penalties.units();
   result.model = held.restored(std::move(result.model));
   held.restore_report(result);
   return result;

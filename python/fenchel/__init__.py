@@ -30,6 +30,7 @@ from fenchel.estimators.regression import (
     Ridge,
 )
 from fenchel.results import Certificate, PathResult, Progress, Result, Stage, Traffic
+from fenchel.summary import Summary, summarize
 
 __version__ = version("fenchel")
 
@@ -58,6 +59,7 @@ __all__ = [
     "Result",
     "Ridge",
     "Stage",
+    "Summary",
     "Traffic",
     "audit",
     "certify",
@@ -68,4 +70,5 @@ __all__ = [
     "preprocess",
     "show_config",
     "solve",
+    "summarize",
 ]

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._certify import certify
-from fenchel._data import check_columns
+from fenchel._data import Data, check_columns
 from fenchel.estimators import classification, cross_validated, regression
-from fenchel.estimators._problems import dense_coef
+from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Certificate
 
 _STATED_BY = {
@@ -30,20 +30,20 @@ _OURS = (classification.__name__, cross_validated.__name__, regression.__name__)
 _STATING = "penalty loss C alpha l1_ratio class_weight multi_class positive quantile fit_intercept"
 
 
-def _twin(model: Any) -> Any:
+def twin_of(model: Any, caller: str) -> Any:
     """The unfitted estimator of ours that has the same problem as the model."""
     name, module = type(model).__name__, type(model).__module__
     is_theirs = module.startswith("sklearn.")  # a subclass may have changed the problem
     if name not in _STATED_BY or not (is_theirs or module in _OURS):
         raise ValueError(
-            f"audit cannot state the problem of {module}.{name}; it takes scikit-learn's "
+            f"{caller} cannot state the problem of {module}.{name}; it takes scikit-learn's "
             f"{', '.join(_STATED_BY)}"
         )
     check_is_fitted(model)
     uses_liblinear = name == "LinearSVC" or getattr(model, "solver", None) == "liblinear"
     if is_theirs and uses_liblinear and model.fit_intercept:
         raise ValueError(
-            f"audit cannot state the problem of this {name}: LIBLINEAR penalises the intercept. "
+            f"{caller} cannot state the problem of this {name}: LIBLINEAR penalises the intercept. "
             "It can with fit_intercept=False"
         )
     if not getattr(model, "refit", True):
@@ -58,14 +58,8 @@ def _twin(model: Any) -> Any:
     return twin
 
 
-def audit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
-    """`certify` for a fitted scikit-learn linear model, on the data that it was fitted to.
-
-    The problem is read from the model's parameters, and one that cannot be stated exactly is
-    refused. `objective` and `gap` are in the form that `solve` has: the mean loss plus a penalty.
-    `relative_gap` is the same in every form.
-    """
-    twin = _twin(model)
+def problems_of(model: Any, twin: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Data, list[Problem]]:
+    """The twin's problems on these data, which have to suit the fitted model."""
     check_columns(model, X, reset=False)
     data = twin._read(X, y, sample_weight)
     if data.classes is not None and not np.array_equal(data.classes, model.classes_):
@@ -74,6 +68,18 @@ def audit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
     outputs = twin._count_outputs(data)
     if outputs != len(np.atleast_2d(dense_coef(model))):
         raise ValueError(f"y has {outputs} targets, but coef_ has the shape {model.coef_.shape}")
+    return data, problems
+
+
+def audit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
+    """`certify` for a fitted scikit-learn linear model, on the data that it was fitted to.
+
+    The problem is read from the model's parameters, and one that cannot be stated exactly is
+    refused. `objective` and `gap` are in the form that `solve` has: the mean loss plus a penalty.
+    `relative_gap` is the same in every form.
+    """
+    twin = twin_of(model, "audit")
+    data, problems = problems_of(model, twin, X, y, sample_weight)
     proofs = []
     for problem in problems:
         coef, intercept = problem.part_of(model)

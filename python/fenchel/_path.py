@@ -78,4 +78,7 @@ def path(
         status=status[places],
         stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
         has_offset=keywords["offset"] is not None,
+        problem=request.problem() | {"lambd2_ratio": float(lambd2_ratio)},
+        units=fits["units"] if keywords["standardize"] else None,
+        explained=fits["explained"][places],
     )

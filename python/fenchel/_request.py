@@ -1,6 +1,7 @@
 """Translates a caller's data and keywords for the core, which checks their values."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,8 @@ _NAMES = ("loss", "penalty", "solver")
 LOSS_PARAMETERS = ("quantile", "delta", "power", "theta", "epsilon")
 _NUMBERS = ("lambd", "lambd2", "lambd3", *LOSS_PARAMETERS, "tol", "max_epochs", "check_every")
 _FLAGS = ("fit_intercept", "standardize")
+# With the loss and lambd, these say what is minimised on given rows.
+_STATING = ("penalty", "lambd2", "lambd3", "penalty_factor", "groups", *LOSS_PARAMETERS, *_FLAGS)
 
 
 def _solver_options(given: Any) -> dict[str, float]:
@@ -120,6 +123,12 @@ class Request:
         )
         unpenalised = tuple(names[start] for start in starts)
         return replace(self.columns, unpenalised=unpenalised, references=references, unseen=unseen)
+
+    def problem(self) -> dict[str, Any]:
+        """What a result records. The arrays are copies, since a caller may reuse its own."""
+        kept = {name: copy(self.keywords[name]) for name in _STATING if name in self.keywords}
+        bounds = tuple(copy(self.keywords.get(side)) for side in ("lower", "upper"))
+        return kept | {"bounds": bounds} if any(side is not None for side in bounds) else kept
 
     def is_univariate(self, outputs: int) -> bool:
         return outputs == 1 and self.y.ndim == 1

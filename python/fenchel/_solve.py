@@ -99,4 +99,6 @@ def solve(
         separated=tuple(fields["separated"]),
         stages=tuple(map(Stage._make, fields["stages"])),
         has_offset=offset is not None,
+        problem=request.problem(),
+        units=fields["units"] if standardize else None,
     )

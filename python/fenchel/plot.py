@@ -1,4 +1,4 @@
-"""Pictures of paths, cross-validation and convergence. They need matplotlib.
+"""Pictures of paths, summaries, cross-validation and convergence. They need matplotlib.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
@@ -10,12 +10,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats
+from fenchel._text import name_of
 from fenchel.cross_validation import CrossValidationResult
 from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
 from fenchel.model_selection._search import choose, standard_error
 from fenchel.results import PathResult, Result
+from fenchel.summary import Summary
 
-__all__ = ["coefficient_path", "convergence", "cross_validation"]
+__all__ = ["coefficient_path", "coefficients", "convergence", "cross_validation"]
 
 
 def _axes(ax: Any) -> Any:
@@ -45,7 +47,7 @@ def coefficient_path(
     result: PathResult | CrossValidationResult,
     *,
     feature_names: Sequence[str] | None = None,
-    scale: Any = 1.0,
+    scale: Any = None,
     max_labels: int = 8,
     ax: Any = None,
 ) -> Any:
@@ -53,15 +55,19 @@ def coefficient_path(
 
     Up to `max_labels` features get a colour and a name: the largest in the one-standard-error
     model of a cross-validation, and otherwise the largest on average along the path.
-    `scale` multiplies each feature's curve: the columns' deviations make them comparable.
+    `scale` multiplies each feature's curve: the columns' deviations make them comparable. Both it
+    and `feature_names` default to the fit's own, which has deviations after `standardize`.
     """
     fits = result.path if isinstance(result, CrossValidationResult) else result
     if not isinstance(fits, PathResult):
         raise TypeError("coefficient_path takes the result of path or cross_validate_path")
     k = fits.intercept[0].size
     p = fits.sparse_coef.shape[1] // k
-    names = [f"feature {j}" for j in range(p)] if feature_names is None else list(feature_names)
-    if len(names) != p:
+    names = fits.feature_names if feature_names is None else list(feature_names)
+    is_standardised = scale is None and fits.units is not None
+    if scale is None:
+        scale = fits.units if is_standardised else 1.0
+    if names is not None and len(names) != p:
         raise ValueError(f"feature_names has {len(names)} entries, but the path has {p} features")
     used = np.unique(fits.sparse_coef.indices // k)
     entries = (used[:, None] * k + np.arange(k)).ravel()
@@ -78,11 +84,40 @@ def coefficient_path(
     lambds, curves = fits.lambds[order], curves[order]
     ax.plot(lambds, np.delete(curves, named, axis=1), color="0.8", lw=0.8)
     for j in named:
-        ax.plot(lambds, curves[:, j], label=names[used[j]])
+        ax.plot(lambds, curves[:, j], label=name_of(names, used[j]))
     if len(named):
         ax.legend(fontsize="small")
     _strength_axis(ax, lambds, "lambd")
-    ax.set_ylabel("coefficient" if k == 1 else "norm of a feature's coefficients")
+    label = "coefficient" if k == 1 else "norm of a feature's coefficients"
+    ax.set_ylabel(label + ", per standard deviation" * is_standardised)
+    return ax
+
+
+def coefficients(table: Summary, *, max_rows: int = 30, ax: Any = None) -> Any:
+    """The coefficients of a summary with their confidence intervals, from the top down.
+
+    A table without standard errors shows its non-zero coefficients with their proven bounds.
+    Intercepts, and coefficients without an interval, are left out. Of more than `max_rows`, those
+    that are the most standard errors from zero are kept, or else the largest.
+    """
+    if not isinstance(table, Summary):
+        raise TypeError("coefficients takes the result of summarize")
+    if table.cov:
+        widths, sizes = table.upper - table.coef, np.abs(table.statistic)
+        is_drawn, label = ~np.isnan(widths), f"{100 * table.level:.4g}% confidence interval"
+    else:
+        widths = np.where(np.isinf(table.error_bound), np.nan, table.error_bound)
+        sizes = np.abs(table.coef)
+        is_drawn, label = sizes > 0, "proven bound on its error"
+    is_intercept = [name.rpartition(": ")[2] == "intercept" for name in table.names]
+    rows = np.flatnonzero(is_drawn & np.logical_not(is_intercept))
+    rows = np.sort(rows[np.argsort(-sizes[rows], kind="stable")[:max_rows]])
+    places = np.arange(len(rows))
+    ax = _axes(ax)
+    ax.axvline(0, color="0.6", lw=0.8)
+    ax.errorbar(table.coef[rows], places, xerr=widths[rows], fmt="o", ms=4, elinewidth=1.5)
+    ax.set_yticks(places, [table.names[row] for row in rows], parse_math=False)
+    ax.set(ylim=(max(len(rows), 1) - 0.5, -0.5), xlabel=f"coefficient, with its {label}")
     return ax
 
 
@@ -105,7 +140,7 @@ def cross_validation(result: Any, *, ax: Any = None) -> Any:
     """The mean held-out score, with bars of one standard error, against the penalty's strength.
 
     `result` comes from `cross_validate_path`, or is a fitted CV estimator. A negated loss is drawn
-    as the loss.
+    as the loss. A relaxed search has a curve for each gamma, and bars on the best.
     """
     if isinstance(result, CrossValidationResult):
         values, scores, parameter, name = result.lambds, result.scores, "lambd", result.scoring
@@ -119,9 +154,14 @@ def cross_validation(result: Any, *, ax: Any = None) -> Any:
             "cross_validation takes the result of cross_validate_path or a CV estimator"
         )
     name = name if isinstance(name, str) else "score"
-    means = scores.mean(axis=1) * (-1 if name.startswith("neg_") else 1)
+    sign = -1 if name.startswith("neg_") else 1
+    means = sign * scores.mean(axis=1)
     ax = _axes(ax)
     ax.errorbar(values, means, standard_error(scores), fmt="o", ms=3, ecolor="0.7", elinewidth=1)
+    if isinstance(result, CrossValidationResult) and result.relaxed_scores is not None:
+        order = np.argsort(values)
+        for gamma, own in zip(result.gammas, result.relaxed_scores, strict=True):
+            ax.plot(values[order], sign * own[order].mean(axis=1), lw=1, label=f"gamma {gamma:g}")
     _mark_choices(ax, values[chosen[0]], values[chosen[1]], labelled=True)
     ax.legend(fontsize="small")
     _strength_axis(ax, values, parameter)

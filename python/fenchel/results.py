@@ -18,6 +18,7 @@ from fenchel._predictions import (
     require_offset,
     scores_of,
 )
+from fenchel._text import describe_fit, describe_path
 from fenchel._warnings import naming
 from fenchel.columns import Columns
 
@@ -110,6 +111,8 @@ class Result(_Named):
     feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
     columns : the `Columns` of a data frame, with its levels and reference levels; or None
     has_offset : whether the fit had an offset, which predictions then need too
+    problem : the other keywords of `solve` that state the problem, but for weights and offsets
+    units : under `standardize`, the standard deviation of each column; otherwise None
     """
 
     coef: Floats = field(repr=False)
@@ -131,6 +134,10 @@ class Result(_Named):
     stages: tuple[Stage, ...] = field(default=(), repr=False)
     columns: Columns | None = field(default=None, repr=False)
     has_offset: bool = field(default=False, repr=False)
+    problem: dict[str, Any] | None = None
+    units: Floats | None = None
+
+    __repr__ = describe_fit
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
@@ -165,7 +172,8 @@ class PathResult(_Named):
     """The fields of `Result` with a leading axis, one entry for each of `lambds`.
 
     The coefficients are stored in `sparse_coef`, a CSR array with a flattened row for each lambda.
-    `path[i]` is the `Result` at one lambda.
+    `path[i]` is the `Result` at one lambda. `explained` is the share of the deviance, or of any
+    other loss, that each fit removes from the model without features.
     """
 
     lambds: Floats
@@ -185,6 +193,11 @@ class PathResult(_Named):
     stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
     columns: Columns | None = field(default=None, repr=False)
     has_offset: bool = field(default=False, repr=False)
+    problem: dict[str, Any] | None = None
+    units: Floats | None = None
+    explained: Floats | None = None
+
+    __repr__ = describe_path
 
     @property
     def coef(self) -> Floats:
@@ -211,7 +224,17 @@ class PathResult(_Named):
             stages=self.stages[index] if self.stages else (),
             columns=self.columns,
             has_offset=self.has_offset,
+            problem=self._problem_at(float(self.lambds[index])),
+            units=self.units,
         )
+
+    def _problem_at(self, lambd: float) -> dict[str, Any] | None:
+        """Some strengths grow along a path, each by a ratio to lambd."""
+        problem = dict(self.problem or {})
+        for name in ("lambd2", "lambd3"):
+            if ratio := problem.pop(f"{name}_ratio", 0):
+                problem[name] += ratio * lambd
+        return problem or None
 
     def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
         """Runs of fits, each as one model with all their outputs, which share a read of X."""

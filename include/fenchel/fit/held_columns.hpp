@@ -72,6 +72,10 @@ class HeldColumns : public Interface {
     for (auto& j : result.separated) j = kept_[j];
     for (auto& j : result.collinear) j = kept_[j];
     put_in_words(result, options, !result.notice.empty());
+    if (result.units.size() > 0) {
+      const Vector units = std::exchange(result.units, Vector::Ones(all_.cols()));
+      result.units(kept_) = units;
+    }
     result.references = references_;
     result.unseen = unseen_;
   }

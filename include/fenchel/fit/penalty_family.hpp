@@ -66,6 +66,8 @@ class PenaltyFamily {
     return custom_ ? custom_(strengths.lambd) : entry.make(shape_, strengths);
   }
 
+  Vector units() const { return shape_.unit.all(features_); }
+
   const PenaltyEntry& entry;
   Strengths given;
 

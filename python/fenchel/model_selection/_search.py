@@ -1,6 +1,7 @@
 """Fits and scores a path on each fold, and chooses among the strengths of the penalty."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from fenchel._path import path
 from fenchel.model_selection._folds import Fold, run_each
 from fenchel.model_selection._moments import FoldMoments
 from fenchel.model_selection._scoring import HeldOutScorer
+from fenchel.results import PathResult
 
 
 class Grid(NamedTuple):
@@ -19,6 +21,8 @@ class Grid(NamedTuple):
     keywords: Callable[[Data], dict[str, Any]]  # of `path`, with lambds, for data weighted as given
     # If these are given, the last scorer has to be the negated mean squared error.
     moments: FoldMoments | None = None
+    # From a path and its keywords, the paths to score in its place. It excludes `moments`.
+    variants: Callable[[PathResult, dict[str, Any]], list[PathResult]] | None = None
 
 
 def search(
@@ -33,12 +37,12 @@ def search(
 
     Returns
     -------
-    scores : (scorers, grids, strengths, folds); NaN where a callback has ended a path
+    scores : (scorers x variants, grids, strengths, folds); NaN where a callback has ended a path
     paths : paths[grid][fold], which is None without `keep_paths`
     """
 
     def job(case: tuple[int, int], settings: dict[str, Any]) -> tuple[list[Any], Any]:
-        (keywords, moments), f = grids[case[0]], case[1]
+        (keywords, moments, variants), f = grids[case[0]], case[1]
         rows, threads = folds[f].test, settings["n_threads"]
         fits = moments.train[f].path(**settings | keywords(data)) if moments else None
         if moments and fits and moments.train[f].are_precise_for(fits, settings["tol"]):
@@ -46,7 +50,8 @@ def search(
             return [*scores, -moments.test[f].mean_squared_errors(fits)], fits
         settings = settings | keywords(data.weighted_by(folds[f].counts))
         fits = path(data.X, data.y, **settings)
-        reached = [dict(zip(fits.lambds, s(fits, rows, threads), strict=True)) for s in scorers]
+        scored = product(scorers, variants(fits, settings) if variants else [fits])
+        reached = [dict(zip(fits.lambds, s(own, rows, threads), strict=True)) for s, own in scored]
         scores = [
             np.array([at.get(lambd, np.nan) for lambd in settings["lambds"]]) for at in reached
         ]
@@ -54,7 +59,7 @@ def search(
 
     cases = list(np.ndindex(len(grids), len(folds)))
     scores, paths = zip(*run_each(job, cases, data.X, settings), strict=True)
-    table = np.reshape(scores, (len(grids), len(folds), len(scorers), -1)).transpose(2, 0, 3, 1)
+    table = np.reshape(scores, (len(grids), len(folds), len(scores[0]), -1)).transpose(2, 0, 3, 1)
     return table, [paths[first : first + len(folds)] for first in range(0, len(paths), len(folds))]
 
 

@@ -1,0 +1,64 @@
+"""Reads from any fitted model its coefficients, and the problem that they are meant to solve."""
+
+from typing import Any, NamedTuple
+
+from sklearn.utils.validation import check_is_fitted
+
+from fenchel._arrays import Floats, as_floats, column_names
+from fenchel._audit import problems_of, twin_of
+from fenchel._request import Request
+from fenchel.estimators.cyanure import _AnyProblem
+from fenchel.estimators.glm import GLM
+from fenchel.results import Result
+
+
+class Stated(NamedTuple):
+    request: Request
+    coef: Floats
+    intercept: Floats | None
+    classes: Any
+    names: tuple[str, ...] | None
+    objective: float | None  # as the fit reported it
+
+
+def _of_result(fit: Result, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
+    if fit.problem is None:
+        raise ValueError(
+            "this Result does not record one problem that it solves: it is a relaxed fit, or was "
+            "stored by an earlier version. Summarise a fit from solve or path"
+        )
+    request = Request(X, y, fit.problem | rows | {"loss": fit.loss, "lambd": fit.lambd})
+    intercept = as_floats("intercept", fit.intercept) if fit.problem["fit_intercept"] else None
+    names = fit.feature_names or column_names(X)
+    return Stated(request, fit.coef, intercept, fit.classes, names, fit.objective)
+
+
+def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
+    twin: Any = model if isinstance(model, GLM | _AnyProblem) else twin_of(model, "summarize")
+    check_is_fitted(model)
+    data, problems = problems_of(model, twin, X, y, rows["sample_weight"])
+    if len(problems) > 1:
+        raise ValueError(
+            "the outputs of this model have different weights or penalties, and so no common "
+            "summary: fit and summarise one at a time"
+        )
+    (problem,) = problems
+    settings = twin._settings() | problem.keywords | {"offset": rows["offset"]}
+    request = Request(data.X, problem.y, settings | {"init": None, "callback": None})
+    coef, intercept = problem.part_of(model)
+    intercept = as_floats("intercept", intercept) if twin.fit_intercept else None
+    objective = model.objective_ / problem.scale if hasattr(model, "objective_") else None
+    names = tuple(getattr(model, "feature_names_in_", ())) or column_names(X)
+    return Stated(request, coef, intercept, data.classes, names, objective)
+
+
+def stated_by(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Stated:
+    rows = {"sample_weight": sample_weight, "offset": offset}
+    if isinstance(model, Result):
+        return _of_result(model, X, y, rows)
+    if not hasattr(model, "fit"):
+        raise TypeError(
+            f"summarize takes a Result or a fitted linear estimator, not a {type(model).__name__}. "
+            "Of a path or a search, take one fit: path[i], search.best"
+        )
+    return _of_estimator(model, X, y, rows)
