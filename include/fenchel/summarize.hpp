@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fenchel/certify.hpp"
+#include "fenchel/summary/held_rows.hpp"
 #include "fenchel/summary/summarizer.hpp"
 
 namespace fenchel {
@@ -22,11 +23,20 @@ inline Summary summarize(const Design& X, const Values& y, const Values& coef,
     require(j >= 0 && j < X.cols() + Index(options.fit_intercept), "only has the position ", j,
             ", but X has ", X.cols(), " columns");
   }
-  const detail::ValidatedProblem problem(X, y, options);
+  Indices features = asked.only.empty() ? all_indices(X.cols()) : asked.only;
+  if (asked.only.empty() && options.fit_intercept)
+    features.insert(features.begin(), std::int32_t(X.cols()));
+
+  detail::HeldColumns held(X, options, coef);
+  const detail::ValidatedProblem problem(held.X(), y, held.options);
   const auto penalty = problem.penalties.make(problem.penalties.given);
-  const Model model = problem.read_model("coef", coef, intercept);
-  detail::Summarizer summarizer(problem, *penalty, model, asked);
-  return summarizer.run(detail::certificate_of(problem, *penalty, model, CertifyMethod::tight));
+  const Model model = problem.read_model("coef", held.reduced("coef", coef), intercept);
+  require(held.is_respected_by(coef), "coef is not 0 where penalty_factor is infinite");
+  const detail::HeldRows rows(held, X.cols(), features);
+  detail::Summarizer summarizer(problem, *penalty, model, asked, rows.features);
+  Summary summary = summarizer.run(detail::certificate_of(problem, *penalty, model, CertifyMethod::tight));
+  rows.restore(summary);
+  return summary;
 }
 
 }  // namespace fenchel

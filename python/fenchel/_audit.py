@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._certify import certify
-from fenchel._data import Data, check_columns
+from fenchel._data import Data, check_columns, read_matrix
+from fenchel._matrix import as_fitted
 from fenchel.estimators import classification, cross_validated, regression
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Certificate
@@ -61,7 +62,8 @@ def twin_of(model: Any, caller: str) -> Any:
 def problems_of(model: Any, twin: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Data, list[Problem]]:
     """The twin's problems on these data, which have to suit the fitted model."""
     check_columns(model, X, reset=False)
-    data = twin._read(X, y, sample_weight)
+    matrix = read_matrix(X, as_fitted(X, getattr(model, "columns_", None)))
+    data = twin._read(matrix, y, sample_weight)._replace(named_X=X)
     if data.classes is not None and not np.array_equal(data.classes, model.classes_):
         raise ValueError(f"y has the classes {data.classes}, but the model has {model.classes_}")
     problems = twin._problems(data)

@@ -48,11 +48,11 @@ def describe_fit(fit: Any) -> str:
     count = np.count_nonzero(sizes)
     largest = np.flatnonzero(sizes)
     largest = largest[np.argsort(-sizes[largest], kind="stable")[:_MOST_COEFFICIENTS]]
-    outputs = output_names(fit.classes, coef.shape[1])
+    names, outputs = fit.coef_names, output_names(fit.classes, coef.shape[1])
     rows = [("intercept", f"{fit.intercept:.5g}")] if fit.coef.ndim == 1 and fit.intercept else []
     for j, c in zip(*np.divmod(largest, coef.shape[1]), strict=True):
         prefix = f"{outputs[c]}: " if len(outputs) > 1 else ""
-        rows.append((prefix + name_of(fit.feature_names, j), f"{coef[j, c]:.5g}"))
+        rows.append((prefix + name_of(names, j), f"{coef[j, c]:.5g}"))
     heading = f"{count:,} of {coef.size:,} coefficients are not zero"
     if count > len(largest):
         heading += "; the largest" + ("" if fit.units is None else " per standard deviation")

@@ -63,7 +63,7 @@ def coefficient_path(
         raise TypeError("coefficient_path takes the result of path or cross_validate_path")
     k = fits.intercept[0].size
     p = fits.sparse_coef.shape[1] // k
-    names = fits.feature_names if feature_names is None else list(feature_names)
+    names = fits.coef_names if feature_names is None else list(feature_names)
     is_standardised = scale is None and fits.units is not None
     if scale is None:
         scale = fits.units if is_standardised else 1.0

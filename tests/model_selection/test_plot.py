@@ -1,6 +1,7 @@
 """The pictures show the numbers that the results hold."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from estimator_data import make
 from matplotlib.figure import Figure
@@ -29,6 +30,31 @@ def test_coefficient_path(ax, y, penalty):
     plot.coefficient_path(fits, feature_names="abcde", scale=[1, 2, 3, 4, 5], ax=ax)
     second = fits.coef[:, 1] if y.ndim == 1 else np.linalg.norm(fits.coef[:, 1], axis=1)
     assert_allclose(curves(ax)["b"][:, ::-1], [fits.lambds, 2 * second])
+
+
+def test_a_path_has_its_own_names_and_scale(ax):
+    X = pd.DataFrame(DATA.X * [1, 2, 3, 4, 5], columns=list("abcde"))
+    fits = fenchel.path(X, DATA.real, standardize=True, n_lambdas=10)
+    plot.coefficient_path(fits, ax=ax)
+    assert_allclose(curves(ax)["b"][1, ::-1], fits.coef[:, 1] * X.b.std(ddof=0))
+    assert ax.get_ylabel() == "coefficient, per standard deviation"
+
+
+@pytest.mark.parametrize("penalty", ["none", "l1"])
+def test_coefficients(ax, penalty):
+    table = fenchel.summarize(fenchel.solve(DATA.X, DATA.real, penalty=penalty), DATA.X, DATA.real)
+    plot.coefficients(table, max_rows=3, ax=ax)
+    rows = table.to_frame().loc[[label.get_text() for label in ax.get_yticklabels()]]
+    widths = rows.upper - rows.lower if penalty == "none" else 2 * rows.error_bound
+    bars = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert len(rows) == 3
+    assert_allclose([bars.mean(axis=1), np.ptp(bars, axis=1)], [rows.coef, widths])
+
+
+def test_a_relaxed_search_has_a_curve_for_each_gamma(ax):
+    result = fenchel.cross_validate_path(DATA.X, DATA.real, n_lambdas=5, relax=True)
+    plot.cross_validation(result, ax=ax)
+    assert_allclose(curves(ax)["gamma 0.25"][1, ::-1], -result.relaxed_scores[1].mean(axis=1))
 
 
 def test_cross_validation_of_a_path(ax):
@@ -61,6 +87,6 @@ def test_convergence(ax):
 
 
 def test_the_wrong_result_is_refused(ax):
-    for draw in (plot.coefficient_path, plot.cross_validation):
+    for draw in (plot.coefficient_path, plot.coefficients, plot.cross_validation):
         with pytest.raises(TypeError, match="takes the result"):
             draw(fenchel.solve(DATA.X, DATA.real), ax=ax)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 
@@ -71,6 +72,9 @@ GLMS = {
     "logistic": ("spector", FAMILIES.Binomial(), {}),
     "poisson": ("randhie", FAMILIES.Poisson(), {}),
     "gamma": ("scotland", FAMILIES.Gamma(LOG), {}),
+    "probit": ("spector", FAMILIES.Binomial(FAMILIES.links.Probit()), {}),
+    "tweedie": ("randhie", FAMILIES.Tweedie(LOG, 1.3), {"power": 1.3}),
+    "negative-binomial": ("randhie", FAMILIES.NegativeBinomial(alpha=0.5), {"theta": 2}),
 }
 
 
@@ -93,6 +97,44 @@ def test_generalised_linear_models(loss, cov):
         [theirs.deviance, theirs.null_deviance, theirs.scale, theirs.df_resid],
     )
     agree([table.log_likelihood, table.aic, table.bic], [theirs.llf, theirs.aic, theirs.bic_llf])
+
+
+def test_successes_out_of_trials():
+    X, counts = load("star98")
+    trials = counts.sum(axis=1)
+    table = summary_of(X, counts[:, 0] / trials, "binomial", rows={"sample_weight": trials})
+    theirs = sm.GLM(counts, sm.add_constant(X), FAMILIES.Binomial()).fit(tol=1e-13)
+    agree_in_tests(table, theirs)
+    agree([table.deviance, table.aic], [theirs.deviance, theirs.aic])
+
+
+def test_the_tweedie_density_of_many_claims():
+    X, y = load("scotland")
+    table = summary_of(X, y, "tweedie", power=1.9)
+    theirs = sm.GLM(y, sm.add_constant(X), FAMILIES.Tweedie(LOG, 1.9)).fit(tol=1e-13)
+    agree(table.log_likelihood, theirs.llf)
+
+
+@pytest.mark.parametrize("cov", ["model", "cluster"])
+def test_factors_of_a_frame(cov):
+    data = sm.datasets.grunfeld.load_pandas().data.astype({"year": int})
+    X = data[["firm", "value", "year", "capital"]].astype({"year": "category"})
+    ours, options = sandwich(cov, X)
+    theirs = smf.ols("invest ~ value + capital + firm + C(year)", data).fit(use_t=True, **options)
+    names = theirs.params.index.str.replace(r"T\.|C\(|\)", "", regex=True)
+    names = names.str.replace("Intercept", "intercept")
+    for model in (fenchel.solve(X, data.invest, penalty="none"), fenchel.Ridge(0).fit(X, data.invest)):
+        table = fenchel.summarize(model, X, data.invest, **ours)
+        frame = table.to_frame()
+        agree(frame.loc[names, ["coef", "std_error"]], np.c_[theirs.params, theirs.bse])
+        references = frame.drop(names)
+        assert list(references.index) == ["firm[American Steel]", "year[1935]"]
+        assert references.p_value.isna().all()
+        assert not references[["coef", "error_bound"]].any(axis=None)
+        assert (table.aliased, table.df_model) == ((), theirs.df_model)
+        some = fenchel.summarize(model, X, data.invest, only=["capital", "firm"], **ours)
+        assert some.names == ("capital", *table.names[1:12])
+        agree(some.std_error, frame.std_error[list(some.names)])
 
 
 @pytest.mark.parametrize("cov", ["model", "robust"])

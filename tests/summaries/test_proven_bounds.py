@@ -5,6 +5,7 @@ import dataclasses
 import exact
 import numpy as np
 import pytest
+import reference
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -76,6 +77,34 @@ def test_the_bound_is_nearly_met_in_the_worst_direction(loss):
     step = 1e-3 * fenchel.summarize(fit, X, y).covariance[1]
     moved = dataclasses.replace(fit, coef=fit.coef + step[1:], intercept=fit.intercept + step[0])
     assert 1 <= fenchel.summarize(moved, X, y).error_bound[1] / step[1] < 1.02
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        {"loss": "probit"},
+        {"loss": "safe-logistic"},
+        {"loss": "gamma"},
+        {"loss": "tweedie", "power": 1.2},
+        {"loss": "negative-binomial", "theta": 0.5},
+        {"loss": "squared-epsilon-insensitive", "epsilon": 0.001},
+        {"loss": "squared-epsilon-insensitive", "epsilon": 0.5},
+    ],
+    ids=lambda problem: problem["loss"],
+)
+def test_other_losses_against_a_fit_as_good_as_cvxpy_s(problem):
+    rng = np.random.default_rng(7)
+    like = {"probit": "logistic", "safe-logistic": "logistic"}.get(problem["loss"], "poisson")
+    X, y = draw(rng, like, 80, 6)
+    y += problem["loss"] == "gamma"
+    keywords = problem | {"penalty": "l1", "lambd": 0.05}
+    fit = fenchel.solve(X, y, tol=1e-12, **keywords)
+    stated = reference.Problem(X, y, keywords)
+    assert stated.objective(fit.coef, fit.intercept) <= stated.optimum + 1e-11
+    for iterate in iterates(fit, rng, X):
+        table = fenchel.summarize(iterate, X, y)
+        check(table, fit.coef, doubt=1e-7)
+    assert table.error_bound.max() < 1e-3
 
 
 def test_groups_against_a_fit_whose_conditions_are_checked():

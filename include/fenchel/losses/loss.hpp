@@ -61,6 +61,11 @@ class Loss : public Interface {
   virtual void apply_curvature(ConstView y, ConstView u, View change) const = 0;
   // The diagonal of the same.
   virtual void curvature(ConstView y, ConstView u, View h) const = 0;
+  // The same at the scores z, and exact, for standard errors. A summary's proofs also need it to
+  // have one peak, or to be log-convex, or to vanish only where the slope does.
+  virtual void second_derivative(ConstView y, ConstView /*z*/, ConstView u, View h) const {
+    curvature(y, u, h);
+  }
   // The diagonal that a Newton step should use: not zero where the loss is steep and straight.
   virtual void model_curvature(ConstView y, ConstView z, ConstView u, View h) const = 0;
 

@@ -48,6 +48,9 @@ class Probit final : public ScalarLoss<Probit> {
     return (log_frequency(1 + mean) - log_frequency(1 - mean)) / (4 * density_at_zero);
   }
 
+  void second_derivative(ConstView y, ConstView z, ConstView u, View h) const override {
+    model_curvature(y, z, u, h);
+  }
   void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
     for (Index i = 0; i < y.size(); ++i) {
       const Point at(y.data()[i] * z.data()[i]);

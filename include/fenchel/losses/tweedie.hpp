@@ -34,6 +34,9 @@ class Tweedie final : public ScalarLoss<Tweedie> {
     const double square = a_ == b_ ? y : std::exp(2 * b_ * std::log(y));
     return (b_ - a_) * u / 2 + std::sqrt(u * u / 4 + square);
   }
+  void second_derivative(ConstView y, ConstView z, ConstView /*u*/, View h) const override {
+    fill(h, [&](Index i) { return b_ * rising(z(i)) + a_ * falling(y(i), z(i)); });
+  }
   double gap_at(double y, double z, double u) const { return gap_given(y, z, u, rising(z)); }
   static Interval domain(double y) { return {y > 0 ? -infinity : 0, infinity}; }
   double floor(double y) const override {

@@ -21,7 +21,7 @@ inline Derivatives derivatives_at(const Risk& risk, const Matrix& scores) {
   risk.for_held([&](Range rows, ConstView y, View scratch) {
     const View u = rows_of(at.slopes, rows);
     risk.loss.evaluate(y, rows_of(scores, rows), scratch, u);
-    risk.loss.curvature(y, read(u), rows_of(at.curvature, rows));
+    risk.loss.second_derivative(y, rows_of(scores, rows), read(u), rows_of(at.curvature, rows));
   });
   return at;
 }

@@ -47,6 +47,35 @@ inline double binomial(double y, double trials, const Options& /*options*/) {
   return stirling(trials) - stirling(trials * y) - stirling(trials * (1 - y));
 }
 
+inline double negative_binomial(double y, double weight, const Options& options) {
+  const double theta = options.theta;
+  return weight * (stirling(y + theta) - stirling(y) - stirling(theta) - std::log1p(y / theta));
+}
+
+// The density is a series over the number j of gamma claims (Dunn and Smyth 2005). Its terms make a
+// bell, whose sum by steps of a third of its width has all digits.
+inline double tweedie(double y, double precision, const Options& options) {
+  if (y == 0) return 0;
+  const double a = options.power - 1;
+  const double b = 2 - options.power;
+  const double peak = precision * std::pow(y, b) / b;
+  const auto log_term = [&](double j) {
+    return (j * std::log(peak / j) - peak) / a - stirling(j) - stirling(j * b / a) +
+           std::log(j * b / a);
+  };
+  const double middle = std::max(std::round(peak), 1.0);
+  const double step = std::max(std::floor(std::sqrt(middle * a) / 3), 1.0);
+  const double top = log_term(middle);
+  constexpr int most_steps = 100;
+  double sum = 1;
+  for (const double side : {-step, step}) {
+    double term = 1;
+    for (int count = 1; count < most_steps && middle + count * side >= 1 && term > epsilon; ++count)
+      sum += term = std::exp(log_term(middle + count * side) - top);
+  }
+  return top + std::log(sum * step / y);
+}
+
 }  // namespace saturated
 
 inline const Family* family_of(const Options& options) {
@@ -59,6 +88,8 @@ inline const Family* family_of(const Options& options) {
       {"binomial", canonical, false, saturated::binomial},
       {"poisson", canonical, false, saturated::poisson},
       {"gamma", log, true, saturated::gamma},
+      {"tweedie", log, true, saturated::tweedie},
+      {"negative-binomial", log, false, saturated::negative_binomial},
   });
   const auto* found = std::ranges::find(families, options.loss, &Family::loss);
   return options.custom_loss || found == families.end() ? nullptr : found;
@@ -75,7 +106,7 @@ inline Matrix expected_curvature(const Risk& risk, const Family& family, const M
     Matrix u = Matrix::Zero(z.rows(), z.cols());
     if (family.link == Family::Link::log) {  // the curvature is linear in y, so put in its mean
       flat(y) = flat(z).exp();
-      risk.loss.curvature(read(y), read(u), h);
+      risk.loss.second_derivative(read(y), z, read(u), h);
     } else {  // a slope of mean 0 with two values has minus their product as its variance
       Matrix unused = u;
       risk.loss.evaluate(read(y.setConstant(1)), z, view(unused), view(u));

@@ -20,9 +20,9 @@ namespace fenchel::detail {
 
 class Summarizer {
  public:
-  // It refuses a table that is too large before any heavy work.
+  // The table has these `features`. One that is too large is refused before any heavy work.
   Summarizer(const ValidatedProblem& given, const Penalty& penalty, const Model& model,
-             const SummaryOptions& asked)
+             const SummaryOptions& asked, const Indices& features)
       : given_(given),
         risk_(given.risk),
         problem_{risk_, penalty},
@@ -31,9 +31,6 @@ class Summarizer {
         model_(model),
         clusters_(risk_, asked.clusters),
         settled_(Mask::Zero(model.all().size())) {
-    Indices features = asked.only.empty() ? all_indices(risk_.p()) : asked.only;
-    if (asked.only.empty() && risk_.has_intercept)
-      features.insert(features.begin(), std::int32_t(risk_.p()));
     for (Index c = 0; c < risk_.k(); ++c) {
       for (const Index j : features) rows_.push_back(std::int32_t(j * risk_.k() + c));
     }
@@ -180,6 +177,7 @@ class Summarizer {
     }
     inverse_ = local_->inverse(derivatives_);
     rank_ = inverse_->rank;
+    if (!inverse_->is_exact) note("Some columns depend on each other almost, if not exactly.");
     const Mask undetermined = summary_.aliased = local_->undetermined(*inverse_);
     if (has_dropped && undetermined.any()) {
       const auto of_all = local_->inverse(derivatives_at(risk_, zeros(risk_.n(), risk_.k())));
@@ -203,8 +201,11 @@ class Summarizer {
   void prove_by_the_hessian() {
     const double share = KeptCurvature(local_->risk, at_.scores, derivatives_.curvature, *inverse_)
                              .share(summary_.gap);
-    if (!(share > 0))
-      return note("The gap is too large for the Hessian to bound the coefficients: lower tol.");
+    if (!(share > 0) && bread_.cols() > 0) {
+      note("The Hessian gives no error bounds: the gap is too large for that, or some columns "
+           "nearly separate the rows. A smaller tol may help.");
+    }
+    if (!(share > 0)) return;
     for (Index t = 0; t < bread_.cols(); ++t) {
       const double square = 2 * summary_.gap * bread_(local_->place(estimable_[t]), t) / share;
       double& bound = summary_.error_bound[estimable_rows_[t]];

@@ -4,9 +4,12 @@ from typing import Any, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
-from fenchel._arrays import Floats, as_floats, column_names
+from fenchel._arrays import Floats, as_floats
 from fenchel._audit import problems_of, twin_of
+from fenchel._frames.by_name import by_position
+from fenchel._matrix import columns_of
 from fenchel._request import Request
+from fenchel.columns import Columns
 from fenchel.estimators.cyanure import _AnyProblem
 from fenchel.estimators.glm import GLM
 from fenchel.results import Result
@@ -17,7 +20,7 @@ class Stated(NamedTuple):
     coef: Floats
     intercept: Floats | None
     classes: Any
-    names: tuple[str, ...] | None
+    columns: Columns | None
     objective: float | None  # as the fit reported it
 
 
@@ -27,10 +30,11 @@ def _of_result(fit: Result, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
             "this Result does not record one problem that it solves: it is a relaxed fit, or was "
             "stored by an earlier version. Summarise a fit from solve or path"
         )
-    request = Request(X, y, fit.problem | rows | {"loss": fit.loss, "lambd": fit.lambd})
+    with fit._reading(X) as matrix:
+        request = Request(matrix, y, fit.problem | rows | {"loss": fit.loss, "lambd": fit.lambd})
     intercept = as_floats("intercept", fit.intercept) if fit.problem["fit_intercept"] else None
-    names = fit.feature_names or column_names(X)
-    return Stated(request, fit.coef, intercept, fit.classes, names, fit.objective)
+    columns = fit.columns or columns_of(X, matrix)
+    return Stated(request, fit.coef, intercept, fit.classes, columns, fit.objective)
 
 
 def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
@@ -44,16 +48,20 @@ def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
         )
     (problem,) = problems
     settings = twin._settings() | problem.keywords | {"offset": rows["offset"]}
-    request = Request(data.X, problem.y, settings | {"init": None, "callback": None})
+    settings = by_position(settings, data.columns) | {"init": None, "callback": None}
+    request = Request(data.X, problem.y, settings)
     coef, intercept = problem.part_of(model)
     intercept = as_floats("intercept", intercept) if twin.fit_intercept else None
     objective = model.objective_ / problem.scale if hasattr(model, "objective_") else None
-    names = tuple(getattr(model, "feature_names_in_", ())) or column_names(X)
-    return Stated(request, coef, intercept, data.classes, names, objective)
+    columns = getattr(model, "columns_", data.columns)
+    return Stated(request, coef, intercept, data.classes, columns, objective)
 
 
 def stated_by(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Stated:
     rows = {"sample_weight": sample_weight, "offset": offset}
+    had_offset = model.has_offset if isinstance(model, Result) else getattr(model, "_has_offset", False)
+    if had_offset and offset is None:
+        raise ValueError("the model was fitted with an offset, so its summary needs that offset")
     if isinstance(model, Result):
         return _of_result(model, X, y, rows)
     if not hasattr(model, "fit"):

@@ -13,6 +13,7 @@ from fenchel._matrix import is_dask_frame
 from fenchel._native import core
 from fenchel._text import describe_problem, name_of, output_names
 from fenchel._warnings import warn
+from fenchel.columns import Columns
 from fenchel.summary._stated import Stated, stated_by
 from fenchel.summary.table import Summary
 
@@ -30,7 +31,7 @@ def _cluster_codes(clusters: Any) -> Floats | None:
     return np.unique(labels, return_inverse=True)[1].astype(np.float64)
 
 
-def _positions(only: Any, names: list[str], has_intercept: bool) -> list[int]:
+def _positions(only: Any, names: list[str], columns: Columns | None, has_intercept: bool) -> list[int]:
     """In `names`, whose last is the intercept's. Each comes once, in the order asked for."""
     wanted = list(only) if isinstance(only, Iterable) and not isinstance(only, str) else [only]
     if not wanted:
@@ -38,6 +39,8 @@ def _positions(only: Any, names: list[str], has_intercept: bool) -> list[int]:
     p = len(names) - 1
     places: dict[Any, Iterable[int]] = {"intercept": [p]} if has_intercept else {}
     places |= {name: [j] for j, name in enumerate(names[:p])}
+    if columns:
+        places |= zip(columns.names, columns.positions, strict=True)
     found: list[int] = []
     for name in wanted:
         if name in places:
@@ -86,6 +89,7 @@ def summarize(
     clusters : for cov="cluster", a label for each row
     level : the confidence level of the intervals
     only : the names or positions of the columns that the table shows; by default all
+        A factor's name stands for all its levels, and "intercept" for that.
         A model with thousands of fixed effects then needs no p x p inverse.
     """
     if not 0 < number("level", level) < 1:
@@ -96,10 +100,11 @@ def summarize(
     coef = as_floats("coef", stated.coef, 2)
     p, k = len(coef), coef[0].size
     has_intercept = stated.intercept is not None
-    names = [*(name_of(stated.names, j) for j in range(p)), "intercept"]
+    known = stated.columns.coef_names if stated.columns else None
+    names = [*(name_of(known, j) for j in range(p)), "intercept"]
     shown = [p] * has_intercept + list(range(p))
     if only is not None:
-        shown = _positions(only, names, has_intercept)
+        shown = _positions(only, names, stated.columns, has_intercept)
     asked = string("cov", cov), _cluster_codes(clusters), [] if only is None else shown
     fields = stated.request.run(core.summarize, coef, stated.intercept, *asked)
     _check_objective(stated, fields)
