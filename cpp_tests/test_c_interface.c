@@ -92,6 +92,22 @@ static void certify_and_predict(void) {
   CHECK(near(scores[0], y[0]) && near(scores[3], y[3]));
 }
 
+/* Without an intercept, the residuals of this model are 3 each, and X' X is 2 I. */
+static void summarize(void) {
+  const double coef[] = {2, -0.5}, second = 1;
+  double values[2];
+  OK(fenchel_set_text(options, "penalty", "none"));
+  OK(fenchel_set_array(options, "coef", coef, 2, 1));
+  OK(fenchel_set_array(options, "only", &second, 1, 1));
+  REFUSED(fenchel_certify(X, y, 4, 1, options, &result), "only summarize");
+  OK(fenchel_summarize(X, y, 4, 1, options, &result));
+  CHECK(near(number(0, "deviance"), 36) && number(0, "df_residual") == 2);
+  OK(fenchel_get_array(result, 0, "std_error", values, 2));
+  CHECK(near(values[0], 3));
+  OK(fenchel_get_array(result, 0, "error_bound", values, 2));
+  CHECK(values[0] < 1e-6);
+}
+
 static void refusals(void) {
   fenchel_matrix* other = X;
   double one;
@@ -164,7 +180,7 @@ static void gamma_loss(void) {
 }
 
 int main(void) {
-  void (*const tests[])(void) = {layouts,  path,     certify_and_predict,
+  void (*const tests[])(void) = {layouts,  path,     certify_and_predict, summarize,
                                  refusals, stopping, gamma_loss};
   OK(fenchel_dense(by_rows, 4, 2, 0, 0, &X));
   for (size_t i = 0; i < sizeof tests / sizeof *tests; ++i) {

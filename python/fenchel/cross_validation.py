@@ -1,8 +1,9 @@
 """Chooses lambd by cross-validation, for any loss and penalty. Users pickle the result's class."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from fenchel._arrays import Floats, column_names
@@ -40,8 +41,8 @@ class CrossValidationResult:
     best_gamma, one_se_gamma : the shares in `best` and `one_se`; 1 unless relax=True
     """
 
-    path: PathResult = field(repr=False)
-    scores: Floats = field(repr=False)
+    path: PathResult
+    scores: Floats
     scoring: str
     best_index: int
     one_se_index: int

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,7 +115,7 @@ class Result(_Named):
     units : under `standardize`, the standard deviation of each column; otherwise None
     """
 
-    coef: Floats = field(repr=False)
+    coef: Floats
     intercept: Any
     objective: float
     gap: float
@@ -123,17 +123,17 @@ class Result(_Named):
     converged: bool
     solver: str
     epochs: float
-    history: Any = field(repr=False)
+    history: Any
     classes: NDArray[Any] | None
     loss: str
     lambd: float
-    traffic: Traffic | None = field(default=None, repr=False)
-    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    traffic: Traffic | None = None
+    feature_names: tuple[str, ...] | None = None
     status: str | None = None
-    separated: tuple[int, ...] = field(default=(), repr=False)
-    stages: tuple[Stage, ...] = field(default=(), repr=False)
-    columns: Columns | None = field(default=None, repr=False)
-    has_offset: bool = field(default=False, repr=False)
+    separated: tuple[int, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    columns: Columns | None = None
+    has_offset: bool = False
     problem: dict[str, Any] | None = None
     units: Floats | None = None
 
@@ -177,22 +177,22 @@ class PathResult(_Named):
     """
 
     lambds: Floats
-    sparse_coef: Any = field(repr=False)
-    intercept: Floats = field(repr=False)
-    objective: Floats = field(repr=False)
-    gap: Floats = field(repr=False)
-    relative_gap: Floats = field(repr=False)
-    converged: NDArray[np.bool_] = field(repr=False)
-    solver: NDArray[np.str_] = field(repr=False)
-    epochs: Floats = field(repr=False)
-    history: list[Any] = field(repr=False)
+    sparse_coef: Any
+    intercept: Floats
+    objective: Floats
+    gap: Floats
+    relative_gap: Floats
+    converged: NDArray[np.bool_]
+    solver: NDArray[np.str_]
+    epochs: Floats
+    history: list[Any]
     classes: NDArray[Any] | None
     loss: str
-    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
-    status: NDArray[np.str_] | None = field(default=None, repr=False)
-    stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
-    columns: Columns | None = field(default=None, repr=False)
-    has_offset: bool = field(default=False, repr=False)
+    feature_names: tuple[str, ...] | None = None
+    status: NDArray[np.str_] | None = None
+    stages: list[tuple[Stage, ...]] | None = None
+    columns: Columns | None = None
+    has_offset: bool = False
     problem: dict[str, Any] | None = None
     units: Floats | None = None
     explained: Floats | None = None

@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [
     "README.md",
-    *(f"docs/{page}.md" for page in ["guide", "frames", "backends", "low-rank", "optimize"]),
+    *(f"docs/{page}.md" for page in ["guide", "frames", "summaries", "backends", "low-rank", "optimize"]),
 ]
 
 

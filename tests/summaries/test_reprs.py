@@ -28,7 +28,7 @@ def test_a_fit_of_many_classes_that_stopped_early():
     with pytest.warns(match="max_epochs"):
         fit = fenchel.solve(X, labels, loss="multiclass-logistic", solver="ista", max_epochs=3)
     assert "not converged (max_epochs)" in repr(fit)
-    assert "high: s1" in repr(fit)
+    assert "high: bmi" in repr(fit)
 
 
 def test_a_path_shows_its_sizes_and_the_deviance_explained():

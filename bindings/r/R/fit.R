@@ -1,10 +1,12 @@
 fenchel <- function(x, y, loss = "square", penalty = "l2", lambd = NULL, ...) {
-  fit_models(x, y, list(loss = loss, penalty = penalty, lambd = lambd, ...), is_path = FALSE)
+  options <- list(loss = loss, penalty = penalty, lambd = lambd, ...)
+  with_call(fit_models(x, y, options, is_path = FALSE), substitute(x), substitute(y))
 }
 
 # `lambds` follows the dots so that R does not take `lambd` for an abbreviation of it.
 fenchel_path <- function(x, y, loss = "square", penalty = "l1", ..., lambds = NULL) {
-  fit_models(x, y, list(loss = loss, penalty = penalty, lambds = lambds, ...), is_path = TRUE)
+  options <- list(loss = loss, penalty = penalty, lambds = lambds, ...)
+  with_call(fit_models(x, y, options, is_path = TRUE), substitute(x), substitute(y))
 }
 
 default_names <- function(count) paste0("V", seq_len(count))
@@ -46,6 +48,7 @@ fit_models <- function(x, y, options, is_path) {
   model$converged <- model$status == "converged"
   model$loss <- options[["loss"]]
   model$is_path <- is_path
+  model$options <- options
   model$has_offset <- !is.null(options[["offset"]])
   model$classes <- labels[fits[[1]]$classes]
   outputs <- length(fits[[1]]$intercept)

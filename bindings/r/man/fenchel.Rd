@@ -49,7 +49,7 @@ fenchel_path(x, y, loss = "square", penalty = "l1", ..., lambds = NULL)
   \code{plot} draws the coefficients against the logarithm of \code{lambd}, in a panel for each output,
   with the number that are not zero along the top.
 }
-\seealso{\code{\link{cv_fenchel}}}
+\seealso{\code{\link{cv_fenchel}}, \code{\link{summary.fenchel}}}
 \examples{
 x <- as.matrix(iris[, 1:4])
 fit <- fenchel(x, iris$Species, loss = "multiclass-logistic", lambd = 0.01)

@@ -97,6 +97,16 @@ static SEXP get_field(const fenchel_result* result, int64_t fit, const char* nam
   return transposed;
 }
 
+/* Each letter of `kinds` says whether that field is a number, text or an array. */
+static SEXP get_fields(const fenchel_result* result, int64_t fit, const char** names,
+                       const char* kinds) {
+  SEXP fields = PROTECT(Rf_mkNamed(VECSXP, names));
+  for (int i = 0; kinds[i]; ++i)
+    SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));
+  UNPROTECT(1);
+  return fields;
+}
+
 static SEXP get_fit(const fenchel_result* result, int64_t fit) {
   const char* names[] = {"lambd",
                          "objective",
@@ -113,12 +123,7 @@ static SEXP get_fit(const fenchel_result* result, int64_t fit) {
                          "unpenalised_factors",
                          "unseen",
                          ""};
-  const char* kinds = "nnnnnttaaattaa"; /* number, text or array */
-  SEXP fields = PROTECT(Rf_mkNamed(VECSXP, names));
-  for (int i = 0; kinds[i]; ++i)
-    SET_VECTOR_ELT(fields, i, get_field(result, fit, names[i], kinds[i]));
-  UNPROTECT(1);
-  return fields;
+  return get_fields(result, fit, names, "nnnnnttaaattaa");
 }
 
 static void set_options(Call* call) {
@@ -153,6 +158,16 @@ static SEXP run_fit(void* data) {
   return fits;
 }
 
+static SEXP run_summary(void* data) {
+  const char* names[] = {"objective", "gap", "relative_gap", "observations", "clusters", "df_model", "df_residual", "df_test", "deviance", "null_deviance", "log_likelihood", "aic", "bic", "cov", "notes", "coef", "std_error", "error_bound", "proven_zero", "proven_nonzero", "covariance", "aliased", "separated", "dispersion", ""};
+  Call* call = data;
+  SEXP y = call->first;
+  borrow(call->x, &call->matrix);
+  set_options(call);
+  check(fenchel_summarize(call->matrix, REAL_RO(y), Rf_ncols(y), Rf_nrows(y), call->options, &call->result));
+  return get_fields(call->result, 0, names, "nnnnnnnnnnnnnttaaaaaaaaa");
+}
+
 static SEXP run_scores(void* data) {
   Call* call = data;
   SEXP coef = call->first, intercept = call->second;
@@ -167,6 +182,11 @@ static SEXP run_scores(void* data) {
 static SEXP fit(SEXP x, SEXP y, SEXP options, SEXP is_path) {
   Call call = {.x = x, .first = y, .second = options, .is_path = Rf_asLogical(is_path)};
   return R_ExecWithCleanup(run_fit, &call, release, &call);
+}
+
+static SEXP summary(SEXP x, SEXP y, SEXP options) {
+  Call call = {.x = x, .first = y, .second = options};
+  return R_ExecWithCleanup(run_summary, &call, release, &call);
 }
 
 static SEXP scores(SEXP x, SEXP coef, SEXP intercept) {
@@ -187,7 +207,8 @@ static SEXP describe(SEXP loss, SEXP name) {
 
 void R_init_fenchel(DllInfo* dll) {
   static const R_CallMethodDef routines[] = {{"C_fit", (DL_FUNC)fit, 4},
-                                             {"C_scores", (DL_FUNC)scores, 3},
+                                             {"C_summary", (DL_FUNC)summary, 3},
+{"C_scores", (DL_FUNC)scores, 3},
                                              {"C_loss_values", (DL_FUNC)loss_values, 3},
                                              {"C_describe", (DL_FUNC)describe, 2},
                                              {NULL, NULL, 0}};
