@@ -31,6 +31,7 @@ from fenchel.estimators.regression import (
 )
 from fenchel.estimators.survival import CoxRegressor
 from fenchel.results import Certificate, PathResult, Progress, Result, Stage, Traffic
+from fenchel.summary import Summary, summarize
 
 __version__ = version("fenchel")
 
@@ -60,6 +61,7 @@ __all__ = [
     "Result",
     "Ridge",
     "Stage",
+    "Summary",
     "Traffic",
     "audit",
     "certify",
@@ -70,4 +72,5 @@ __all__ = [
     "preprocess",
     "show_config",
     "solve",
+    "summarize",
 ]

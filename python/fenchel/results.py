@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from fenchel._predictions import (
     require_offset,
     scores_of,
 )
+from fenchel._text import describe_fit, describe_path
 from fenchel._warnings import naming
 from fenchel.columns import Columns
 
@@ -110,9 +111,11 @@ class Result(_Named):
     feature_names : the columns of a data frame, which a frame to predict on must repeat; or None
     columns : the `Columns` of a data frame, with its levels and reference levels; or None
     has_offset : whether the fit had an offset, which predictions then need too
+    problem : the other keywords of `solve` that state the problem, but for weights and offsets
+    units : under `standardize`, the standard deviation of each column; otherwise None
     """
 
-    coef: Floats = field(repr=False)
+    coef: Floats
     intercept: Any
     objective: float
     gap: float
@@ -120,17 +123,21 @@ class Result(_Named):
     converged: bool
     solver: str
     epochs: float
-    history: Any = field(repr=False)
+    history: Any
     classes: NDArray[Any] | None
     loss: str
     lambd: float
-    traffic: Traffic | None = field(default=None, repr=False)
-    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    traffic: Traffic | None = None
+    feature_names: tuple[str, ...] | None = None
     status: str | None = None
-    separated: tuple[int, ...] = field(default=(), repr=False)
-    stages: tuple[Stage, ...] = field(default=(), repr=False)
-    columns: Columns | None = field(default=None, repr=False)
-    has_offset: bool = field(default=False, repr=False)
+    separated: tuple[int, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    columns: Columns | None = None
+    has_offset: bool = False
+    problem: dict[str, Any] | None = None
+    units: Floats | None = None
+
+    __repr__ = describe_fit
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The scores X coef + intercept + offset."""
@@ -165,26 +172,32 @@ class PathResult(_Named):
     """The fields of `Result` with a leading axis, one entry for each of `lambds`.
 
     The coefficients are stored in `sparse_coef`, a CSR array with a flattened row for each lambda.
-    `path[i]` is the `Result` at one lambda.
+    `path[i]` is the `Result` at one lambda. `explained` is the share of the deviance, or of any
+    other loss, that each fit removes from the model without features.
     """
 
     lambds: Floats
-    sparse_coef: Any = field(repr=False)
-    intercept: Floats = field(repr=False)
-    objective: Floats = field(repr=False)
-    gap: Floats = field(repr=False)
-    relative_gap: Floats = field(repr=False)
-    converged: NDArray[np.bool_] = field(repr=False)
-    solver: NDArray[np.str_] = field(repr=False)
-    epochs: Floats = field(repr=False)
-    history: list[Any] = field(repr=False)
+    sparse_coef: Any
+    intercept: Floats
+    objective: Floats
+    gap: Floats
+    relative_gap: Floats
+    converged: NDArray[np.bool_]
+    solver: NDArray[np.str_]
+    epochs: Floats
+    history: list[Any]
     classes: NDArray[Any] | None
     loss: str
-    feature_names: tuple[str, ...] | None = field(default=None, repr=False)
-    status: NDArray[np.str_] | None = field(default=None, repr=False)
-    stages: list[tuple[Stage, ...]] | None = field(default=None, repr=False)
-    columns: Columns | None = field(default=None, repr=False)
-    has_offset: bool = field(default=False, repr=False)
+    feature_names: tuple[str, ...] | None = None
+    status: NDArray[np.str_] | None = None
+    stages: list[tuple[Stage, ...]] | None = None
+    columns: Columns | None = None
+    has_offset: bool = False
+    problem: dict[str, Any] | None = None
+    units: Floats | None = None
+    explained: Floats | None = None
+
+    __repr__ = describe_path
 
     @property
     def coef(self) -> Floats:
@@ -211,7 +224,17 @@ class PathResult(_Named):
             stages=self.stages[index] if self.stages else (),
             columns=self.columns,
             has_offset=self.has_offset,
+            problem=self._problem_at(float(self.lambds[index])),
+            units=self.units,
         )
+
+    def _problem_at(self, lambd: float) -> dict[str, Any] | None:
+        """Some strengths grow along a path, each by a ratio to lambd."""
+        problem = dict(self.problem or {})
+        for name in ("lambd2", "lambd3"):
+            if ratio := problem.pop(f"{name}_ratio", 0):
+                problem[name] += ratio * lambd
+        return problem or None
 
     def _side_by_side(self, at_once: int) -> Iterator[tuple[slice, Floats, Floats]]:
         """Runs of fits, each as one model with all their outputs, which share a read of X."""

@@ -32,6 +32,9 @@ class Tweedie final : public ScalarLoss<Tweedie> {
     if (a_ == b_) return std::sqrt(u * u / 4 + y);  // the parts' product is then y
     return smaller_part(std::log(y), u) + std::max(b_ * u, -a_ * u);
   }
+  void second_derivative(ConstView y, ConstView z, ConstView /*u*/, View h) const override {
+    fill(h, [&](Index i) { return b_ * rising(z(i)) + a_ * falling(y(i), z(i)); });
+  }
   double gap_at(double y, double z, double u) const { return gap_given(y, z, u, rising(z)); }
   static Interval domain(double y) { return {y > 0 ? -infinity : 0, infinity}; }
   double floor(double y) const override {
