@@ -35,6 +35,7 @@ def targets(X: Any, rng: np.random.Generator) -> dict[str, Any]:
         "real": real[:, 0].copy(),
         "tasks": real,
         "counts": rng.poisson(np.exp(0.5 * signal[:, 0].clip(-4, 4))).astype(X.dtype),
+        "sizes": rng.gamma(2, np.exp(0.5 * signal[:, 0].clip(-4, 4))).astype(X.dtype),
     }
 
 
@@ -68,7 +69,8 @@ DATA = {
     "cancer": lambda: bundled(datasets.load_breast_cancer, "classes"),
     "cancer, scaled": lambda: bundled(datasets.load_breast_cancer, "classes", scaled=True),
     "digits": lambda: bundled(datasets.load_digits, "classes"),
-    "diabetes": lambda: bundled(datasets.load_diabetes, "real", "counts"),
+    "diabetes": lambda: bundled(datasets.load_diabetes, "real", "counts", "sizes"),
+    "linnerud": lambda: bundled(datasets.load_linnerud, "tasks"),
     "dense 200x2000": lambda: dense(200, 2000),
     "dense 10000x100": lambda: dense(10_000, 100),
     "dense 500000x50": lambda: dense(500_000, 50),
@@ -86,6 +88,17 @@ TARGET = {
     "MultiTaskLasso": "tasks",
     "PoissonRegressor": "counts",
     "QuantileRegressor": "real",
+    "LinearRegression": "real",
+    "RidgeCV": "real",
+    "RidgeClassifier": "classes",
+    "RidgeClassifierCV": "classes",
+    "HuberRegressor": "real",
+    "GammaRegressor": "sizes",
+    "TweedieRegressor": "real",
+    "LinearSVR": "real",
+    "MultiTaskElasticNet": "tasks",
+    "MultiTaskLassoCV": "tasks",
+    "MultiTaskElasticNetCV": "tasks",
 }
 CV_DATA = {
     "LassoCV": (
@@ -106,14 +119,17 @@ def load(name: str) -> tuple[Any, dict[str, Any]]:
 
 
 def theirs(name: str) -> Any:
-    return getattr(svm if name == "LinearSVC" else linear_model, name)
+    return getattr(svm if name.startswith("LinearSV") else linear_model, name)
 
 
 def takes_them_too_long(name: str, X: Any) -> bool:
     """Fits that take scikit-learn about a minute, or far more."""
     if name == "QuantileRegressor":
         return bool(X.shape[0] > 5000)
-    return name in ("LinearSVC", "MultiTaskLasso") and sp.issparse(X) and X.shape[0] > 5000
+    if name.startswith("MultiTask") and name.endswith("CV"):
+        return bool(X.shape[0] > 10_000)
+    is_slow = name.startswith(("LinearSV", "MultiTask")) or name.endswith("CV")
+    return is_slow and sp.issparse(X) and X.shape[0] > 5000
 
 
 def seconds(job: Callable[..., Any], *arguments: Any) -> float:

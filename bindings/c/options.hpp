@@ -45,6 +45,7 @@ class NamedOptions {
     offer("n_lambdas", grid.n_lambdas, "path");
     offer("lambda_min_ratio", grid.lambda_min_ratio, "path");
     offer("lambd2_ratio", grid.lambd2_ratio, "path");
+    offer("lambd3_ratio", grid.lambd3_ratio, "path");
     offer("coef", coef, "certify");
     offer("intercept", intercept, "certify");
     offer("method", method, "certify");

@@ -15,11 +15,15 @@ LowRankOptions options_from(const py::dict& keywords) {
   read_keyword(keywords, "lambda_y", options.lambda_y);
   read_keyword(keywords, "alpha_y", options.alpha_y);
   read_keyword(keywords, "nonnegative", options.nonnegative);
+  read_keyword(keywords, "biases", options.biases);
+  read_keyword(keywords, "lambda_bias", options.lambda_bias);
   read_keyword(keywords, "tol", options.tol);
   read_keyword(keywords, "max_iters", options.max_iters);
   read_keyword(keywords, "certify", options.certify);
   read_keyword(keywords, "init_x", options.init_x);
   read_keyword(keywords, "init_y", options.init_y);
+  read_keyword(keywords, "init_row_effects", options.init_row_effects);
+  read_keyword(keywords, "init_column_effects", options.init_column_effects);
   read_keyword(keywords, "n_threads", options.n_threads);
   read_keyword(keywords, "random_state", options.random_state);
   options.interrupted = check_signals;
@@ -38,6 +42,9 @@ py::dict to_python(const LowRankResult& result) {
   py::dict fields;
   fields["x"] = to_array(view(result.x));
   fields["y"] = to_array(view(result.y));
+  fields["mean"] = result.mean;
+  fields["row_effects"] = to_array(view(result.row_effects));
+  fields["column_effects"] = to_array(view(result.column_effects));
   fields["history"] = to_array(result.history);
   fields["converged"] = result.converged;
   if (result.gap) {

@@ -10,12 +10,12 @@ namespace {
 
 py::dict path_in_python(const py::object& X, const py::object& y, const py::dict& keywords,
                         std::vector<double> lambds, Index n_lambdas,
-                        std::optional<double> min_ratio, double lambd2_ratio,
+                        std::optional<double> min_ratio, double lambd2_ratio, double lambd3_ratio,
                         const py::object& on_fit) {
   const Input matrix(X);
   const Values targets = values(y);
   const Options asked = options(keywords);
-  PathOptions grid{std::move(lambds), n_lambdas, min_ratio, lambd2_ratio, {}};
+  PathOptions grid{std::move(lambds), n_lambdas, min_ratio, lambd2_ratio, lambd3_ratio, {}};
   if (!on_fit.is_none()) {
     grid.on_fit = [&](Index done, Index all) {
       const Gil gil;

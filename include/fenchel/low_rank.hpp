@@ -45,6 +45,11 @@ inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options
         !options.nonnegative || std::min(options.init_x.minCoeff(), options.init_y.minCoeff()) >= 0,
         "nonnegative is set, but the starting factors have negative entries");
   }
+  if (options.init_row_effects.size() > 0 || options.init_column_effects.size() > 0) {
+    require(options.biases, "starting effects are given, but biases is not set");
+    require_factor("init_row_effects", options.init_row_effects, A.rows(), 1);
+    require_factor("init_column_effects", options.init_column_effects, A.cols(), 1);
+  }
   const Context context(options.n_threads, options.interrupted);
   const low_rank::Observed observed(context, lines_of(A), objective.is_binary());
   require(observed.count() > 0, "X has no observed entry");
@@ -52,20 +57,29 @@ inline LowRankResult fit_low_rank(const Design& A, const LowRankOptions& options
 }
 
 // The X that minimises the objective for the rows of A, given a fitted Y. A row with nothing
-// observed gets zeros.
+// observed gets zeros. With biases, y has one more row, which is the mean plus each column's
+// effect, and the result has one more column, which is each row's effect.
 inline Matrix embed_rows(const Design& A, const Matrix& y, const LowRankOptions& options = {}) {
   const low_rank::Objective objective(options);
   require_room_for_factors(A, options.rank);
-  require_factor("Y", y, options.rank, A.cols());
+  require_factor("Y", y, options.rank + options.biases, A.cols());
   const Context context(options.n_threads, options.interrupted);
   const low_rank::Observed observed(context, lines_of(A), objective.is_binary(), false);
   Matrix x = zeros(A.rows(), low_rank::padded(options.rank));
-  low_rank::sum_over_lines(context, observed[Order::rows], low_rank::with_padding(y.transpose()),
-                           options.rank, [&](low_rank::LineSolver& line, Index i) {
-                             low_rank::embed(line, *objective.loss, objective.terms.rows, &x(i, 0));
-                             return 0.0;
-                           });
-  return x.leftCols(options.rank);
+  low_rank::Biases biases;
+  if (options.biases) biases.effects = {Vector::Zero(A.rows()), y.bottomRows(1).transpose()};
+  low_rank::sum_over_lines(
+      context, observed[Order::rows], low_rank::with_padding(y.topRows(options.rank).transpose()),
+      options.rank, [&](low_rank::LineSolver& line, Index i) {
+        line.add(biases, Order::rows, i);
+        low_rank::embed(line, *objective.loss, objective.terms.rows, &x(i, 0),
+                        {objective.bias_ridge, options.biases ? &biases.effects.rows[i] : nullptr});
+        return 0.0;
+      });
+  Matrix embedded(A.rows(), options.rank + options.biases);
+  embedded.leftCols(options.rank) = x.leftCols(options.rank);
+  if (options.biases) embedded.rightCols(1) = biases.effects.rows;
+  return embedded;
 }
 
 }  // namespace fenchel

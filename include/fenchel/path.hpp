@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct PathOptions {
   Index n_lambdas = 100;
   std::optional<double> lambda_min_ratio;
   double lambd2_ratio = 0;  // this multiple of each lambd is added to lambd2
+  double lambd3_ratio = 0;  // and this one to lambd3
   std::function<void(Index done, Index all)> on_fit;
 };
 
@@ -61,6 +63,10 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
   require(entry.strengths > 0, "penalty '", entry.name, "' has no lambd to make a path of");
   require(!entry.is_constraint || !grid.lambds.empty(), "penalty '", entry.name,
           "' needs its radii: set lambds");
+  require(std::string_view(entry.name) != "elastic-net" || options.lambd2 != 0 ||
+              grid.lambd2_ratio != 0,
+          "penalty 'elastic-net' has no ridge, so this path would be the lasso's: set lambd2_ratio "
+          "or lambd2, or use penalty 'l1'");
   options.lambd = grid.lambds.empty() ? 1 : std::ranges::max(grid.lambds);
   const detail::HeldColumns held(X, options);
   detail::ValidatedProblem problem(held.X(), y, held.options);
@@ -75,8 +81,8 @@ inline Path path(const Design& X, const Values& y, Options options, const PathOp
   }
   Path result;
   for (const double lambd : lambds) {
-    const auto penalty =
-        problem.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd, options.lambd3});
+    const auto penalty = problem.penalties.make({lambd, options.lambd2 + grid.lambd2_ratio * lambd,
+                                                 options.lambd3 + grid.lambd3_ratio * lambd});
     if (model.empty()) model = problem.start(*penalty);
     penalty->make_feasible(model.coef());
     Result fit = fitter.fit(*penalty, std::move(model), result.fits.empty());

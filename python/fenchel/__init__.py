@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fenchel import optimize, plot
+from fenchel import linear_model, optimize, plot
 from fenchel._audit import audit
 from fenchel._certify import certify
 from fenchel._native import show_config
@@ -12,7 +12,13 @@ from fenchel._solve import solve
 from fenchel.columns import Columns
 from fenchel.cross_validation import CrossValidationResult, cross_validate_path
 from fenchel.estimators.classification import LinearSVC, LogisticRegression
-from fenchel.estimators.cross_validated import ElasticNetCV, LassoCV, LogisticRegressionCV
+from fenchel.estimators.cross_validated import (
+    ElasticNetCV,
+    LassoCV,
+    LogisticRegressionCV,
+    MultiTaskElasticNetCV,
+    MultiTaskLassoCV,
+)
 from fenchel.estimators.cyanure import (
     BinaryClassifier,
     MultiClassifier,
@@ -21,14 +27,22 @@ from fenchel.estimators.cyanure import (
 )
 from fenchel.estimators.glm import GLM
 from fenchel.estimators.low_rank import LowRankModel
+from fenchel.estimators.low_rank_cv import LowRankModelCV
+from fenchel.estimators.paths import enet_path, lasso_path
 from fenchel.estimators.regression import (
     ElasticNet,
+    GammaRegressor,
     Lasso,
+    LinearRegression,
+    MultiTaskElasticNet,
     MultiTaskLasso,
     PoissonRegressor,
     QuantileRegressor,
     Ridge,
+    TweedieRegressor,
 )
+from fenchel.estimators.ridge import RidgeClassifier, RidgeClassifierCV, RidgeCV
+from fenchel.estimators.robust import HuberRegressor, LinearSVR
 from fenchel.results import Certificate, PathResult, Progress, Result, Stage, Traffic
 
 __version__ = version("fenchel")
@@ -41,14 +55,22 @@ __all__ = [
     "CrossValidationResult",
     "ElasticNet",
     "ElasticNetCV",
+    "GammaRegressor",
+    "HuberRegressor",
     "Lasso",
     "LassoCV",
+    "LinearRegression",
     "LinearSVC",
+    "LinearSVR",
     "LogisticRegression",
     "LogisticRegressionCV",
     "LowRankModel",
+    "LowRankModelCV",
     "MultiClassifier",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
     "MultiTaskLasso",
+    "MultiTaskLassoCV",
     "MultiVariateRegression",
     "PathResult",
     "PoissonRegressor",
@@ -57,11 +79,18 @@ __all__ = [
     "Regression",
     "Result",
     "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "Stage",
     "Traffic",
+    "TweedieRegressor",
     "audit",
     "certify",
     "cross_validate_path",
+    "enet_path",
+    "lasso_path",
+    "linear_model",
     "optimize",
     "path",
     "plot",

@@ -1,33 +1,41 @@
 """Proves how far a fitted scikit-learn model is from the optimum of its own problem."""
 
-import functools
 from typing import Any
 
 import numpy as np
+from sklearn import linear_model
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._certify import certify
 from fenchel._data import check_columns
-from fenchel.estimators import classification, cross_validated, regression
+from fenchel.estimators import classification, cross_validated, regression, ridge, robust
 from fenchel.estimators._problems import dense_coef
 from fenchel.results import Certificate
 
 _STATED_BY = {
     "LogisticRegression": classification.LogisticRegression,
     "LinearSVC": classification.LinearSVC,
-    "LinearRegression": functools.partial(regression.Ridge, alpha=0.0),
+    "LinearSVR": robust.LinearSVR,
+    "LinearRegression": regression.LinearRegression,
+    "RidgeClassifier": ridge.RidgeClassifier,
     "Ridge": regression.Ridge,
     "Lasso": regression.Lasso,
     "ElasticNet": regression.ElasticNet,
     "MultiTaskLasso": regression.MultiTaskLasso,
     "QuantileRegressor": regression.QuantileRegressor,
     "PoissonRegressor": regression.PoissonRegressor,
+    "GammaRegressor": regression.GammaRegressor,
+    "TweedieRegressor": regression.TweedieRegressor,
+    "MultiTaskElasticNet": regression.MultiTaskElasticNet,
 }
-_HAVE_CV = ("LogisticRegression", "Ridge", "Lasso", "ElasticNet", "MultiTaskLasso")
+_HAVE_CV = [name for name in _STATED_BY if hasattr(linear_model, f"{name}CV")]
 _STATED_BY |= {f"{name}CV": _STATED_BY[name] for name in _HAVE_CV}
-_OURS = (classification.__name__, cross_validated.__name__, regression.__name__)
+_OURS = [module.__name__ for module in (classification, cross_validated, regression, ridge, robust)]
 
-_STATING = "penalty loss C alpha l1_ratio class_weight multi_class positive quantile fit_intercept"
+_STATING = (
+    "penalty loss C alpha l1_ratio class_weight multi_class positive quantile epsilon power link "
+    "fit_intercept"
+)
 
 
 def _twin(model: Any) -> Any:
@@ -40,7 +48,7 @@ def _twin(model: Any) -> Any:
             f"{', '.join(_STATED_BY)}"
         )
     check_is_fitted(model)
-    uses_liblinear = name == "LinearSVC" or getattr(model, "solver", None) == "liblinear"
+    uses_liblinear = name.startswith("LinearSV") or getattr(model, "solver", None) == "liblinear"
     if is_theirs and uses_liblinear and model.fit_intercept:
         raise ValueError(
             f"audit cannot state the problem of this {name}: LIBLINEAR penalises the intercept. "
@@ -48,7 +56,7 @@ def _twin(model: Any) -> Any:
         )
     if not getattr(model, "refit", True):
         raise ValueError("with refit=False the model is a mean over folds, and solves no problem")
-    twin: Any = _STATED_BY[name]()  # type: ignore[operator]
+    twin: Any = _STATED_BY[name]()
     for parameter in filter(vars(twin).__contains__, _STATING.split()):
         if hasattr(model, f"{parameter}_"):  # chosen by cross-validation
             chosen = getattr(model, f"{parameter}_")

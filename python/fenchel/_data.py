@@ -19,12 +19,9 @@ from fenchel._native import core
 from fenchel._warnings import warn
 from fenchel.columns import Columns
 
-# Up to this many values are classes even if they are not whole numbers, as they are in the core.
-_FEW_CLASSES = 10
-
 
 class Data(NamedTuple):
-    """Training data. For a classifier, y holds positions in `classes`."""
+    """Training data. A classifier's y holds positions in `classes`, or 0 and 1 for each of them."""
 
     named_X: Any  # the caller's data frame, or else the same as X
     X: Any
@@ -93,15 +90,18 @@ def read_weights(sample_weight: Any, n: int) -> Floats | None:
     return weights
 
 
-def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _read_classes(y: Any, least: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The core sees only positions in the classes, so its rules for labels have to apply here."""
     labels = Labels("y", y)
     codes = np.unique(labels.codes)
     require_finite("y", codes)
-    if len(codes) == 1:
+    if len(codes) < least:
         raise ValueError("y has one class only, and a classifier needs at least two")
-    if len(codes) > max(_FEW_CLASSES, len(labels.codes) // 2) and (codes % 1).any():
-        raise ValueError("y looks like a continuous target, and a classifier needs classes")
+    if (codes % 1).any():
+        raise ValueError(
+            "Unknown label type: y has fractions, so it looks like a continuous target, and a "
+            "classifier needs classes"
+        )
     if len(codes) > core.max_classes:
         raise ValueError(
             f"y has {len(codes)} classes, and the limit is {core.max_classes}: "
@@ -110,20 +110,28 @@ def _read_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return labels.decode(codes), np.searchsorted(codes, labels.codes)
 
 
-def read_data(X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: bool) -> Data:
+def read_data(
+    X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: bool, least_classes: int = 2
+) -> Data:
     matrix = read_matrix(X)
     if y is None:
         raise ValueError("the fit requires y to be passed, but the target y is None")
     require_outputs(matrix, y)
     y = as_array("y", y) if classify else as_floats("y", y, 2)
-    if not multi_output and y.shape[1:] == (1,):
+    if (classify or not multi_output) and y.shape[1:] == (1,):
         warn(
             "A column-vector y was passed when a 1d array was expected: use y.ravel().",
             DataConversionWarning,
         )
     classes = None
-    if classify:
-        classes, y = _read_classes(y)
+    if classify and multi_output and y.ndim == 2 and y.shape[1] > 1:
+        classes, y = np.arange(y.shape[1]), as_floats("y", y, 2)
+        if y.min() == -1 and (np.abs(y) == 1).all():
+            y = (y + 1) / 2
+        if not ((y == 0) | (y == 1)).all():
+            raise ValueError("y has a column for each label, so it must hold only 0 and 1")
+    elif classify:
+        classes, y = _read_classes(y, least_classes)
         core.require_size(*matrix.shape, 1 if len(classes) == 2 else len(classes))
     elif not multi_output:
         y = as_floats("y", y)

@@ -26,6 +26,7 @@ def path(
     n_lambdas: int = 100,
     lambda_min_ratio: float | None = None,
     lambd2_ratio: float = 0.0,
+    lambd3_ratio: float = 0.0,
     **keywords: Any,
 ) -> PathResult:
     """Solve for many values of lambd, each from the last and each with its own certificate.
@@ -37,12 +38,17 @@ def path(
     n_lambdas, lambda_min_ratio : the length of that grid, and its last value over its first
         The ratio defaults to 1e-3; to 1e-2 if X is wider than tall; and to 1e-6 for "l2".
     lambd2_ratio : this multiple of each lambd is added to lambd2, as in glmnet's elastic net
+    lambd3_ratio : the same for lambd3, which is the ridge beside a row or group penalty
     **keywords : those of `solve`, except lambd. The penalty defaults to "l1".
         max_epochs applies to each lambd. A callback that stops one fit ends the path.
     """
     keywords = with_defaults("path", keywords, _KEYWORDS)
     ratio = None if lambda_min_ratio is None else number("lambda_min_ratio", lambda_min_ratio)
-    grid = grid_size("n_lambdas", n_lambdas), ratio, non_negative("lambd2_ratio", lambd2_ratio)
+    multiples = (
+        non_negative("lambd2_ratio", lambd2_ratio),
+        non_negative("lambd3_ratio", lambd3_ratio),
+    )
+    grid = grid_size("n_lambdas", n_lambdas), ratio, *multiples
     request = Request(X, y, keywords)
     given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
     if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):

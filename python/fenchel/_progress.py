@@ -12,13 +12,18 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import TqdmWarning
 
 from fenchel.results import Progress
+
+# In a notebook without widgets tqdm falls back to text, which is no cause for a warning.
+with warnings.catch_warnings(action="ignore", category=TqdmWarning):
+    from tqdm.auto import tqdm
 
 # The share of the work that is done, if that is known, and a few words on it.
 Status = tuple[float | None, str]

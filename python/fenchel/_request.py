@@ -1,12 +1,13 @@
 """Translates a caller's data and keywords for the core, which checks their values."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fenchel._arrays import Labels, as_floats, column_names
+from fenchel._arrays import Labels, as_array, as_floats, column_names
 from fenchel._backends.base import Backend
 from fenchel._checks import flag, number, optional_function, require_outputs, seed, string
 from fenchel._frames.by_name import by_position
@@ -101,7 +102,9 @@ class Request:
         if backend and backend.keeps(y, 1 if classifies else 2):  # numbers are their own codes
             self.labels, self.y = Labels("y", np.zeros(1, y.dtype)) if classifies else None, y
         else:
-            self.labels = Labels("y", y) if classifies else None
+            y = as_array("y", y) if classifies else y
+            has_classes = classifies and math.prod(y.shape[1:]) == 1  # or else a column per label
+            self.labels = Labels("y", y) if has_classes else None
             self.y = self.labels.codes if self.labels else as_floats("y", y, 2)
 
     def run(self, function: Any, *arguments: Any) -> Any:

@@ -26,6 +26,7 @@ _TRANSLATIONS = (
 )
 
 _terms: ContextVar[tuple[Collection[str], Any]] = ContextVar("terms", default=((), None))
+_is_muted = ContextVar("is_muted", default=False)
 
 
 @contextmanager
@@ -36,6 +37,16 @@ def in_terms_of(parameters: Collection[str], X: Any) -> Iterator[None]:
         yield
     finally:
         _terms.reset(token)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For fits that are steps of a larger one, which reports its own ending."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -77,6 +88,8 @@ def _reworded(message: str, frame: Columns | None) -> str:
 
 def warn_of_ending(warning: str, notice: str, columns: Columns | None) -> None:
     """Passes on why a fit did not converge, and which columns separate. Either may be empty."""
+    if _is_muted.get():
+        return
     if warning:
         warn(_reworded(warning, columns), ConvergenceWarning)
     if notice:

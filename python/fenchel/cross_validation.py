@@ -96,7 +96,7 @@ def cross_validate_path(
     loss = keywords.get("loss", "square")
     classify = core.classifies(loss)
     weights = keywords.pop("sample_weight", None)
-    data = read_data(X, y, weights, classify=classify, multi_output=not classify)
+    data = read_data(X, y, weights, classify=classify, multi_output=True)
     keywords = by_position(keywords, data.columns)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     if scoring is None:

@@ -30,6 +30,7 @@ def data(request):
     [
         fenchel.LogisticRegression(class_weight="balanced"),
         fenchel.Ridge(),
+        fenchel.RidgeCV(),
         fenchel.LassoCV(alphas=3, eps=0.1, cv=KFold(2, shuffle=True, random_state=0)),
         fenchel.ElasticNetCV(alphas=2, eps=0.5, cv=2, precompute=False),
         fenchel.LogisticRegressionCV(Cs=[1e-3], cv=2),

@@ -38,15 +38,29 @@ CASES = [
     ("MultiTaskLasso", {"alpha": 0.2}, "tasks"),
     ("QuantileRegressor", {"alpha": 0.02, "quantile": 0.8}, "real"),
     ("PoissonRegressor", {"alpha": 0.4}, "counts"),
+    ("GammaRegressor", {"alpha": 0.1}, "sizes"),
+    ("TweedieRegressor", {"alpha": 0.1, "power": 1.4}, "counts"),
+    ("LinearRegression", {}, "tasks"),
+    ("LinearRegression", {"positive": True}, "real"),
+    ("LinearSVR", {"C": 0.1, "epsilon": 0.5, "fit_intercept": False}, "real"),
+    (
+        "LinearSVR",
+        {"loss": "squared_epsilon_insensitive", "epsilon": 0.5, "fit_intercept": False},
+        "real",
+    ),
+    ("MultiTaskElasticNet", {"alpha": 0.2, "l1_ratio": 0.7}, "tasks"),
+    ("RidgeClassifier", {"alpha": 20.0}, "two"),
+    ("RidgeClassifier", {"alpha": 20.0}, "three"),
 ]
 
 
 def theirs(name):
-    return getattr(svm if name == "LinearSVC" else linear_model, name)
+    return getattr(svm if name.startswith("LinearSV") else linear_model, name)
 
 
 def assert_same_fit(name, parameters, y, weights=None):
-    precise = {} if name == "QuantileRegressor" else {"tol": 1e-10, "max_iter": 100_000}
+    is_exact = name in ("QuantileRegressor", "LinearRegression")
+    precise = {} if is_exact else {"tol": 1e-10, "max_iter": 100_000}
     other = theirs(name)(**parameters, **precise).fit(DATA.X, y, weights)
     model = getattr(fenchel, name)(**parameters, tol=1e-10).fit(DATA.X, y, weights)
     for attribute in (key for key in vars(other) if key.endswith("_")):
@@ -80,7 +94,7 @@ def test_agrees_with_scikit_learn(name, parameters, target, weighted):
 
 @pytest.mark.parametrize("class_weight", ["balanced", {0: 3.0, 1: 0.5}])
 @pytest.mark.parametrize("y", [DATA.two, DATA.three], ids=["two", "three"])
-@pytest.mark.parametrize("name", ["LogisticRegression", "LinearSVC"])
+@pytest.mark.parametrize("name", ["LogisticRegression", "LinearSVC", "RidgeClassifier"])
 def test_class_weights_agree_with_scikit_learn(name, y, class_weight):
     parameters = {"class_weight": class_weight, "fit_intercept": False}
     assert_same_fit(name, parameters, y, DATA.weights + 1)
@@ -129,13 +143,14 @@ def test_penalty_is_another_spelling_of_l1_ratio(old, new):
         (fenchel.LogisticRegression(C=0), "C must be positive"),
         (fenchel.LogisticRegression(C=np.nan), "C must be positive"),
         (fenchel.LogisticRegression(l1_ratio=2), "l1_ratio"),
-        (fenchel.LogisticRegression("l2", l1_ratio=0.5), "contradicts"),
-        (fenchel.LogisticRegression(None, C=3), "contradicts"),
         (fenchel.LogisticRegression(solver="lbgfs"), "lbgfs"),
         (fenchel.LogisticRegression(class_weight={0: -1}), "class_weight"),
         (fenchel.LogisticRegression(class_weight="even"), "class_weight"),
         (fenchel.LinearSVC(multi_class="crammer_singer"), "multi_class"),
-        (fenchel.LinearSVC(intercept_scaling=10), "intercept_scaling"),
+        (fenchel.HuberRegressor(epsilon=0.5), "epsilon"),
+        (fenchel.TweedieRegressor(power=3), "convex"),
+        (fenchel.RidgeCV([0, 1]), "alphas"),
+        (fenchel.RidgeCV(cv=3, alpha_per_target=True), "alpha_per_target"),
         (fenchel.LinearSVC(loss="logistic"), "loss"),
         (fenchel.Lasso(alpha=-1), "alpha"),
         (fenchel.Lasso(max_iter=-1), "max_iter"),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from low_rank_data import LOSSES, as_sparse, planted, ridges, summed_loss
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
@@ -16,34 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fenchel import LowRankModel
 
-LOSSES = {
-    "square": lambda a, z: (a - z) ** 2,
-    "absolute": lambda a, z: cp.abs(a - z),
-    "logistic": lambda a, z: cp.logistic(-cp.multiply(a, z)),
-}
-
 stops_short = pytest.mark.filterwarnings("ignore:The fit stopped at max_iters")
-
-
-def planted(loss, m, n, rank, missing=0.5, noise=0.0, seed=0):
-    """A matrix with holes, and the product behind it. Under "absolute" a tenth are outliers."""
-    rng = np.random.default_rng(seed)
-    Z = rng.normal(size=(m, rank)) @ rng.normal(size=(rank, n))
-    A = Z + noise * rng.normal(size=Z.shape)
-    if loss == "absolute":
-        A += 20 * rng.normal(size=Z.shape) * (rng.random(Z.shape) < 0.1)
-    if loss == "logistic":
-        A = np.sign(Z + rng.logistic(size=Z.shape))
-    return np.where(rng.random(Z.shape) < missing, np.nan, A), Z
-
-
-def ridges(strength):
-    return {"lambda_x": strength, "lambda_y": strength}
-
-
-def summed_loss(loss, A, Z):
-    seen = np.nonzero(~np.isnan(A))
-    return cp.sum(LOSSES[loss](A[seen], Z[seen]))
 
 
 def elastic_net(factor, strength, alpha):
@@ -61,11 +35,6 @@ def objective(model, A, X, Y):
 def least_over_x(model, A):
     X = cp.Variable((len(A), model.rank), nonneg=model.nonnegative)
     return cp.Problem(cp.Minimize(objective(model, A, X, model.Y_))).solve(cp.CLARABEL)
-
-
-def as_sparse(A, kind=sp.csr_array):
-    seen = np.nonzero(~np.isnan(A))
-    return kind(sp.coo_array((A[seen], seen), shape=A.shape))
 
 
 def thresholded_svd(A, weight, rank):

@@ -36,7 +36,6 @@ CASES = [
     ({"y": np.c_[y, y], "loss": "logistic"}, "y must be a vector"),
     ({"y": -ONES, "loss": "poisson"}, "y must not be negative for this loss, but row 0 has -1"),
     ({"y": 0 * ONES, "loss": "poisson"}, "y is zero in every row"),
-    ({"sample_weight": y, "loss": "logistic"}, "single class"),
     ({"sample_weight": spoilt(ONES, -1)}, "sample_weight must not be negative"),
     ({"sample_weight": spoilt(ONES, np.inf)}, "sample_weight contains infinity"),
     ({"sample_weight": 0 * ONES}, "sample_weight is zero"),

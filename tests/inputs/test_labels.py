@@ -22,13 +22,11 @@ def refuses(fit, y):
     ("classes", "rows", "step", "is_refused"),
     [
         (1, 8, 1, True),
-        (2, 2, 0.5, False),
-        (3, 4, 0.5, False),
-        (10, 10, 0.5, False),
-        (11, 11, 0.5, True),
+        (2, 2, 1.0, False),
+        (2, 50, 0.5, True),
+        (3, 4, 0.5, True),
         (11, 11, 1, False),
-        (11, 21, 0.5, True),
-        (11, 22, 0.5, False),
+        (11, 220, 0.5, True),
         (core.max_classes + 1, core.max_classes + 1, 1, True),
     ],
 )

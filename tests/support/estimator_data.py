@@ -27,14 +27,17 @@ def make(seed=0, n=90, p=5, density=1.0):
         three=(z + rng.gumbel(size=(n, 3))).argmax(axis=1),
         counts=rng.poisson(np.exp(1 + 0.3 * z[:, 0])).astype(float),
         weights=rng.integers(0, 4, size=n).astype(float),
+        sizes=rng.gamma(3, np.exp(0.3 * z[:, 0])),
     )
 
 
 def target_for(model, data):
     if is_classifier(model):
         return data.two
-    if isinstance(model, fenchel.MultiTaskLasso | fenchel.MultiVariateRegression):
+    if type(model).__name__.startswith(("MultiTask", "MultiVariate")):
         return data.tasks
+    if isinstance(model, fenchel.GammaRegressor):
+        return data.sizes
     return data.counts if isinstance(model, fenchel.PoissonRegressor) else data.real
 
 
@@ -46,6 +49,8 @@ def _objective(model, X, y, s, W, b):
     if is_classifier(model):
         member = y[:, None] == np.unique(y)[-W.shape[1] :]
         margins = cp.multiply(2.0 * member - 1, Z)
+        if name == "RidgeClassifier":
+            return cp.sum(s @ (1 - margins) ** 2) + 2 * model.alpha * l2
         if name == "LinearSVC":
             losses = cp.pos(1 - margins) ** (1 if model.loss == "hinge" else 2)
             return model.C * cp.sum(s @ losses) + (l1 if model.penalty == "l1" else l2)
@@ -54,8 +59,18 @@ def _objective(model, X, y, s, W, b):
             losses = cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(member, Z), axis=1)
         return model.C * cp.sum(s @ losses) + model.l1_ratio * l1 + (1 - model.l1_ratio) * l2
     Y, share = y.reshape(len(y), -1), s / s.sum()
-    if name == "Ridge":
-        return cp.sum(s @ (Y - Z) ** 2) + 2 * model.alpha * l2
+    if name in ("Ridge", "LinearRegression"):
+        return cp.sum(s @ (Y - Z) ** 2) + 2 * getattr(model, "alpha", 0) * l2
+    if name == "LinearSVR":
+        power = 2 if model.loss.startswith("squared") else 1
+        return model.C * cp.sum(s @ cp.pos(cp.abs(Y - Z) - model.epsilon) ** power) + l2
+    if name == "GammaRegressor":
+        deviance = cp.multiply(Y, cp.exp(-Z)) + Z - np.log(Y) - 1
+        return cp.sum(share @ deviance) + model.alpha * l2
+    if name == "TweedieRegressor":
+        a, b = 1 - model.power, 2 - model.power
+        deviance = cp.multiply(-Y / a, cp.exp(a * Z)) + cp.exp(b * Z) / b + Y**b / (a * b)
+        return cp.sum(share @ deviance) + model.alpha * l2
     if name == "QuantileRegressor":
         losses = cp.maximum(model.quantile * (Y - Z), (model.quantile - 1) * (Y - Z))
         return cp.sum(share @ losses) + model.alpha * l1
@@ -63,9 +78,9 @@ def _objective(model, X, y, s, W, b):
         deviance = cp.exp(Z) - cp.multiply(Y, Z) + Y * np.log(np.where(Y > 0, Y, 1)) - Y
         return cp.sum(share @ deviance) + model.alpha * l2
     ratio = getattr(model, "l1_ratio", 1)
+    if name.startswith("MultiTask"):
+        l1 = cp.sum(cp.norm(W, 2, axis=1))
     penalty = ratio * l1 + (1 - ratio) * l2
-    if name == "MultiTaskLasso":
-        penalty = cp.sum(cp.norm(W, 2, axis=1))
     return cp.sum(share @ (Y - Z) ** 2) / 2 + model.alpha * penalty
 
 

@@ -22,13 +22,15 @@ struct Smoothing {
 
 class Alternation {
  public:
-  // Starts at zero.
+  // Starts at zero, but for the mean.
   Alternation(const Context& context, const Observed& A, const Objective& objective)
       : context_(context), A_(A), objective_(objective) {
     for (const Order side : both_sides) {
       factors[side] = zeros(A.lines(side), padded(objective.rank));
       if (!objective.loss->traits.smooth) smoothing_.multipliers[side].setZero(A.count());
+      if (objective.bias_ridge > 0) biases.effects[side].setZero(A.lines(side));
     }
+    if (biases.given()) biases.mean = best_constant(A, *objective.loss);
   }
 
   // Of the factors as they are.
@@ -39,7 +41,7 @@ class Alternation {
     return value();
   }
   // As of the last sweep or measurement.
-  double value() const { return loss_ + objective_.penalty(factors); }
+  double value() const { return loss_ + penalty_of(objective_, factors, biases); }
 
   // Whether each component has vanished beside `size`, that of a typical entry of the product.
   auto has_vanished(double size) const {
@@ -64,6 +66,7 @@ class Alternation {
   }
 
   void sweep(const BySide<Term>& terms, double relaxation, bool exact = false) {
+    if (biases.given()) balance_biases(context_, A_, objective_, terms, factors, biases);
     balance(context_, factors, objective_.rank, terms);
     update(Order::columns, terms.columns, relaxation, exact);
     update(Order::rows, terms.rows, relaxation, exact);
@@ -76,6 +79,9 @@ class Alternation {
                         exact ? nullptr : &squares};
     loss_ = for_lines(side, [&](LineSolver& line, Index i) {
       if (is_smoothed) line.shift(multipliers_of(side, i), smoothing_.width);
+      if (biases.given())
+        line.improve_effect(rule, objective_.bias_ridge, &factors[side](i, 0),
+                            biases.effects[side][i]);
       const double loss = line.improve(rule, &factors[side](i, 0)).loss;
       return is_smoothed ? line.unshifted(*objective_.loss) : loss;
     });
@@ -103,10 +109,15 @@ class Alternation {
   }
 
   Factors factors;
+  Biases biases;
 
  private:
   double for_lines(Order side, const std::function<double(LineSolver&, Index)>& job) const {
-    return sum_over_lines(context_, A_[side], factors[other(side)], objective_.rank, job);
+    return sum_over_lines(context_, A_[side], factors[other(side)], objective_.rank,
+                          [&](LineSolver& line, Index i) {
+                            line.add(biases, side, i);
+                            return job(line, i);
+                          });
   }
 
   double* multipliers_of(Order side, Index i) {

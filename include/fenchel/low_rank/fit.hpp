@@ -27,8 +27,10 @@ class Fit {
     const bool is_smooth = objective_.loss->traits.smooth;
     if (options_.init_x.size() > 0) {
       state_.factors = {with_padding(options_.init_x), with_padding(options_.init_y.transpose())};
-      state_.measure();
     }
+    if (options_.init_row_effects.size() > 0)
+      state_.biases.effects = {options_.init_row_effects, options_.init_column_effects};
+    if (options_.init_x.size() + options_.init_row_effects.size() > 0) state_.measure();
     const bool is_warm = !state_.has_vanished(entry_size()).all();
     record();
     if (!is_smooth) state_.set_width(entry_size());
@@ -40,6 +42,9 @@ class Fit {
     result.gap = prove(result.converged);
     result.x = best_.rows.leftCols(objective_.rank);
     result.y = best_.columns.leftCols(objective_.rank).transpose();
+    result.mean = best_biases_.mean;
+    result.row_effects = best_biases_.effects.rows;
+    result.column_effects = best_biases_.effects.columns;
     result.objective = history_.back();
     result.history = std::move(history_);
     return result;
@@ -61,6 +66,7 @@ class Fit {
     if (value <= best_value_) {
       best_value_ = value;
       best_ = state_.factors;
+      best_biases_ = state_.biases;
     }
     dual_.reset();
     history_.push_back(objective_.scale * best_value_);
@@ -157,7 +163,8 @@ class Fit {
 
   const DualPoint& dual() {
     if (!dual_) {
-      dual_.emplace(context_, A_, objective_, best_, state_.multipliers(), options_.random_state);
+      dual_.emplace(context_, A_, objective_, best_, best_biases_, state_.multipliers(),
+                    options_.random_state);
     }
     return *dual_;
   }
@@ -182,6 +189,7 @@ class Fit {
   double null_value_;
   RelaxationEstimate relaxation_;
   Factors best_;
+  Biases best_biases_;
   double best_value_ = infinity;
   std::optional<DualPoint> dual_;  // at the best point
   std::vector<double> history_;

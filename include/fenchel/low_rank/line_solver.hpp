@@ -5,7 +5,9 @@
 #include <atomic>
 #include <cmath>
 #include <functional>
+#include <utility>
 
+#include "fenchel/low_rank/biases.hpp"
 #include "fenchel/low_rank/newton_step.hpp"
 
 namespace fenchel::low_rank {
@@ -30,9 +32,20 @@ class LineSolver {
   void load(const Lines& lines, Index i, const Matrix& fixed) {
     line_ = lines.stored_line(i, buffer_);
     targets_ = line_.values;
+    has_offsets_ = false;
     design_.gather(line_, fixed);
     if (work_.cols() < size() + LineDesign::spare)
       work_.resize(arrays, 2 * size() + LineDesign::spare);
+  }
+
+  // Makes them a part of each score of the loaded line, which is the i-th of `side`.
+  void add(const Biases& biases, Order side, Index i) {
+    has_offsets_ = biases.given();
+    if (!has_offsets_) return;
+    const double own = biases.mean + biases.effects[side][i];
+    const double* across = biases.effects[other(side)].data();
+    double* offsets = array(offset).data();
+    for (Index e = 0; e < size(); ++e) offsets[e] = own + across[places()[e]];
   }
 
   Index size() const { return line_.size; }
@@ -51,8 +64,8 @@ class LineSolver {
   // The summed loss at x.
   double evaluate(const Loss& loss, const double* x) {
     design_.multiply(x, array(score).data());
-    loss.evaluate({targets_, size(), 1}, scores(), array(term), array(slope));
-    return flat(array(term)).sum();
+    if (has_offsets_) flat(array(score)) += flat(array(offset));
+    return evaluate_scores(loss);
   }
 
   // The summed loss of the last scores on the entries themselves.
@@ -107,11 +120,41 @@ class LineSolver {
     return {evaluate(rule.loss, x), false};
   }
 
+  // The same for the line's own effect, under this ridge. Returns whether it has moved.
+  bool improve_effect(const StepRule& rule, double ridge, const double* x, double& effect) {
+    if (size() == 0) return std::exchange(effect, 0) != 0;
+    const double value = evaluate(rule.loss, x) + ridge / 2 * effect * effect;
+    const double gradient = flat(slopes()).sum() + ridge * effect;
+    auto stiffness = double(size());
+    if (!rule.loss.traits.quadratic) {
+      rule.loss.model_curvature({targets_, size(), 1}, scores(), slopes(), array(curvature));
+      stiffness = flat(array(curvature)).sum();
+    }
+    double tried = 0;
+    for (double step = -rule.relaxation * gradient / (stiffness + ridge);
+         -step * gradient > epsilon * value; step /= 4) {
+      if (!rule.loss.traits.quadratic) {
+        flat(array(score)) += step - std::exchange(tried, step);
+        const double penalty = ridge / 2 * (effect + step) * (effect + step);
+        if (!(evaluate_scores(rule.loss) + penalty < value + 0.01 * step * gradient)) continue;
+      }
+      effect += step;
+      flat(array(offset)) += step;
+      return true;
+    }
+    return false;
+  }
+
  private:
   // NOLINTNEXTLINE(performance-enum-size)
-  enum Array : Index { score, slope, term, curvature, shifted, arrays };
+  enum Array : Index { score, slope, term, curvature, shifted, offset, arrays };
 
   View array(Array which) { return {work_.data() + which * work_.cols(), size(), 1}; }
+
+  double evaluate_scores(const Loss& loss) {
+    loss.evaluate({targets_, size(), 1}, scores(), array(term), array(slope));
+    return flat(array(term)).sum();
+  }
 
   // Returns whether it came from conjugate gradients.
   bool find_step(const StepRule& rule, const double* x) {
@@ -161,6 +204,7 @@ class LineSolver {
   LineBuffer buffer_;
   Line line_;
   const double* targets_ = nullptr;
+  bool has_offsets_ = false;
   LineDesign design_;
   NewtonStep newton_;
   Vector gradient_;

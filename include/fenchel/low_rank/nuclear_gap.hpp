@@ -1,6 +1,7 @@
 // Under two ridges the objective is at least loss(Z) + weight |Z|_* at Z = X Y, and that convex
 // problem's minimum is the least objective of any rank. Its dual points are the matrices U on the
 // observed entries whose spectral norm is at most `weight` (Mazumder, Hastie and Tibshirani 2010).
+// Biases add the conjugate of their ridge at U's row and column sums, and ask no more of U.
 #pragma once
 
 #include <algorithm>
@@ -17,16 +18,19 @@ class DualPoint {
  public:
   // U is the loss's slopes, or the `multipliers` of a non-smooth loss.
   DualPoint(const Context& context, const Observed& A, const Objective& objective,
-            const Factors& factors, const BySide<Vector>& multipliers, std::uint64_t seed)
+            const Factors& factors, const Biases& biases, const BySide<Vector>& multipliers,
+            std::uint64_t seed)
       : side(A.lines(Order::rows) < A.lines(Order::columns) ? Order::rows : Order::columns),
         context_(context),
         lines_(A[other(side)]),
         objective_(objective),
         stiffness_(A.density() * objective.loss->traits.curvature_bound),
-        penalty_(objective.penalty(factors)),
+        mean_(biases.mean),
+        penalty_(penalty_of(objective, factors, biases)),
         score_error_(double(objective.rank + 2) * epsilon * factors.rows.norm() *
-                     factors.columns.norm()),
-        U_(slopes(factors, multipliers[other(side)], A.count())),
+                         factors.columns.norm() +
+                     4 * epsilon * biases.largest() * std::sqrt(double(A.count()))),
+        U_(slopes(factors, biases, multipliers[other(side)], A.count())),
         allowed_(objective.nuclear_weight() / unit_),
         norm_(context, *U_, living(factors), allowed_, seed),
         estimated_(gap_given(norm_.estimate())) {}
@@ -54,7 +58,8 @@ class DualPoint {
 
  private:
   // Divided by their Frobenius norm, `unit_`.
-  std::unique_ptr<Lines> slopes(const Factors& factors, const Vector& multipliers, Index count) {
+  std::unique_ptr<Lines> slopes(const Factors& factors, const Biases& biases,
+                                const Vector& multipliers, Index count) {
     SparseArrays arrays;
     allocate(scores_, count, 1);
     allocate(arrays.values, count, 1);
@@ -62,6 +67,7 @@ class DualPoint {
     arrays.offsets.resize(lines_.shape().lines() + 1);
     loss_ = sum_over_lines(
         context_, lines_, factors[side], objective_.rank, [&](LineSolver& line, Index i) {
+          line.add(biases, other(side), i);
           const double loss = line.evaluate(*objective_.loss, &factors[other(side)](i, 0));
           const auto [begin, end] = entries_of(lines_, i);
           std::copy_n(line.scores().data(), line.size(), scores_.data() + begin);
@@ -73,8 +79,23 @@ class DualPoint {
     if (multipliers.size() > 0) arrays.values = multipliers;
     unit_ = std::max(arrays.values.norm(), 1e-140);
     arrays.values /= unit_;
+    if (biases.given()) add_up(arrays);
     return std::make_unique<OwnedSparse>(std::move(arrays), lines_.rows(), lines_.cols(),
                                          lines_.shape().order);
+  }
+
+  void add_up(const SparseArrays& U) {
+    Vector across = Vector::Zero(lines_.shape().line_length());
+    for (Index i = 0; i < lines_.shape().lines(); ++i) {
+      double along = 0;
+      for (auto e = U.offsets[i]; e < U.offsets[i + 1]; ++e) {
+        along += U.values[e];
+        across[U.indices[e]] += U.values[e];
+      }
+      squared_sums_ += along * along;
+    }
+    squared_sums_ += across.squaredNorm();
+    sum_ = across.sum();
   }
 
   // The longer side's factor, without the components that have all but vanished.
@@ -112,17 +133,23 @@ class DualPoint {
     const double steepest = loss.traits.smooth ? unit_ + score_error_ : std::sqrt(scores_.size());
     const double value = loss_ + penalty_;
     const double rounding = 2 * steepest * score_error_ + 1e-12 * value;
-    return std::clamp(parts.sum() + penalty_ + rounding, 0.0, value + rounding);
+    const double ridge = objective_.bias_ridge;
+    const double of_biases =
+        ridge > 0 ? factor * (factor * squared_sums_ / (2 * ridge) - mean_ * sum_) : 0;
+    return std::clamp(parts.sum() + penalty_ + of_biases + rounding, 0.0, value + rounding);
   }
 
   const Context& context_;
   const Lines& lines_;
   const Objective& objective_;
   double stiffness_;  // about the curvature of the loss along a component
+  double mean_;
   double penalty_;
   double score_error_;  // a bound on the 2-norm of the rounding in all the scores
   double loss_ = 0;
   double unit_ = 1;
+  double sum_ = 0;           // of U, under biases
+  double squared_sums_ = 0;  // of its rows and of its columns
   Vector scores_;
   std::unique_ptr<Lines> U_;
   double allowed_;

@@ -50,7 +50,11 @@ class Objective {
         loss(loss_named(options.loss)),
         scale(loss->traits.quadratic ? 2 : 1),
         terms{elastic_net("x", options.lambda_x, options.alpha_x, options.nonnegative),
-              elastic_net("y", options.lambda_y, options.alpha_y, options.nonnegative)} {
+              elastic_net("y", options.lambda_y, options.alpha_y, options.nonnegative)},
+        bias_ridge(options.biases ? options.lambda_bias / scale : 0) {
+    require(!options.biases || (bias_ridge > 0 && options.lambda_bias <= largest_value),
+            "lambda_bias must be positive and at most ", largest_value, ", but it is ",
+            options.lambda_bias);
     require(rank >= 1 && rank <= max_rank, "rank must be from 1 to ", max_rank, ", but it is ",
             rank);
   }
@@ -81,6 +85,7 @@ class Objective {
   const std::unique_ptr<Loss> loss;
   const double scale;  // the caller's objective over this one: the library halves the square loss
   const BySide<Term> terms;
+  const double bias_ridge;  // 0 in a model without biases
 
  private:
   static std::unique_ptr<Loss> loss_named(std::string_view name) {

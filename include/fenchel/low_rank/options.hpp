@@ -19,12 +19,16 @@ struct LowRankOptions {
   double lambda_y = 1;
   double alpha_y = 0;
   bool nonnegative = false;
+  bool biases = false;
+  double lambda_bias = 1;
 
   double tol = 1e-6;
   Index max_iters = 1000;
   std::optional<bool> certify;  // by default, the costly part of the proof runs where it pays
   Matrix init_x;                // both or neither, in the shapes of the result's
   Matrix init_y;
+  Matrix init_row_effects;  // with biases, again both or neither
+  Matrix init_column_effects;
   int n_threads = 0;  // 0: as many as OpenMP allows
   std::uint64_t random_state = 0;
 
@@ -41,6 +45,9 @@ struct NuclearGap {
 struct LowRankResult {
   Matrix x;  // rows x rank
   Matrix y;  // rank x columns
+  double mean = 0;
+  Matrix row_effects;  // one column each; empty without biases
+  Matrix column_effects;
   double objective = 0;
   std::optional<NuclearGap> gap;  // if both penalties are ridges
   std::vector<double> history;    // the objective at the start and after each sweep

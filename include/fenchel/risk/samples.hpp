@@ -47,7 +47,8 @@ class Samples {
         offset_(offset),
         weighing_(other.weighing_),
         classes_(other.classes_),
-        codes_(other.codes_) {}
+        codes_(other.codes_),
+        has_labels_(other.has_labels_) {}
 
   // The same samples with other targets, which are numbers, and other offsets.
   Samples(const Samples& other, const Values& y, const Values& offset)
@@ -60,6 +61,7 @@ class Samples {
         weighing_(other.weighing_) {}
 
   double target(Index i, Index output) const {
+    if (has_labels_) return 2 * y_.values[i * k_ + output] - 1;
     if (classes_.empty()) return y_.values[i * k_ + output];
     return codes_[i] == (k_ == 1 ? 1 : output) ? 1 : -1;
   }
@@ -70,7 +72,7 @@ class Samples {
   // They sum to 1, over all processes.
   const PerItem& weights() const { return weighing_.shares; }
   double total_weight() const { return weighing_.total; }
-  // Sorted; empty for regression.
+  // Sorted; empty for regression, and for a y with a column for each label.
   const std::vector<double>& classes() const { return classes_; }
   // The place of a sample's class among them.
   Index class_of(Index i) const { return codes_[i]; }
@@ -78,9 +80,11 @@ class Samples {
 
   // The targets of these rows: the caller's own, or classes spelt out in `buffer`.
   ConstView targets(Range rows, Matrix& buffer) const {
-    if (classes_.empty()) return y_.block(rows);
+    if (classes_.empty() && !has_labels_) return y_.block(rows);
     buffer.resize(rows.size(), k_);
-    if (k_ == 1) {
+    if (has_labels_) {
+      flat(buffer) = 2 * flat(y_.block(rows)) - 1;
+    } else if (k_ == 1) {
       for (Index i = 0; i < rows.size(); ++i) buffer(i) = 2 * codes_[rows.begin + i] - 1;
     } else {
       for (Index i = 0; i < rows.size(); ++i) targets_of(rows.begin + i, &buffer(i, 0));
@@ -90,7 +94,7 @@ class Samples {
 
   void targets_of(Index i, double* y) const {
     if (classes_.empty()) {
-      for (Index c = 0; c < k_; ++c) y[c] = y_.values[i * k_ + c];
+      for (Index c = 0; c < k_; ++c) y[c] = target(i, c);
     } else if (k_ == 1) {
       *y = 2 * codes_[i] - 1;
     } else {
@@ -161,9 +165,22 @@ class Samples {
     weighing_.shares = PerItem(std::move(given));
   }
 
+  // Each column is a binary problem of its own, in which all rows may have the same label.
+  void read_labels() {
+    require(loss.traits.target == Target::class_or_rest,
+            "y must be a vector of class labels for this loss, but it has ", y_.columns,
+            " columns: a binary loss takes a column of 0 and 1 for each label");
+    require(std::ranges::all_of(y_.values, [](double y) { return y == 0 || y == 1; }), "y has ",
+            y_.columns,
+            " columns, so it must hold only 0 and 1, for each class's absence or presence");
+    has_labels_ = true;
+  }
+
   void read_classes() {
-    require(y_.columns == 1, "y must be a vector of class labels for this loss, but it has ",
-            y_.columns, " columns");
+    if (y_.columns > 1) {
+      read_labels();
+      return;
+    }
     const auto y = flat(y_.block({0, n_}));
     const auto [least, most] = std::ranges::minmax(allgather(comm_, {y.minCoeff(), y.maxCoeff()}));
     classes_ = {least, most};
@@ -176,15 +193,13 @@ class Samples {
       others += int(y[i] > classes_[0]) & int(y[i] < classes_[1]);
     }
     if (total(comm_, double(others)) > 0) read_many_classes();
+    for (const double label : classes_) {
+      require(label == std::floor(label), "y has the value ", label,
+              ", so it looks like a continuous target, and this loss needs classes: the loss "
+              "'binomial' takes proportions");
+    }
     const bool one_output = classes_.size() == 2 && loss.traits.target == Target::class_or_rest;
     k_ = one_output ? 1 : std::ssize(classes_);
-    if (!weighing_.has_zeros) return;
-    Eigen::ArrayXd class_weights = Eigen::ArrayXd::Zero(std::ssize(classes_));
-    for (Index i = 0; i < n_; ++i) class_weights[codes_[i]] += weighing_.shares[i];
-    allreduce(comm_, class_weights);
-    require(
-        (class_weights > 0).count() > 1,
-        "sample_weight leaves a single class of y with any weight; this loss needs two classes");
   }
 
   void add_classes(std::span<const double> labels) {
@@ -199,12 +214,6 @@ class Samples {
   void read_many_classes() {
     add_classes(y_.values);
     if (comm_) add_classes(comm_->allgather(classes_));
-    const auto all_rows = Index(total(comm_, double(n_)));
-    const bool are_whole =
-        std::ranges::all_of(classes_, [](double y) { return y == std::floor(y); });
-    require(std::ssize(classes_) <= std::max<Index>(all_rows / 2, 10) || are_whole, "y has ",
-            classes_.size(), " distinct values in ", all_rows,
-            " rows: it looks like a continuous target, and this loss needs classes");
     for (Index i = 0; i < n_; ++i) {
       codes_[i] = std::int32_t(std::ranges::lower_bound(classes_, y_.values[i]) - classes_.begin());
     }
@@ -222,6 +231,7 @@ class Samples {
   } weighing_;
   std::vector<double> classes_;
   Indices codes_;
+  bool has_labels_ = false;
 };
 
 }  // namespace fenchel::detail

@@ -82,6 +82,21 @@ class Frame:
             first += width or 1
         return matrix
 
+    def tocsr(self) -> Any:
+        """The same, as a sparse array."""
+        parts = []
+        for cells, width, levels in self.blocks:
+            if sp.issparse(cells):
+                parts.append(sp.csr_array(cells))
+                continue
+            values = np.concatenate(cells)
+            codes = np.zeros(self.rows, np.int32) if width is None else values
+            codes = codes if levels is None else levels[codes]
+            values = (values if width is None else codes >= 0).astype(np.float64)
+            stored = values, codes.clip(0).astype(np.int32), np.arange(self.rows + 1)
+            parts.append(sp.csr_array(stored, shape=(self.rows, width or 1)))
+        return sp.hstack(parts, format="csr", dtype=np.float64)
+
 
 def _aligned(block: Block) -> Block:
     if sp.issparse(block.cells) or all(chunk.flags.aligned for chunk in block.cells):

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,6 +30,7 @@ from fenchel._predictions import (
 from fenchel._progress import Bar
 from fenchel._solve import solve
 from fenchel._warnings import in_terms_of, naming
+from fenchel.estimators._export import namesake_of
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result
 
@@ -45,6 +47,8 @@ def parameters(cls: Class) -> Class:
 
 def accuracy(predicted: NDArray[Any], y: Any, sample_weight: Any) -> float:
     """For any labels that a fit takes, which are more than scikit-learn's metrics do."""
+    if predicted.ndim == 2:  # a row counts if all its labels are right
+        return float(accuracy_score(on_host(y), predicted, sample_weight=on_host(sample_weight)))
     labels = Labels("y", y)
     require_rows("y", labels.codes, len(predicted))
     require_finite("y", labels.codes)
@@ -61,10 +65,13 @@ class LinearModel(BaseEstimator):
     """A subclass translates its parameters, in `_problems` and, if need be, `_settings`."""
 
     _multi_output: ClassVar[bool] = False
+    _multi_label: ClassVar[bool] = False  # whether y may have a column of 0 and 1 for each class
+    _least_classes: ClassVar[int] = 2
     _limit: ClassVar[str] = "max_iter"  # the parameter that stands for max_epochs
     # scikit-learn's names for its solvers. They only say how to reach the optimum.
     _foreign_solvers: ClassVar[tuple[str, ...]] = ()
 
+    _is_multi_label = False  # whether that of the fit had
     classes_: Any
     coef_: Any
     intercept_: Any
@@ -105,9 +112,17 @@ class LinearModel(BaseEstimator):
         flag("fit_intercept", getattr(self, "fit_intercept", True))
         for name in ("loss", "solver"):
             string(name, getattr(self, name, ""))
-        return read_data(X, y, sample_weight, self._classifies(), self._multi_output)
+        classifies = self._classifies()
+        has_columns = self._multi_label if classifies else self._multi_output
+        return read_data(X, y, sample_weight, classifies, has_columns, self._least_classes)
 
     def _fit(self, data: Data, problems: list[Problem], **overrides: Any) -> Self:
+        results = self._solve(data, problems, **overrides)
+        gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
+        self._keep(data, results, gaps)
+        return self
+
+    def _solve(self, data: Data, problems: list[Problem], **overrides: Any) -> list[Result]:
         settings = self._settings()
         is_warm = self._can_start_warm(data)
         results = []
@@ -120,9 +135,7 @@ class LinearModel(BaseEstimator):
                     settings["init"] = SimpleNamespace(coef=coef, intercept=intercept)
                 keywords = by_position(settings | problem.keywords | overrides, data.columns)
                 results.append(solve(data.X, problem.y, **keywords))
-        gaps = [part.scale * result.gap for part, result in zip(problems, results, strict=True)]
-        self._keep(data, results, gaps)
-        return self
+        return results
 
     def _can_start_warm(self, data: Data) -> bool:
         """Data of another shape start from zero, which leads to the same optimum."""
@@ -133,7 +146,7 @@ class LinearModel(BaseEstimator):
         return shape == (self._count_outputs(data), data.X.shape[1])
 
     def _count_outputs(self, data: Data) -> int:
-        if data.classes is None:
+        if data.classes is None or data.y.ndim == 2:
             return math.prod(data.y.shape[1:])
         has_one = len(data.classes) == 2 and LINKS.get(self._loss(data.classes)) != "softmax"
         return 1 if has_one else len(data.classes)
@@ -150,13 +163,13 @@ class LinearModel(BaseEstimator):
         if columns := first.columns or data.columns:
             self.columns_ = columns
         if len(results) == 1:
-            self.coef_, self.intercept_ = first.coef.T, first.intercept
+            self.coef_, self.intercept_ = first.coef.T, np.float64(first.intercept)
         else:
             self.coef_ = np.array([result.coef for result in results])
             self.intercept_ = np.array([result.intercept for result in results])
         self.__dict__.pop("classes_", None)
         if data.classes is not None:
-            self.classes_ = data.classes
+            self.classes_, self._is_multi_label = data.classes, data.y.ndim == 2
             self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         self.dual_gap_ = sum(gaps)
         self.relative_gap_ = max(result.relative_gap for result in results)
@@ -191,16 +204,23 @@ class LinearModel(BaseEstimator):
     def _decisions(self, X: Any, offset: Any = None) -> Floats:
         """The scores, of which two classes have a single one that is positive for the larger."""
         scores = self._scores(X, offset)
-        if not hasattr(self, "classes_") or scores.shape[1] > 2:
+        if not hasattr(self, "classes_") or scores.ndim == 1 or self._is_multi_label:
+            return scores
+        if scores.shape[1] > 2:
             return scores
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores[:, 0]
 
     def _predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
         scores, classes = self._decisions(X, offset), getattr(self, "classes_", None)
+        if classes is not None and self._is_multi_label:
+            return (scores > 0).astype(np.int64)
         return predictions_of(scores, self._loss(classes), classes)
 
     def _probabilities(self, X: Any, offset: Any = None, log: bool = False) -> Floats:
-        return probabilities(self._scores(X, offset), self._loss(self.classes_), log)
+        scores = self._scores(X, offset)
+        if self._is_multi_label:  # each label is a problem of two classes
+            return probabilities(scores[:, :, None], self._loss((0, 1)), log)[:, :, 1]
+        return probabilities(scores, self._loss(self.classes_), log)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -222,7 +242,10 @@ class Regressor(RegressorMixin, LinearModel):
 def if_probabilistic(method: Method) -> Method:
     """Hides the method from a classifier whose loss gives no probabilities."""
     hide = available_if(
-        lambda model: getattr(model, "loss", "logistic") in LOSSES_WITH_PROBABILITIES
+        lambda model: (
+            getattr(model, "loss", None) in LOSSES_WITH_PROBABILITIES
+            or (not hasattr(model, "loss") and model._loss((0, 1)) in LOSSES_WITH_PROBABILITIES)
+        )
     )
     return cast(Method, hide(method))
 
@@ -262,6 +285,11 @@ class Classifier(ClassifierMixin, LinearModel):
         self.coef_ = dense_coef(self)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._multi_label
+        return tags
+
 
 @parameters
 class DropIn(LinearModel):
@@ -274,3 +302,14 @@ class DropIn(LinearModel):
     random_state: Any = None
     verbose: int = 0
     n_jobs: int | None = None
+
+    def to_sklearn(self) -> Any:
+        """scikit-learn's class of this name, with copies of the fitted attributes.
+
+        It predicts, pickles and converts to ONNX without fenchel. Parameters that only say how to
+        reach the optimum, such as `tol` and `solver`, are at scikit-learn's defaults.
+        """
+        check_is_fitted(self, "coef_")
+        if self._has_offset:
+            raise ValueError("the model was fitted with an offset, which scikit-learn's lacks")
+        return namesake_of(self)

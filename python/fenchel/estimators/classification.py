@@ -9,17 +9,24 @@ import numpy as np
 from fenchel._arrays import Floats
 from fenchel._checks import fraction, one_of, positive, switch
 from fenchel._data import Data, class_weights, with_class_weight
+from fenchel._warnings import warn
 from fenchel.estimators._base import Classifier, DropIn, parameters
-from fenchel.estimators._problems import Problem, summed_loss
+from fenchel.estimators._problems import Problem, summed_loss, warn_of_intercept_scaling
 from fenchel.results import Result
 
 
-def _refuse_intercept_scaling(model: Any) -> None:
-    if model.fit_intercept and positive("intercept_scaling", model.intercept_scaling) != 1:
-        raise ValueError(
-            "intercept_scaling sets how much the intercept is penalised, and here it never is: "
-            "leave it at 1"
-        )
+def _with_class_weight(
+    class_weight: Any, data: Data, loss: str, C: float, l1_ratio: float
+) -> list[Problem]:
+    """Weights for the classes 0 and 1 of several labels make each label a problem of its own."""
+    if data.y.ndim == 1 or class_weight is None:
+        return [summed_loss(with_class_weight(class_weight, data), loss, C, l1_ratio)]
+    problems = []
+    for c, column in enumerate(data.y.T):
+        label = data._replace(y=column.astype(np.intp), classes=np.arange(2))
+        problem = summed_loss(with_class_weight(class_weight, label), loss, C, l1_ratio)
+        problems.append(problem._replace(outputs=c))
+    return problems
 
 
 @parameters
@@ -39,12 +46,13 @@ class _Logistic(Classifier, DropIn):
     def _settings(self) -> dict[str, Any]:
         switch("dual", self.dual)
         if self.solver == "liblinear":  # under any other, scikit-learn's has no effect either
-            _refuse_intercept_scaling(self)
+            warn_of_intercept_scaling(self)
         return super()._settings()
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         super()._keep(data, results, gaps)
-        self.intercept_ = self._conventional(self.intercept_)
+        if not self._is_multi_label:
+            self.intercept_ = self._conventional(self.intercept_)
 
     @staticmethod
     def _conventional(intercepts: Floats) -> Floats:
@@ -64,7 +72,7 @@ class _Logistic(Classifier, DropIn):
             return share
         implied = float(self.penalty == "l1")
         if share not in (0, implied):
-            raise ValueError(f"penalty={self.penalty!r} contradicts l1_ratio={l1_ratio}")
+            warn(f"l1_ratio={l1_ratio} has no effect under penalty={self.penalty!r}.")
         return implied
 
 
@@ -74,8 +82,10 @@ class LogisticRegression(_Logistic):
 
     More than two classes get the multinomial loss, and C=inf no penalty. The parameters and
     attributes are scikit-learn's, except that `tol` is a relative duality gap. `dual_gap_` is a
-    proven bound on the distance to the minimum.
+    proven bound on the distance to the minimum. y may have a column of 0 and 1 for each label.
     """
+
+    _multi_label = True
 
     penalty: str | None = "deprecated"
     _: KW_ONLY
@@ -86,10 +96,10 @@ class LogisticRegression(_Logistic):
     def _problems(self, data: Data) -> list[Problem]:
         C = positive("C", self.C)
         if self.penalty is None and C not in (1, math.inf):
-            raise ValueError(f"penalty=None contradicts C={self.C}")
+            warn(f"C={self.C} has no effect under penalty=None.")
         C = math.inf if self.penalty is None else C
-        data = with_class_weight(self.class_weight, data)
-        return [summed_loss(data, self._loss(data.classes), C, self._l1_share(self.l1_ratio))]
+        loss = self._loss((0, 1) if data.y.ndim == 2 else data.classes)
+        return _with_class_weight(self.class_weight, data, loss, C, self._l1_share(self.l1_ratio))
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
         super()._keep(data, results, gaps)
@@ -102,8 +112,10 @@ class LinearSVC(Classifier, DropIn):
 
     q is 2 for "squared_hinge" and 1 for "hinge". The parameters and attributes are scikit-learn's,
     except that `tol` is a relative duality gap and the intercept is not penalised. `dual_gap_` is
-    a proven bound on the distance to the minimum.
+    a proven bound on the distance to the minimum. y may have a column of 0 and 1 for each label.
     """
+
+    _multi_label = True
 
     penalty: str = "l2"
     loss: str = "squared_hinge"
@@ -121,12 +133,12 @@ class LinearSVC(Classifier, DropIn):
     def _problems(self, data: Data) -> list[Problem]:
         one_of("multi_class", self.multi_class, ("ovr",))
         one_of("dual", self.dual, ("auto", True, False))
-        _refuse_intercept_scaling(self)
+        warn_of_intercept_scaling(self)
         loss = self._loss(data.classes)
         C = positive("C", self.C) * (2 if loss == "sqhinge" else 1)  # solve halves the square
         l1_ratio = float(one_of("penalty", self.penalty, ("l1", "l2")) == "l1")
-        if self.class_weight is None or self._count_outputs(data) == 1:
-            return [summed_loss(with_class_weight(self.class_weight, data), loss, C, l1_ratio)]
+        if self.class_weight is None or data.y.ndim == 2 or self._count_outputs(data) == 1:
+            return _with_class_weight(self.class_weight, data, loss, C, l1_ratio)
         # As in LIBLINEAR, a class has its weight only in the fit that sets it against the rest.
         problems = []
         for c, weight in enumerate(class_weights(self.class_weight, data)):

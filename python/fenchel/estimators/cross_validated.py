@@ -1,39 +1,39 @@
 """scikit-learn's estimators that choose their own penalty, by warm-started paths over folds."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.metrics import get_scorer
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import check_is_fitted
 
-from fenchel._arrays import Floats, as_floats, on_host
+from fenchel._arrays import Floats, on_host
 from fenchel._certify import certify
-from fenchel._checks import fraction, grid_size, non_negative, one_of, positive, switch
+from fenchel._checks import fraction, grid_size, one_of, positive, switch
 from fenchel._data import Data, with_class_weight
 from fenchel._path import path
 from fenchel._progress import Bar
 from fenchel._warnings import in_terms_of
 from fenchel.estimators._base import DropIn, iterations, parameters
-from fenchel.estimators._problems import Problem, least_squares, summed_loss
+from fenchel.estimators._problems import (
+    Problem,
+    alpha_grid,
+    each,
+    least_squares,
+    shared_features,
+    summed_loss,
+)
 from fenchel.estimators.classification import _Logistic
 from fenchel.estimators.cyanure import as_estimator
-from fenchel.estimators.regression import _SparseRegressor
+from fenchel.estimators.paths import lasso_path
+from fenchel.estimators.regression import _SeveralTasks, _SparseRegressor
 from fenchel.model_selection._folds import Fold, split
 from fenchel.model_selection._moments import FoldMoments, fold_moments
-from fenchel.model_selection._scoring import HeldOutScorer
+from fenchel.model_selection._scoring import HeldOutScorer, scorer_for
 from fenchel.model_selection._search import Grid, best_of, choose, search
-
-
-def _each(name: str, values: Any, check: Callable[[str, Any], float]) -> Floats:
-    checked = np.array([check(name, value) for value in as_floats(name, values)])
-    if len(checked) == 0:
-        raise ValueError(f"{name} is empty")
-    return checked
 
 
 def _is_routing(method: str, params: dict[str, Any]) -> bool:
@@ -82,15 +82,19 @@ class _CrossValidated(DropIn):
             router.add(scorer=self.scoring, method_mapping=calls)
         return router
 
+    def _routed(self, data: Data, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The splitter's metadata, and the scorer's."""
+        weights = {"sample_weight": data.weights}
+        if not _is_routing("fit", params):
+            return {}, weights
+        routed = process_routing(self, "fit", **weights, **params)
+        return routed.splitter.split, routed.scorer.score if callable(self.scoring) else weights
+
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:
         """The folds, and the scorer's metadata."""
         one_of("rule", self.rule, ("best", "1se"))
-        weights = {"sample_weight": data.weights}
-        if not _is_routing("fit", params):
-            return split(self.cv, data), weights
-        routed = process_routing(self, "fit", **weights, **params)
-        folds = split(self.cv, data, **routed.splitter.split)
-        return folds, routed.scorer.score if callable(self.scoring) else weights
+        for_splitter, for_scorer = self._routed(data, params)
+        return split(self.cv, data, **for_splitter), for_scorer
 
     def _along(self, l1_ratio: float, strengths: Floats, moments: Any = None) -> Grid:
         return Grid(lambda train: self._problem(train, 1.0, l1_ratio).along(strengths), moments)
@@ -113,32 +117,22 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
     _: KW_ONLY
     eps: float = 1e-3
     alphas: Any = 100
-    positive: bool = False
-    precompute: Any = "auto"
 
-    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
-        return least_squares(data, strength, l1_ratio, self.positive)
+    def _moments(self, data: Data, folds: list[Fold]) -> FoldMoments | None:
+        return None
 
     def _grid(self, data: Data, l1_ratios: Floats, moments: FoldMoments | None) -> Floats:
-        if not isinstance(self.alphas, Integral):
-            descending = np.sort(_each("alphas", self.alphas, non_negative))[::-1]
-            return np.tile(descending, (len(l1_ratios), 1))
-        if not l1_ratios.all():
-            raise ValueError("no alpha zeroes the model at l1_ratio=0: give a list of alphas")
-        eps = positive("eps", non_negative("eps", self.eps))
-        steps = np.geomspace(1, eps, grid_size("alphas", self.alphas))
-        keywords = self._settings() | self._problem(data, 1.0, 1.0).keywords | {"verbose": False}
-        del keywords["lambd"]
         fit = moments.whole.path if moments else functools.partial(path, data.X, data.y)
-        return np.outer(fit(n_lambdas=1, **keywords).lambds[0] / l1_ratios, steps)
+        fit = functools.partial(fit, **self._settings() | {"verbose": False})
+        return alpha_grid(self.alphas, self.eps, l1_ratios, fit, self._problem(data, 1.0, 1.0))
 
     def _select(self, data: Data, params: dict[str, Any]) -> None:
-        l1_ratios = _each("l1_ratio", getattr(self, "l1_ratio", 1.0), fraction)
+        l1_ratios = each("l1_ratio", getattr(self, "l1_ratio", 1.0), fraction)
         folds, metadata = self._route(data, params)
         scorings = [] if self.scoring is None else [(self.scoring, metadata)]
         scorings.append(("neg_mean_squared_error", {"sample_weight": data.weights}))
         scorers = [HeldOutScorer(scoring, data, given, as_estimator) for scoring, given in scorings]
-        moments = None if self.precompute is False else fold_moments(data, folds)
+        moments = self._moments(data, folds)
         alphas = self._grid(data, l1_ratios, moments)
         # Only an l1 penalty bounds the rounding in the moments.
         grids = [
@@ -161,17 +155,51 @@ class _ElasticNetCV(_CrossValidated, _SparseRegressor):
         self.scores_, self.mse_path_ = scores[0].squeeze(), -scores[-1].squeeze()
 
 
-class LassoCV(_ElasticNetCV):
+@parameters
+class _OneTaskCV(_ElasticNetCV):
+    _: KW_ONLY
+    positive: bool = False
+    precompute: Any = "auto"
+
+    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
+        return least_squares(data, strength, l1_ratio, self.positive)
+
+    def _moments(self, data: Data, folds: list[Fold]) -> FoldMoments | None:
+        return None if self.precompute is False else fold_moments(data, folds)
+
+
+class _MultiTaskCV(_ElasticNetCV, _SeveralTasks):
+    def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
+        return shared_features(data, strength, l1_ratio)
+
+
+class LassoCV(_OneTaskCV):
     """`Lasso` with alpha chosen by cross-validation.
 
     Beyond scikit-learn's parameters, `scoring` takes any scorer, whose values are in `scores_`,
     and rule="1se" takes the largest alpha within one standard error of the best score.
     """
 
+    path = staticmethod(lasso_path)
+
 
 @parameters
-class ElasticNetCV(_ElasticNetCV):
+class ElasticNetCV(_OneTaskCV):
     """`ElasticNet` with alpha, and l1_ratio if it is a list, chosen as `LassoCV` chooses."""
+
+    _: KW_ONLY
+    l1_ratio: Any = 0.5
+
+
+class MultiTaskLassoCV(_MultiTaskCV):
+    """`MultiTaskLasso` with alpha chosen as `LassoCV` chooses."""
+
+    path = staticmethod(lasso_path)
+
+
+@parameters
+class MultiTaskElasticNetCV(_MultiTaskCV):
+    """`MultiTaskElasticNet` with alpha, and l1_ratio if it is a list, chosen as `LassoCV` does."""
 
     _: KW_ONLY
     l1_ratio: Any = 0.5
@@ -187,10 +215,11 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     """
 
     _scoring_methods = ("fit", "score")
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": UNUSED}  # the scorer's
 
     _: KW_ONLY
     Cs: Any = 10
-    l1_ratios: Any = (0.0,)
+    l1_ratios: Any = None
     scoring: Any = "neg_log_loss"
     refit: bool = True
     use_legacy_attributes: bool = False
@@ -209,11 +238,11 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     def _grid(self) -> tuple[Floats, Floats]:
         if self.penalty is None:
             raise ValueError("penalty=None leaves no C to choose: use LogisticRegression")
-        ratios = [None] if self.l1_ratios is None else _each("l1_ratios", self.l1_ratios, fraction)
+        ratios = [None] if self.l1_ratios is None else each("l1_ratios", self.l1_ratios, fraction)
         l1_ratios = np.array([self._l1_share(ratio) for ratio in ratios])
         if isinstance(self.Cs, Integral):
             return l1_ratios, np.logspace(-4, 4, grid_size("Cs", self.Cs))
-        return l1_ratios, _each("Cs", self.Cs, positive)
+        return l1_ratios, each("Cs", self.Cs, positive)
 
     def _select(self, data: Data, params: dict[str, Any]) -> None:
         l1_ratios, Cs = self._grid()
@@ -273,8 +302,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
 
     def _use_legacy_shapes(self) -> None:
         def by_C(array: Any) -> Any:
-            has_ratios = self.l1_ratios is not None and not np.array_equal(self.l1_ratios, [0])
-            return array.swapaxes(1, 2) if has_ratios else array[:, 0]
+            return array[:, 0] if self.l1_ratios is None else array.swapaxes(1, 2)
 
         k = len(self.coef_)
         labels = self.classes_[-k:]
@@ -287,7 +315,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """The value of `scoring` on these data. With routing, it gets the metadata it asks for."""
         metadata = {} if sample_weight is None else {"sample_weight": on_host(sample_weight)}
-        if _is_routing("score", params):
-            routed = process_routing(self, "score", **metadata, **params)
-            metadata = routed.scorer.score if callable(self.scoring) else metadata
-        return float(get_scorer(self._scoring())(self, X, on_host(y), **metadata))
+        if _is_routing("score", params) and (params or callable(self.scoring)):
+            metadata = process_routing(self, "score", **metadata, **params).scorer.score
+        check_is_fitted(self)
+        return float(scorer_for(self._scoring(), self.classes_)(self, X, on_host(y), **metadata))

@@ -16,7 +16,7 @@ from fenchel.estimators._base import (
     if_probabilistic,
     parameters,
 )
-from fenchel.estimators._problems import Problem
+from fenchel.estimators._problems import Problem, signs_of
 from fenchel.results import Result
 
 
@@ -101,9 +101,7 @@ _SOLVE_KEYWORDS = [field.name for field in fields(_AnyProblem) if field.name != 
 class _AnyClassifier(Classifier, _AnyProblem):
     def _targets(self, data: Data) -> NDArray[Any]:
         if self.loss == "square":
-            outputs = self._count_outputs(data)
-            is_class = data.y == 1 if outputs == 1 else data.y[:, None] == np.arange(outputs)
-            return np.where(is_class, 1.0, -1.0)
+            return signs_of(data)
         if not core.classifies(self.loss):
             raise ValueError(f"loss {self.loss!r} does not classify: use Regression")
         return data.y
@@ -162,10 +160,18 @@ class BinaryClassifier(_AnyClassifier):
 class MultiClassifier(_AnyClassifier):
     """A classifier for any number of classes. The parameters are those of `solve`, and warm_start.
 
-    Every loss but "multiclass-logistic" sets each class against the rest.
+    Every loss but "multiclass-logistic" sets each class against the rest, and also takes a y with a
+    column of 0 and 1 for each label.
     """
 
+    _multi_label = True
+
     loss: str = "multiclass-logistic"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.loss != "multiclass-logistic"
+        return tags
 
 
 class Regression(_AnyRegressor):
@@ -178,11 +184,13 @@ class MultiVariateRegression(_AnyRegressor):
     _multi_output = True
 
 
-def as_estimator(loss: str, classes: Any, coef: Floats, intercept: Any) -> Any:
+def as_estimator(
+    loss: str, classes: Any, coef: Floats, intercept: Any, is_multi_label: bool
+) -> Any:
     """An estimator to hand to a scorer. coef is (p,) or (p, k)."""
     model: Any = MultiVariateRegression(loss) if classes is None else MultiClassifier(loss)
     model.coef_, model.intercept_, model.n_features_in_ = coef.T, intercept, len(coef)
     if classes is not None:
         model.coef_, model.intercept_ = np.atleast_2d(coef.T), np.atleast_1d(intercept)
-        model.classes_ = classes
+        model.classes_, model._is_multi_label = classes, is_multi_label
     return model

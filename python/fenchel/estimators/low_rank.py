@@ -6,18 +6,27 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats
 from fenchel._backends.base import Backend
-from fenchel._checks import count, fraction, non_negative, one_of, seed, switch
+from fenchel._checks import (
+    count,
+    fraction,
+    non_negative,
+    one_of,
+    positive,
+    require_finite,
+    seed,
+    switch,
+)
 from fenchel._data import check_columns, read_numbers, with_names
 from fenchel._native import call, core, thread_count
 from fenchel._progress import Bar
-from fenchel._warnings import warn
+from fenchel._warnings import warn_of_ending
 from fenchel.estimators._base import parameters
+from fenchel.model_selection._entries import Entries
 
 _LOOKUP_BLOCK = 1 << 16  # numbers gathered from each factor at a time, to stay in the cache
 
@@ -41,8 +50,95 @@ def _positions(name: str, values: Any) -> NDArray[np.intp]:
     return array.astype(np.intp, casting="same_kind" if array.size else "unsafe", copy=False)
 
 
+class _Factors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """What a fitted low-rank model can do. Any biases are the last two components of X_ and Y_."""
+
+    X_: Floats
+    Y_: Floats
+    loss: str
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        raise NotImplementedError
+
+    def _problem(self) -> dict[str, Any]:
+        """The core's keywords for the objective."""
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit, and return a copy of `X_`."""
+        return self.fit(X).X_.copy()
+
+    def transform(self, X: Any) -> Floats:
+        """The best factor for each row, given `Y_`. A row with nothing observed has no effect."""
+        check_is_fitted(self)
+        entries = _read_entries(X)
+        check_columns(self, with_names(X, entries), reset=False)
+        has_biases = hasattr(self, "mean_")
+        problem = self._problem() | {"rank": len(self.Y_) - 2 * has_biases, "biases": has_biases}
+        fixed = np.delete(self.Y_, -2, axis=0) if has_biases else self.Y_
+        factors: Floats = call(core.embed_rows, entries, fixed, problem)
+        return np.column_stack([factors, np.ones(len(factors))]) if has_biases else factors
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """The whole rows X `Y_` of these factors. Under the logistic loss they are log-odds."""
+        check_is_fitted(self)
+        factors: Floats = check_array(X, dtype=np.float64, input_name="X")
+        if factors.shape[1] != len(self.Y_):
+            raise ValueError(
+                f"X has {factors.shape[1]} columns, but the rank is {len(self.Y_)}"
+                + ", with the two of the biases" * hasattr(self, "mean_")
+            )
+        return factors @ self.Y_
+
+    def lookup(self, rows: Any, columns: Any) -> Floats:
+        """(`X_` `Y_`)[rows, columns], as NumPy would index it, without forming the product."""
+        check_is_fitted(self)
+        i, j = np.broadcast_arrays(_positions("rows", rows), _positions("columns", columns))
+        entries = np.empty(i.size)
+        by_column = np.ascontiguousarray(self.Y_.T) if i.size > self.Y_.shape[1] else self.Y_.T
+        step = 1 + _LOOKUP_BLOCK // len(self.Y_)
+        for start in range(0, i.size, step):
+            part = slice(start, start + step)
+            entries[part] = np.vecdot(self.X_[i.flat[part]], by_column[j.flat[part]])
+        return entries.reshape(i.shape)[()]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The negated mean loss on the observed entries of X, so that higher is better.
+
+        X has the rows and columns of the fit, and usually entries that were held out of it. Under
+        the square loss, the root of minus this is the root mean squared error.
+        """
+        check_is_fitted(self)
+        matrix = _read_entries(X)
+        check_columns(self, with_names(X, matrix), reset=False)
+        if matrix.shape[0] != len(self.X_):
+            raise ValueError(
+                f"X has {matrix.shape[0]} rows, but the fit had {len(self.X_)}: score takes "
+                "held-out entries of the same matrix. For new rows, use transform"
+            )
+        entries = Entries.of(matrix)
+        if not len(entries.values):
+            raise ValueError("X has no observed entry")
+        require_finite("X", entries.values)
+        if self.loss == "logistic" and not np.isin(entries.values, (-1, 0, 1)).all():
+            raise ValueError("the logistic loss needs entries of -1 and 1, or of 0 and 1")
+        return self._score(entries)
+
+    def _score(self, entries: Entries) -> float:
+        return -entries.mean_loss(self.loss, self.lookup(entries.rows, entries.columns))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.Y_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
 @parameters
-class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LowRankModel(_Factors):
     """Approximates a matrix A with missing entries by a product X Y, which minimises
 
         sum over observed (i, j) of loss(A[i, j], (X Y)[i, j]) + r_x(X) + r_y(Y)
@@ -57,6 +153,8 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         The logistic loss takes entries of -1 and 1, or of 0 and 1.
     lambda_x, alpha_x, lambda_y, alpha_y : each factor's penalty, and the share of l1 in it
     nonnegative : whether both factors are kept at or above 0
+    biases : whether to add a mean, and an effect for each row and each column, to X Y
+    lambda_bias : the objective then gains half this times the sum of the squared effects
     max_iters : a limit on the sweeps, each of which updates both factors
     tol : the share of the objective that may be left to gain
     certify : whether to prove the gap tightly, which takes min(m, n)² of memory
@@ -69,6 +167,9 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     Attributes
     ----------
     X_, Y_ : the factors, of shapes (m, rank) and (rank, n)
+        Biases make two more components, so that `X_ @ Y_` is always the whole model.
+    mean_, row_effects_, column_effects_ : the biases, if any. The mean is the constant of least
+        loss on the observed entries, and is held there.
     objective_ : their objective
     history_ : the objective at the start and after each sweep; it never rises
     n_iter_ : the sweeps
@@ -86,6 +187,8 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     alpha_y: float = 0.0
     _: KW_ONLY
     nonnegative: bool = False
+    biases: bool = False
+    lambda_bias: float = 1.0
     max_iters: int = 1000
     tol: float = 1e-6
     certify: bool | str = "auto"
@@ -103,17 +206,36 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             "lambda_y": non_negative("lambda_y", self.lambda_y),
             "alpha_y": fraction("alpha_y", self.alpha_y),
             "nonnegative": switch("nonnegative", self.nonnegative),
+            "biases": switch("biases", self.biases),
+            "lambda_bias": positive("lambda_bias", self.lambda_bias),
             "n_threads": thread_count(self.n_jobs, "n_jobs"),
         }
 
     def _start(self, shape: tuple[int, int]) -> dict[str, Floats]:
         if not switch("warm_start", self.warm_start) or not hasattr(self, "X_"):
             return {}
-        m, n = shape
-        fits = self.X_.shape == (m, self.rank) and self.Y_.shape == (self.rank, n)
-        if self.nonnegative and min(self.X_.min(), self.Y_.min()) < 0:
+        (m, n), had_biases = shape, hasattr(self, "mean_")
+        rank = len(self.Y_) - 2 * had_biases
+        x, y = self.X_[:, :rank], self.Y_[:rank]
+        if x.shape != (m, self.rank) or y.shape != (self.rank, n):
             return {}
-        return {"init_x": self.X_, "init_y": self.Y_} if fits else {}
+        start = {} if self.nonnegative and min(x.min(), y.min()) < 0 else {"init_x": x, "init_y": y}
+        if had_biases and self.biases:
+            start["init_row_effects"] = self.row_effects_[:, None]
+            start["init_column_effects"] = self.column_effects_[:, None]
+        return start
+
+    def _keep_factors(self, fields: dict[str, Any]) -> None:
+        self.X_, self.Y_ = fields["x"], fields["y"]
+        for name in ("mean_", "row_effects_", "column_effects_"):
+            self.__dict__.pop(name, None)
+        if not self.biases:
+            return
+        self.mean_: float = fields["mean"]
+        self.row_effects_: Floats = fields["row_effects"].ravel()
+        self.column_effects_: Floats = fields["column_effects"].ravel()
+        self.X_ = np.column_stack([self.X_, self.row_effects_, np.ones(len(self.X_))])
+        self.Y_ = np.vstack([self.Y_, np.ones(self.Y_.shape[1]), self.mean_ + self.column_effects_])
 
     def _warn_of_ending(self) -> None:
         message = (
@@ -122,7 +244,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         )
         if (self.lambda_x == 0) != (self.lambda_y == 0):
             message += " There is no minimum: an unpenalised factor can grow as the other shrinks."
-        warn(message, ConvergenceWarning)
+        warn_of_ending(message, "", None)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit both factors to the observed entries of X, which is left unchanged."""
@@ -140,8 +262,7 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         if not fields["converged"]:
             self._warn_of_ending()
         check_columns(self, with_names(X, entries), reset=True)
-        self.X_: Floats = fields["x"]
-        self.Y_: Floats = fields["y"]
+        self._keep_factors(fields)
         self.history_: Floats = fields["history"]
         self.objective_ = float(self.history_[-1])
         self.n_iter_ = len(self.history_) - 1
@@ -150,45 +271,3 @@ class LowRankModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         has_share = self.dual_gap_ is not None and self.objective_ > 0
         self.relative_gap_ = fields["gap"] / self.objective_ if has_share else self.dual_gap_
         return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Fit, and return a copy of `X_`."""
-        return self.fit(X).X_.copy()
-
-    def transform(self, X: Any) -> Floats:
-        """The best factor for each row, given `Y_`. A row with nothing observed gets zeros."""
-        check_is_fitted(self)
-        entries = _read_entries(X)
-        check_columns(self, with_names(X, entries), reset=False)
-        problem = self._problem() | {"rank": len(self.Y_)}
-        factors: Floats = call(core.embed_rows, entries, self.Y_, problem)
-        return factors
-
-    def inverse_transform(self, X: Any) -> Floats:
-        """The whole rows X `Y_` of these factors. Under the logistic loss they are log-odds."""
-        check_is_fitted(self)
-        factors: Floats = check_array(X, dtype=np.float64, input_name="X")
-        if factors.shape[1] != len(self.Y_):
-            raise ValueError(f"X has {factors.shape[1]} columns, but the rank is {len(self.Y_)}")
-        return factors @ self.Y_
-
-    def lookup(self, rows: Any, columns: Any) -> Floats:
-        """(`X_` `Y_`)[rows, columns], as NumPy would index it, without forming the product."""
-        check_is_fitted(self)
-        i, j = np.broadcast_arrays(_positions("rows", rows), _positions("columns", columns))
-        entries = np.empty(i.size)
-        by_column = np.ascontiguousarray(self.Y_.T) if i.size > self.Y_.shape[1] else self.Y_.T
-        step = 1 + _LOOKUP_BLOCK // len(self.Y_)
-        for start in range(0, i.size, step):
-            part = slice(start, start + step)
-            entries[part] = np.vecdot(self.X_[i.flat[part]], by_column[j.flat[part]])
-        return entries.reshape(i.shape)[()]
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.Y_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags

@@ -4,20 +4,28 @@ Their parameters and attributes are scikit-learn's, except that `tol` is a relat
 `dual_gap_` is a proven bound on the distance to the minimum of the objective that each states.
 """
 
+import math
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import linear_model
 from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.metadata_routing import UNUSED
 
 from fenchel._arrays import Floats, as_floats, on_host
-from fenchel._checks import fraction, non_negative, one_of
+from fenchel._checks import fraction, non_negative, number, one_of
 from fenchel._data import Data
+from fenchel._frames.frame import Frame
 from fenchel.estimators._base import DropIn, Regressor, iterations, parameters
-from fenchel.estimators._problems import Problem, least_squares, mean_loss
+from fenchel.estimators._problems import Problem, least_squares, mean_loss, ridge, shared_features
+from fenchel.estimators.paths import enet_path, lasso_path
+from fenchel.model_selection._centred import Centred, blas_for
 from fenchel.results import Result
+
+# The side of the largest square matrix that is formed only to report singular values: 128 MB.
+_LARGEST_SPECTRUM = 4000
 
 
 def _each_target(problems: list[Problem]) -> list[Problem]:
@@ -30,6 +38,8 @@ class _SparseRegressor(Regressor, DropIn):
     _: KW_ONLY
     copy_X: bool = True
     selection: str = "cyclic"
+
+    path = staticmethod(enet_path)
 
     def _settings(self) -> dict[str, Any]:
         one_of("selection", self.selection, ("cyclic", "random"))
@@ -73,6 +83,8 @@ class _ElasticNet(_SparseRegressor):
 class Lasso(_ElasticNet):
     """Minimises ‖y - X w - b‖² / (2 n) + alpha ‖w‖₁, to a relative duality gap of `tol`."""
 
+    path = staticmethod(lasso_path)
+
 
 @parameters
 class ElasticNet(_ElasticNet):
@@ -83,23 +95,8 @@ class ElasticNet(_ElasticNet):
 
 
 @parameters
-class MultiTaskLasso(_SparseRegressor):
-    """Minimises ‖Y - X W - b‖² / (2 n) + alpha sum_j ‖W[j]‖, so all tasks share their features."""
-
+class _SeveralTasks(_SparseRegressor):
     _multi_output = True
-
-    alpha: float = 1.0
-    _: KW_ONLY
-    warm_start: bool = False
-
-    def _problems(self, data: Data) -> list[Problem]:
-        if data.y.ndim == 1:
-            raise ValueError("y must have a column for each task: for one task, use Lasso")
-        return [mean_loss(data, "square", non_negative("alpha", self.alpha), 1, penalty="l1l2")]
-
-    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
-        super()._keep(data, results, gaps)
-        self.eps_ = self.tol * results[0].objective
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,10 +105,77 @@ class MultiTaskLasso(_SparseRegressor):
 
 
 @parameters
-class Ridge(Regressor, DropIn):
-    """Minimises ‖y - X w - b‖² + alpha ‖w‖². alpha is a number, or one for each target."""
+class _MultiTask(_SeveralTasks):
+    alpha: float = 1.0
+    _: KW_ONLY
+    warm_start: bool = False
+
+    def _problems(self, data: Data) -> list[Problem]:
+        l1_ratio = fraction("l1_ratio", getattr(self, "l1_ratio", 1.0))
+        return [shared_features(data, non_negative("alpha", self.alpha), l1_ratio)]
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        super()._keep(data, results, gaps)
+        self.eps_ = self.tol * results[0].objective
+
+
+class MultiTaskLasso(_MultiTask):
+    """Minimises ‖Y - X W - b‖² / (2 n) + alpha sum_j ‖W[j]‖, so all tasks share their features."""
+
+    path = staticmethod(lasso_path)
+
+
+@parameters
+class MultiTaskElasticNet(_MultiTask):
+    """`MultiTaskLasso` with the penalty alpha (l1_ratio sum_j ‖W[j]‖ + (1 - l1_ratio) ‖W‖² / 2)."""
+
+    _: KW_ONLY
+    l1_ratio: float = 0.5
+
+
+@parameters
+class LinearRegression(Regressor, DropIn):
+    """Minimises ‖y - X w - b‖². Of several minimisers, it takes the one of least norm.
+
+    Attributes
+    ----------
+    singular_, rank_ : the singular values of the centred X, and how many exceed 1e-6 of the first
+        Only for a dense X with at most 4,000 rows or columns, and not under `positive`.
+    """
 
     _multi_output = True
+
+    _: KW_ONLY
+    positive: bool = False
+    copy_X: bool = True
+
+    def _problems(self, data: Data) -> list[Problem]:
+        return [ridge(data, 0.0, self.positive)]
+
+    def _settings(self) -> dict[str, Any]:
+        """RANSACRegressor hands over its own generator, from which the namesake draws nothing."""
+        is_shared = isinstance(self.random_state, np.random.RandomState)
+        return super()._settings() | ({"random_state": 0} if is_shared else {})
+
+    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+        X, spectrum = data.X, {}
+        is_dense = isinstance(X, np.ndarray) or (isinstance(X, Frame) and X.has_only_numbers)
+        if is_dense and min(X.shape) <= _LARGEST_SPECTRUM and not self.positive:
+            with blas_for(math.prod(X.shape) * min(X.shape), self.n_jobs):
+                values = Centred(X, data.weights, self.fit_intercept).singular_values()
+            spectrum = {"singular_": values, "rank_": int((values > 1e-6 * values[0]).sum())}
+        super()._keep(data, results, gaps)
+        for name in ("singular_", "rank_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(spectrum)
+
+
+# RANSACRegressor knows how many rows to draw only for an instance of that class.
+linear_model.LinearRegression.register(LinearRegression)
+
+
+@parameters
+class _Ridge(DropIn):
     _foreign_solvers = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 
     alpha: Any = 1.0
@@ -124,12 +188,7 @@ class Ridge(Regressor, DropIn):
         alphas, targets = as_floats("alpha", self.alpha), self._count_outputs(data)
         if len(alphas) not in (1, targets):
             raise ValueError(f"alpha has {len(alphas)} entries, but y has {targets} targets")
-        total = data.total_weight
-        problems = [
-            least_squares(data, non_negative("alpha", alpha) / total, 0, self.positive)
-            for alpha in alphas
-        ]
-        problems = [problem._replace(scale=2 * total) for problem in problems]
+        problems = [ridge(data, non_negative("alpha", alpha), self.positive) for alpha in alphas]
         return problems if len(problems) == 1 else _each_target(problems)
 
     def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
@@ -138,6 +197,12 @@ class Ridge(Regressor, DropIn):
         self.n_iter_ = np.full(targets, self.n_iter_)
         if targets == 1:
             self.coef_ = self.coef_.ravel()
+
+
+class Ridge(Regressor, _Ridge):
+    """Minimises ‖y - X w - b‖² + alpha ‖w‖². alpha is a number, or one for each target."""
+
+    _multi_output = True
 
 
 @parameters
@@ -162,11 +227,8 @@ class QuantileRegressor(Regressor, DropIn):
 
 
 @parameters
-class PoissonRegressor(Regressor, DropIn):
-    """Minimises half the mean Poisson deviance + alpha ‖w‖² / 2, with the log link.
-
-    `offset` is added to the linear predictor: for rates, it is the logarithm of the exposure.
-    """
+class _DevianceRegressor(Regressor, DropIn):
+    """A generalised linear model whose variance is a power of its mean."""
 
     _foreign_solvers = ("lbfgs", "newton-cholesky")
 
@@ -175,8 +237,16 @@ class PoissonRegressor(Regressor, DropIn):
     solver: str = "lbfgs"
     warm_start: bool = False
 
+    def _power(self) -> float:
+        raise NotImplementedError
+
+    def _loss(self, classes: Any) -> str:
+        return {0.0: "square", 1.0: "poisson", 2.0: "gamma"}.get(self._power(), "tweedie")
+
     def _problems(self, data: Data) -> list[Problem]:
-        return [mean_loss(data, "poisson", non_negative("alpha", self.alpha), 0)]
+        loss = self._loss(None)
+        more = {"power": self._power()} if loss == "tweedie" else {}
+        return [mean_loss(data, loss, non_negative("alpha", self.alpha), 0, **more)]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to a relative duality gap of `tol`. X and y are left unchanged."""
@@ -184,16 +254,60 @@ class PoissonRegressor(Regressor, DropIn):
         return self._fit(data, self._problems(data), offset=offset)
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """The expected counts."""
-        return np.exp(self._scores(X, offset))
+        """The fitted mean."""
+        return self._predict(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """D², the share of the deviance of the mean count that the model explains."""
+        """D², the share of the deviance of the mean that the model explains."""
         means = self.predict(X, offset)
-        weights = on_host(sample_weight)
-        return float(d2_tweedie_score(on_host(y), means, sample_weight=weights, power=1))
+        weights, power = on_host(sample_weight), self._power()
+        return float(d2_tweedie_score(on_host(y), means, sample_weight=weights, power=power))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = True
+        tags.target_tags.positive_only = getattr(self, "power", 1) != 0
         return tags
+
+
+class PoissonRegressor(_DevianceRegressor):
+    """Minimises half the mean Poisson deviance + alpha ‖w‖² / 2, with the log link.
+
+    `offset` is added to the linear predictor: for rates, it is the logarithm of the exposure.
+    """
+
+    def _power(self) -> float:
+        return 1.0
+
+
+class GammaRegressor(_DevianceRegressor):
+    """Minimises half the mean gamma deviance + alpha ‖w‖² / 2, with the log link.
+
+    `offset` is added to the linear predictor.
+    """
+
+    def _power(self) -> float:
+        return 2.0
+
+
+@parameters
+class TweedieRegressor(_DevianceRegressor):
+    """Minimises half the mean Tweedie deviance + alpha ‖w‖² / 2.
+
+    `power` is 0 with the identity link, or from 1 to 2 with the log link. `offset` is added to the
+    linear predictor.
+    """
+
+    _: KW_ONLY
+    power: float = 0.0
+    link: str = "auto"
+
+    def _power(self) -> float:
+        power = number("power", self.power)
+        link = one_of("link", self.link, ("auto", "identity", "log"))
+        if (power == 0 and link != "log") or (1 <= power <= 2 and link != "identity"):
+            return power
+        raise ValueError(
+            f"power={power:g} with link={link!r} has no objective that is convex for all "
+            "coefficients, and so no proof: use power=0 with the identity link, a power from 1 to "
+            "2 with the log link, or scikit-learn's TweedieRegressor"
+        )

@@ -41,7 +41,7 @@ def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
     The splitter sees classes as positions, so that it takes labels of any type.
     """
     rows = np.arange(len(data.y))
-    y, classify = data.y, data.classes is not None
+    y, classify = data.y, data.classes is not None and data.y.ndim == 1
     if cv is None and classify:
         cv = int(np.clip(np.bincount(y).max(), 2, 5))  # as many as can be stratified
     splitter = check_cv(cv, y, classifier=classify)

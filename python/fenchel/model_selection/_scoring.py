@@ -1,6 +1,8 @@
 """Scores every model of a path on held-out rows, in bounded memory."""
 
-from collections.abc import Callable, Iterator
+import copy
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +19,26 @@ from fenchel._predictions import LOSSES_WITH_PROBABILITIES, predictions_of, prob
 from fenchel.results import PathResult
 
 Rows = NDArray[np.intp]
-# Makes the estimator that a scorer is handed, from a loss, classes, coefficients and an intercept.
-Wrap = Callable[[str, Any, Floats, Any], Any]
+# Makes the estimator that a scorer is handed, from a loss, classes, coefficients, an intercept and
+# whether each class is a label of its own.
+Wrap = Callable[[str, Any, Floats, Any, bool], Any]
+
+
+def scorer_for(scoring: Any, classes: NDArray[Any] | None) -> Any:
+    """The scorer, told what the rows that it sees may not show: all the classes that the model's
+    columns stand for, and that the larger of two is the positive one."""
+    scorer = get_scorer(scoring)
+    if classes is None or not hasattr(scorer, "_score_func"):
+        return scorer
+    known: dict[str, Any] = {"pos_label": classes[-1]} if len(classes) == 2 else {}
+    if not isinstance(scoring, str) and np.isin(1, classes):
+        known = {}  # the caller's metric has its own default
+    if scorer._response_method != "predict":
+        known["labels"] = classes
+    takes = inspect.signature(scorer._score_func).parameters
+    scorer = copy.copy(scorer)
+    scorer._kwargs = {name: known[name] for name in known if name in takes} | scorer._kwargs
+    return scorer
 
 
 def _squared_errors(scores: Floats, y: Floats, loss: str) -> Floats:
@@ -30,13 +50,18 @@ def _squared_errors(scores: Floats, y: Floats, loss: str) -> Floats:
 
 
 def _log_likelihoods(scores: Floats, y: Rows, loss: str) -> Floats:
-    chances = probabilities(scores, loss)[np.arange(len(y)), :, y]
+    if y.ndim == 2:  # each label is an event of its own
+        chances = probabilities((scores * (2 * y[:, None] - 1))[..., None], loss)[..., 1]
+    else:
+        chances = probabilities(scores, loss)[np.arange(len(y)), :, y, None]
     tiny = np.finfo(np.float64).eps  # scikit-learn's floor, which bounds the cost of a lost class
-    logs: Floats = np.log(np.clip(chances, tiny, 1 - tiny))
+    logs: Floats = np.log(np.clip(chances, tiny, 1 - tiny)).mean(axis=2)
     return logs
 
 
 def _hits(scores: Floats, y: Rows, loss: str) -> Floats:
+    if y.ndim == 2:  # a row counts if all its labels are right
+        return np.asarray(((scores > 0) == y[:, None]).all(axis=2), np.float64)
     guesses = scores[:, :, 0] > 0 if scores.shape[2] == 1 else scores.argmax(axis=2)
     hits: Floats = (guesses == y[:, None]).astype(np.float64)
     return hits
@@ -93,8 +118,12 @@ class HeldOutScorer:
     ) -> None:
         if not (isinstance(scoring, str) or callable(scoring)):
             raise TypeError(f"scoring must be a scorer or the name of one, not {scoring!r}")
-        self._scoring, self._scorer = scoring, get_scorer(scoring)
-        self._data, self._wrap = data, wrap
+        self._data, self._scoring, self._classes = data, scoring, data.classes
+        if data.classes is not None and isinstance(scoring, str):
+            self._classes = np.arange(len(data.classes))  # which every metric can sort and compare
+        is_multi_label = data.y.ndim == 2
+        self._scorer = scorer_for(scoring, None if is_multi_label else self._classes)
+        self._wrap = lambda loss, *model: wrap(loss, self._classes, *model, is_multi_label)
         self._metadata = {
             name: on_host(value) for name, value in metadata.items() if value is not None
         }
@@ -108,40 +137,42 @@ class HeldOutScorer:
             raise ValueError(f"{cause}, scoring must be a name or come from make_scorer")
 
     def __call__(self, fits: PathResult, rows: Rows, n_threads: int | None) -> Floats:
-        data = self._data
-        y, classes = data.y[rows], data.classes
+        if not self._needs_rows:
+            batches = self._linear_scores(fits, rows, n_threads)
+            return np.concatenate([self.of_scores(some, fits.loss, rows) for some in batches])
+        X = self._data.X[rows]
+        each = map(fits.__getitem__, range(len(fits)))
+        return self._apply(((self._wrap(fits.loss, f.coef, f.intercept), X) for f in each), rows)
+
+    def of_scores(self, scores: Floats, loss: str, rows: Rows | slice = slice(None)) -> Floats:
+        """From the linear scores of some models, of shape (rows, models, outputs)."""
+        if metric := _per_row_metric(self._scoring, self._data, loss):
+            weights, n = self._metadata_of(rows).get("sample_weight"), len(scores)
+            shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+            means: Floats = np.einsum("i,il->l", shares, metric(scores, self._data.y[rows], loss))
+            return means
+        k = scores.shape[2]
+        identity = self._wrap(
+            loss, np.eye(k) if k > 1 or self._data.y.ndim == 2 else np.ones(1), 0.0
+        )
+        return self._apply(((identity, one) for one in scores.transpose(1, 0, 2)), rows)
+
+    def _metadata_of(self, rows: Rows | slice) -> dict[str, Any]:
+        n = len(self._data.y)
         metadata = {
-            name: np.asarray(value)[rows] if np.shape(value)[:1] == data.y.shape[:1] else value
+            name: np.asarray(value)[rows] if np.shape(value)[:1] == (n,) else value
             for name, value in self._metadata.items()
         }
-        weights = metadata.get("sample_weight")
-        if weights is not None and not weights.any():
+        if not np.any(metadata.get("sample_weight", 1)):
             raise ValueError("sample_weight is zero for every held-out row of a fold")
-        if metric := _per_row_metric(self._scoring, data, fits.loss):
-            shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-            batches = self._linear_scores(fits, rows, n_threads)
-            return np.concatenate(
-                [np.einsum("i,il->l", shares, metric(some, y, fits.loss)) for some in batches]
-            )
-        if classes is not None and isinstance(self._scoring, str):
-            classes = np.arange(len(classes))  # so that the larger of two is the positive class
-        y = y if classes is None else classes[y]
-        models = self._models(fits, rows, classes, n_threads)
-        return np.array([self._scorer(model, X, y, **metadata) for model, X in models], dtype=float)
+        return metadata
 
-    def _models(
-        self, fits: PathResult, rows: Rows, classes: Any, n_threads: int | None
-    ) -> Iterator[tuple[Any, Any]]:
-        """For each lambda, an estimator and the input on which it predicts the held-out rows."""
-        if self._needs_rows:
-            X = self._data.X[rows]
-            for fit in map(fits.__getitem__, range(len(fits))):
-                yield self._wrap(fits.loss, classes, fit.coef, fit.intercept), X
-            return
-        outputs = fits.intercept.shape[1:]
-        identity = self._wrap(fits.loss, classes, np.eye(*outputs) if outputs else np.ones(1), 0.0)
-        for scores in self._linear_scores(fits, rows, n_threads):
-            yield from ((identity, one) for one in scores.transpose(1, 0, 2))
+    def _apply(self, models: Iterable[tuple[Any, Any]], rows: Rows | slice) -> Floats:
+        """To estimators, each with the input on which it predicts these rows."""
+        y, metadata = self._data.y[rows], self._metadata_of(rows)
+        if self._classes is not None:
+            y = self._classes[y] if y.ndim == 1 else y.astype(np.int64)
+        return np.array([self._scorer(model, X, y, **metadata) for model, X in models], dtype=float)
 
     def _linear_scores(
         self, fits: PathResult, rows: Rows, n_threads: int | None
