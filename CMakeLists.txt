@@ -24,6 +24,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 if(FENCHEL_PYTHON)
+  # The races run the module beside peers that have no build for a later Python.
   find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 endif()
 include(cmake/dependencies.cmake)

@@ -1,5 +1,6 @@
 # Every target sets up what it needs in .venv/ and build/. docs/install.md lists them.
-PYTHON ?= python3
+# The tests need cvxpy, whose solver OSQP has no build for a later Python than .python-version names.
+PYTHON ?= $(firstword $(shell command -v python$$(cat .python-version)) python3)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := .venv
 BIN := $(VENV)/bin

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: python -m pip install "cibuildwheel==4.4.*"
       - run: python -m cibuildwheel --config-file cibuildwheel.toml --output-dir dist
       - uses: actions/upload-artifact@v4

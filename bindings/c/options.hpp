@@ -61,8 +61,8 @@ class NamedOptions {
 
   void require_all_read_by(std::string_view function) const {
     for (const auto& [name, reader] : given_) {
-      require(reader == any_function || reader.find(function) != std::string_view::npos, name, " is set, but only ", reader,
-              " uses it");
+      require(reader == any_function || reader.find(function) != std::string_view::npos, name,
+              " is set, but only ", reader, " uses it");
     }
   }
 

@@ -122,8 +122,7 @@ inline Options options(const py::dict& keywords) {
       callback && !callback.is_none()) {
     options.callback = [callback](const Progress& at) {
       const Gil gil;
-      return bool(
-          py::bool_(call(callback, at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
+      return bool(py::bool_(callback(at.time, at.epochs, at.objective, at.gap, at.relative_gap)));
     };
   }
   // A progress bar reads this array from a thread of its own, and a torn row would do it no harm.
@@ -134,7 +133,7 @@ inline Options options(const py::dict& keywords) {
   if (const py::handle keep = PyDict_GetItemString(keywords.ptr(), "checkpoint")) {
     options.checkpoint = [keep](const Model& model, double epochs) {
       const Gil gil;
-      call(keep, to_array(model.coef()), to_vector(model.intercept()), epochs);
+      keep(to_array(model.coef()), to_vector(model.intercept()), epochs);
     };
   }
   return options;

@@ -28,11 +28,11 @@ class PythonOperator : public Operator {
 
   void apply(const Context& /*context*/, ConstView w, View z) const override {
     const Gil gil;
-    copy_to(z, call(X_.attr("apply"), to_array(w)));
+    copy_to(z, X_.attr("apply")(to_array(w)));
   }
   void apply_transposed(const Context& /*context*/, ConstView u, View g) const override {
     const Gil gil;
-    copy_to(g, call(X_.attr("apply_transposed"), to_array(u)));
+    copy_to(g, X_.attr("apply_transposed")(to_array(u)));
   }
 
  protected:
@@ -61,9 +61,9 @@ class DeviceMatrix : public PythonOperator {
     const Vector shares =
         Eigen::Map<const Vector>(some.weights.data(), some.size()) / scaling.total;
     const Gil gil;
-    copy_to(sums,
-            call(X_.attr("row_products"), to_array(some.lines), to_vector(shares), to_array(chosen),
-                 to_vector(scaling.mean), to_vector(scaling.inverse), scaling.in_floats));
+    copy_to(sums, X_.attr("row_products")(to_array(some.lines), to_vector(shares), to_array(chosen),
+                                          to_vector(scaling.mean), to_vector(scaling.inverse),
+                                          scaling.in_floats));
     return sums;
   }
 
@@ -71,7 +71,7 @@ class DeviceMatrix : public PythonOperator {
                    const Vector& centre) const override {
     Vector norms(rows());
     const Gil gil;
-    copy_to(norms, call(X_.attr("row_norms"), to_vector(metric), to_vector(centre)));
+    copy_to(norms, X_.attr("row_norms")(to_vector(metric), to_vector(centre)));
     return norms;
   }
 
@@ -82,7 +82,7 @@ class DeviceMatrix : public PythonOperator {
   Moments measure(const Context& /*context*/, const PerItem& weights) const override {
     Matrix both(2, cols());
     const Gil gil;
-    copy_to(both, call(X_.attr("moments"), to_vector(weights.all(rows()))));
+    copy_to(both, X_.attr("moments")(to_vector(weights.all(rows()))));
     return {both.row(0), both.row(1)};
   }
 };
@@ -96,11 +96,11 @@ class PythonCommunicator : public Communicator {
 
   void allreduce(std::span<double> numbers) const override {
     const Gil gil;
-    copy_to(numbers, call(comm_.attr("allreduce"), to_vector(numbers)));
+    copy_to(numbers, comm_.attr("allreduce")(to_vector(numbers)));
   }
   std::vector<double> allgather(std::span<const double> numbers) const override {
     const Gil gil;
-    const py::object all = call(comm_.attr("allgather"), to_vector(numbers));
+    const py::object all = comm_.attr("allgather")(to_vector(numbers));
     const auto joined = values(all).values;
     return {joined.begin(), joined.end()};
   }

@@ -32,7 +32,7 @@ LowRankOptions options_from(const py::dict& keywords) {
   if (callback) {
     options.callback = [function = py::handle(callback)](double objective) {
       const Gil gil;
-      return bool(py::bool_(call(function, objective)));
+      return bool(py::bool_(function(objective)));
     };
   }
   return options;

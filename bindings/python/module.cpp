@@ -20,7 +20,7 @@ py::dict path_in_python(const py::object& X, const py::object& y, const py::dict
   if (!on_fit.is_none()) {
     grid.on_fit = [&](Index done, Index all) {
       const Gil gil;
-      call(on_fit, done, all);
+      on_fit(done, all);
     };
   }
   return to_python(without_gil([&] { return path(*matrix, targets, asked, grid); }));
@@ -52,7 +52,8 @@ py::dict summarize_in_python(const py::object& X, const py::object& y, const py:
   const std::array arrays{values(y), values(coef), values(intercept)};
   const Options problem = options(keywords);
   const SummaryOptions asked{std::move(cov), values(clusters), std::move(only)};
-  return to_python(without_gil([&] { return summarize(*matrix, arrays[0], arrays[1], arrays[2], problem, asked); }));
+  return to_python(without_gil(
+      [&] { return summarize(*matrix, arrays[0], arrays[1], arrays[2], problem, asked); }));
 }
 
 Doubles predict_in_python(const py::object& X, const Doubles& coef, const Doubles& intercept,

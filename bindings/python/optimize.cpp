@@ -20,7 +20,7 @@ void fill(View out, const py::handle& array) {
 // evaluate(x, wants_gradient) returns the value, and the gradient if the value is finite.
 Function function_from(py::object evaluate) {
   return [evaluate = std::move(evaluate)](ConstView x, View* gradient) {
-    const py::tuple answer = call(evaluate, to_array(x), gradient != nullptr);
+    const py::tuple answer = evaluate(to_array(x), gradient != nullptr);
     if (gradient && !answer[1].is_none()) fill(*gradient, answer[1]);
     return answer[0].cast<double>();
   };
@@ -32,14 +32,14 @@ class OwnPenalty : public Penalty {
   explicit OwnPenalty(const py::tuple& functions)
       : Penalty({}), prox_(functions[0]), value_(functions[1]) {}
 
-  double value(ConstView w) const override { return call(value_, to_array(w)).cast<double>(); }
+  double value(ConstView w) const override { return value_(to_array(w)).cast<double>(); }
   // As its step vanishes, a prox becomes the projection onto the penalty's domain.
   void make_feasible(View w) const override {
-    fill(w, call(prox_, to_array(read(w)), epsilon * epsilon));
+    fill(w, prox_(to_array(read(w)), epsilon * epsilon));
   }
   void argmin(View linear, const PerItem& curvature) const override {
     curvature.divide(linear);
-    fill(linear, call(prox_, to_array(read(linear)), 1 / curvature[0]));
+    fill(linear, prox_(to_array(read(linear)), 1 / curvature[0]));
   }
 
  private:
@@ -70,7 +70,7 @@ class Reader {
     read_keyword(keywords, "callback", callback);
     if (callback) {
       settings.callback = [callback](ConstView now, double value) {
-        return call(callback, to_array(now), value).cast<bool>();
+        return callback(to_array(now), value).cast<bool>();
       };
     }
     return settings;
@@ -116,12 +116,12 @@ py::dict alternate_in_python(Reader& read_settings, const py::object& restricted
   }
   if (!callback.is_none()) {
     settings.callback = [&](const Blocks& now, double value) {
-      return call(callback, list_of(now), value).cast<bool>();
+      return callback(list_of(now), value).cast<bool>();
     };
   }
   const BlockMinimum result =
       alternate([&](const Blocks& now,
-                    Index which) { return function_from(call(restricted, list_of(now), which)); },
+                    Index which) { return function_from(restricted(list_of(now), which)); },
                 std::move(blocks), std::move(settings));
   py::dict fields = summary_of(result);
   fields["x"] = list_of(result.x);
@@ -142,8 +142,8 @@ void bind_optimize(py::module_& module, MakePenalty penalty) {
                           double mu, double mu_min, double shrink) {
         Reader read_settings(penalty);
         const SmoothedMinimum result =
-            continuation([&](double now) { return function_from(call(smoothed, now)); },
-                         view_of(x0), {mu, mu_min, shrink}, read_settings(keywords, view_of(x0)));
+            continuation([&](double now) { return function_from(smoothed(now)); }, view_of(x0),
+                         {mu, mu_min, shrink}, read_settings(keywords, view_of(x0)));
         py::dict fields = to_python(result);
         fields["mu"] = result.mu;
         return fields;

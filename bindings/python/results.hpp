@@ -45,7 +45,8 @@ inline py::dict to_python(const Summary& summary) {
   const auto set = [&](const char* name, const auto& value) { fields[name] = value; };
   bindings::for_each_number(summary, set);
   bindings::for_each_text(summary, set);
-  bindings::for_each_array(summary, [&](const char* name, const auto& array) { set(name, to_vector(array)); });
+  bindings::for_each_array(
+      summary, [&](const char* name, const auto& array) { set(name, to_vector(array)); });
   return fields;
 }
 

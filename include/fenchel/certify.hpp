@@ -15,7 +15,8 @@ enum class CertifyMethod : std::uint8_t {
 
 namespace detail {
 
-inline Certificate certificate_of(const ValidatedProblem& problem, const Penalty& penalty, const Model& model, CertifyMethod method) {
+inline Certificate certificate_of(const ValidatedProblem& problem, const Penalty& penalty,
+                                  const Model& model, CertifyMethod method) {
   Model feasible = model;
   penalty.make_feasible(feasible.coef());
   if ((feasible.all() != model.all()).any()) return {};

@@ -34,7 +34,7 @@ struct Result : Progress {
   std::vector<StageReport> stages;
   double lambd = 0;
   double explained = 0;  // the share of the baseline's loss, less the floor, that the model removes
-  Vector units;          // under `standardize`, the columns' deviations; in a path's first fit alone
+  Vector units;  // under `standardize`, the columns' deviations; in a path's first fit alone
   std::vector<double> classes;  // sorted; empty for regression
   std::vector<Progress> history;
   bool is_at_floor = false;     // the data are fitted perfectly, or all but

@@ -34,7 +34,8 @@ inline Summary summarize(const Design& X, const Values& y, const Values& coef,
   require(held.is_respected_by(coef), "coef is not 0 where penalty_factor is infinite");
   const detail::HeldRows rows(held, X.cols(), features);
   detail::Summarizer summarizer(problem, *penalty, model, asked, rows.features);
-  Summary summary = summarizer.run(detail::certificate_of(problem, *penalty, model, CertifyMethod::tight));
+  Summary summary =
+      summarizer.run(detail::certificate_of(problem, *penalty, model, CertifyMethod::tight));
   rows.restore(summary);
   return summary;
 }

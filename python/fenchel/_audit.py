@@ -67,7 +67,9 @@ def twin_of(model: Any, caller: str) -> Any:
     return twin
 
 
-def problems_of(model: Any, twin: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Data, list[Problem]]:
+def problems_of(
+    model: Any, twin: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Data, list[Problem]]:
     """The twin's problems on these data, which have to suit the fitted model."""
     check_columns(model, X, reset=False)
     matrix = read_matrix(X, as_fitted(X, getattr(model, "columns_", None)))

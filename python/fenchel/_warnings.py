@@ -9,8 +9,6 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
-
 from fenchel._arrays import column_names
 from fenchel.columns import Columns
 
@@ -91,6 +89,8 @@ def warn_of_ending(warning: str, notice: str, columns: Columns | None) -> None:
     if _is_muted.get():
         return
     if warning:
+        from sklearn.exceptions import ConvergenceWarning  # only now, as it takes a second
+
         warn(_reworded(warning, columns), ConvergenceWarning)
     if notice:
         warn(_reworded(notice, columns))

@@ -123,7 +123,10 @@ def test_factors_of_a_frame(cov):
     theirs = smf.ols("invest ~ value + capital + firm + C(year)", data).fit(use_t=True, **options)
     names = theirs.params.index.str.replace(r"T\.|C\(|\)", "", regex=True)
     names = names.str.replace("Intercept", "intercept")
-    for model in (fenchel.solve(X, data.invest, penalty="none"), fenchel.Ridge(0).fit(X, data.invest)):
+    for model in (
+        fenchel.solve(X, data.invest, penalty="none"),
+        fenchel.Ridge(0).fit(X, data.invest),
+    ):
         table = fenchel.summarize(model, X, data.invest, **ours)
         frame = table.to_frame()
         agree(frame.loc[names, ["coef", "std_error"]], np.c_[theirs.params, theirs.bse])

@@ -169,12 +169,18 @@ static SEXP run_fit(void* data) {
 }
 
 static SEXP run_summary(void* data) {
-  const char* names[] = {"objective", "gap", "relative_gap", "observations", "clusters", "df_model", "df_residual", "df_test", "deviance", "null_deviance", "log_likelihood", "aic", "bic", "cov", "notes", "coef", "std_error", "error_bound", "proven_zero", "proven_nonzero", "covariance", "aliased", "separated", "dispersion", ""};
+  const char* names[] = {
+      "objective",      "gap",         "relative_gap", "observations", "clusters",
+      "df_model",       "df_residual", "df_test",      "deviance",     "null_deviance",
+      "log_likelihood", "aic",         "bic",          "cov",          "notes",
+      "coef",           "std_error",   "error_bound",  "proven_zero",  "proven_nonzero",
+      "covariance",     "aliased",     "separated",    "dispersion",   ""};
   Call* call = data;
   SEXP y = call->first;
   borrow(call->x, &call->matrix);
   set_options(call);
-  check(fenchel_summarize(call->matrix, REAL_RO(y), Rf_ncols(y), Rf_nrows(y), call->options, &call->result));
+  check(fenchel_summarize(call->matrix, REAL_RO(y), Rf_ncols(y), Rf_nrows(y), call->options,
+                          &call->result));
   return get_fields(call->result, 0, names, "nnnnnnnnnnnnnttaaaaaaaaa");
 }
 
@@ -223,7 +229,7 @@ static SEXP describe(SEXP loss, SEXP name) {
 void R_init_fenchel(DllInfo* dll) {
   static const R_CallMethodDef routines[] = {{"C_fit", (DL_FUNC)fit, 4},
                                              {"C_summary", (DL_FUNC)summary, 3},
-{"C_scores", (DL_FUNC)scores, 3},
+                                             {"C_scores", (DL_FUNC)scores, 3},
                                              {"C_loss_values", (DL_FUNC)loss_values, 3},
                                              {"C_cox_deviance", (DL_FUNC)cox_deviance, 3},
                                              {"C_describe", (DL_FUNC)describe, 2},

@@ -41,7 +41,8 @@ class Fitter {
     result.solver = log.stages.back().solver;
     result.stages = std::move(log.stages);
     result.is_at_floor = outcome.proof.is_at_floor;
-    const double loss = result.objective - baseline_.floor.sum() - penalty.value(read(outcome.model.coef()));
+    const double loss =
+        result.objective - baseline_.floor.sum() - penalty.value(read(outcome.model.coef()));
     result.explained = baseline_.excess.sum() > 0 ? 1 - loss / baseline_.excess.sum() : 0;
     result.classes = risk_.samples.classes();
     diagnose(proofs, outcome, result);

@@ -17,7 +17,8 @@ class SupportInverse {
  public:
   // For columns of this X, or of a part of it.
   explicit SupportInverse(const Risk& all)
-      : most_(Index(std::min(double(all.n()), all.X.shape().spare_bytes() / (48 * double(all.n()))))) {}
+      : most_(Index(
+            std::min(double(all.n()), all.X.shape().spare_bytes() / (48 * double(all.n()))))) {}
 
   static bool can_read(const Risk& risk) {
     return risk.X.lines() && risk.X.shape().has(Order::columns);
@@ -37,7 +38,8 @@ class SupportInverse {
     if (size_ == 0) return true;
     risk.context.count_work(rebuild_cost());
     Symmetric gram = Symmetric::Zero(size_, size_);
-    blas::syrk(size_, roots_.size(), Eigen::MatrixXd(columns_.leftCols(size_).transpose()).data(), gram.data());
+    blas::syrk(size_, roots_.size(), Eigen::MatrixXd(columns_.leftCols(size_).transpose()).data(),
+               gram.data());
     for (Index a = 0; a < size_; ++a) gram(a, a) += ridge[columns[a]];
     const Vector diagonal = gram.diagonal();
     Matrix inverse = Matrix::Identity(size_, size_);

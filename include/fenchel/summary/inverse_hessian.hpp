@@ -160,8 +160,9 @@ struct InverseCosts {
     const Index levels = is_coupled ? 0 : SchurFactor::levels_of(risk).size();
     const double factor_bytes = cost::schur_bytes(shape, levels) * (is_coupled ? k * k : k);
     bytes = 3 * factor_bytes;  // the factor, and the sums that it is made from
-    work = is_coupled ? k * double(risk.p()) * risk.pass_cost() + cost::cholesky(risk.p() * risk.k())
-                      : k * cost::schur_factor(shape, levels);
+    work = is_coupled
+               ? k * double(risk.p()) * risk.pass_cost() + cost::cholesky(risk.p() * risk.k())
+               : k * cost::schur_factor(shape, levels);
     solve = 100 + factor_bytes / (levels > 0 ? 16 : 80);  // only a whole factor has BLAS's speed
   }
 };

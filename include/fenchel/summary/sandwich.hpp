@@ -75,8 +75,9 @@ class ScoreResiduals {
     Matrix products((risk_.p() + 1) * risk_.k(), count);
     const auto visit = [&](Range rows, View block, Index) {
       for (Index c = 0; c < risk_.k(); ++c) {
-        block.middleCols(c * count, count) = rows_of(columns, rows).array().colwise() *
-                                             slopes_.col(c).segment(rows.begin, rows.size()).array();
+        block.middleCols(c * count, count) =
+            rows_of(columns, rows).array().colwise() *
+            slopes_.col(c).segment(rows.begin, rows.size()).array();
       }
     };
     risk_.X.pass(risk_.context, {risk_.k() * count, nullptr, products.data(), visit});

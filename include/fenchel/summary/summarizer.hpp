@@ -84,7 +84,8 @@ class Summarizer {
     if (selects_) {
       return note(
           "The penalty or the bounds select among the coefficients, and standard errors and tests "
-          "would ignore that, so there are none. Fit the chosen columns to other rows to get them.");
+          "would ignore that, so there are none. Fit the chosen columns to other rows to get "
+          "them.");
     }
     if (!risk_.loss.traits.smooth && !is_quantile)
       return note("This loss has no second derivative, so there are no standard errors.");
@@ -107,10 +108,11 @@ class Summarizer {
     const double needed = bytes_needed(double(rows_.size()));
     if (needed <= room()) return;
     const bool could_fit = bytes_needed(1) <= room();
-    refuse("standard errors for ", rows_.size(), " of this model's coefficients would take ",
-           std::ceil(needed / 1e8) / 10, " GB, and the limit is ", std::floor(room() / 1e8) / 10,
-           " GB. ", is_limited && could_fit ? "Name fewer columns" : "Name the columns of interest",
-           " with only=", could_fit ? "" : ", which helps where one factor has most of the columns");
+    refuse(
+        "standard errors for ", rows_.size(), " of this model's coefficients would take ",
+        std::ceil(needed / 1e8) / 10, " GB, and the limit is ", std::floor(room() / 1e8) / 10,
+        " GB. ", is_limited && could_fit ? "Name fewer columns" : "Name the columns of interest",
+        " with only=", could_fit ? "" : ", which helps where one factor has most of the columns");
   }
 
   // Where the Hessian serves only the bounds, they are not worth a long wait.
@@ -202,8 +204,9 @@ class Summarizer {
     const double share = KeptCurvature(local_->risk, at_.scores, derivatives_.curvature, *inverse_)
                              .share(summary_.gap);
     if (!(share > 0) && bread_.cols() > 0) {
-      note("The Hessian gives no error bounds: the gap is too large for that, or some columns "
-           "nearly separate the rows. A smaller tol may help.");
+      note(
+          "The Hessian gives no error bounds: the gap is too large for that, or some columns "
+          "nearly separate the rows. A smaller tol may help.");
     }
     if (!(share > 0)) return;
     for (Index t = 0; t < bread_.cols(); ++t) {
@@ -253,8 +256,9 @@ class Summarizer {
     if (!(summary_.df_residual > 0) && (!is_from_model || family_->has_dispersion))
       return note("There are no more rows than coefficients, so there are no standard errors.");
     if (local_->has_ridge()) {
-      note("The standard errors come from the penalised Hessian, and ignore the ridge's bias. "
-           "Without a penalty they are the classical ones.");
+      note(
+          "The standard errors come from the penalised Hessian, and ignore the ridge's bias. "
+          "Without a penalty they are the classical ones.");
     }
     Matrix& covariance = summary_.covariance;
     covariance = is_from_model ? model_covariance() : robust_covariance();

@@ -125,7 +125,9 @@ class CoxRegressor(LinearModel):
     def _strata_of(self, strata: Any, n: int) -> list[Any]:
         if strata is None:
             if None not in self.baseline_:
-                raise ValueError("the model was fitted with strata, so it needs those of these rows")
+                raise ValueError(
+                    "the model was fitted with strata, so it needs those of these rows"
+                )
             return [None] * n
         labels = as_array("strata", strata).ravel()
         require_rows("strata", labels, n)

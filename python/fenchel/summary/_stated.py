@@ -59,7 +59,9 @@ def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
 
 def stated_by(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Stated:
     rows = {"sample_weight": sample_weight, "offset": offset}
-    had_offset = model.has_offset if isinstance(model, Result) else getattr(model, "_has_offset", False)
+    had_offset = (
+        model.has_offset if isinstance(model, Result) else getattr(model, "_has_offset", False)
+    )
     if had_offset and offset is None:
         raise ValueError("the model was fitted with an offset, so its summary needs that offset")
     if isinstance(model, Result):

@@ -31,7 +31,9 @@ def _cluster_codes(clusters: Any) -> Floats | None:
     return np.unique(labels, return_inverse=True)[1].astype(np.float64)
 
 
-def _positions(only: Any, names: list[str], columns: Columns | None, has_intercept: bool) -> list[int]:
+def _positions(
+    only: Any, names: list[str], columns: Columns | None, has_intercept: bool
+) -> list[int]:
     """In `names`, whose last is the intercept's. Each comes once, in the order asked for."""
     wanted = list(only) if isinstance(only, Iterable) and not isinstance(only, str) else [only]
     if not wanted:

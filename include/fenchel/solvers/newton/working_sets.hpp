@@ -97,7 +97,9 @@ class WorkingSets : public Solver {
     return uses_all() ? newton_->decrement() : largest_decrement_;
   }
 
-  double last_decrement() const { return was_on_support_ ? on_support_->decrement() : newton_->decrement(); }
+  double last_decrement() const {
+    return was_on_support_ ? on_support_->decrement() : newton_->decrement();
+  }
 
   // If all features together are cheap to model, choosing among them would only add passes.
   bool is_narrow() const {
