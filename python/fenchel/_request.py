@@ -24,7 +24,16 @@ LOSS_PARAMETERS = ("quantile", "delta", "power", "theta", "epsilon")
 _NUMBERS = ("lambd", "lambd2", "lambd3", *LOSS_PARAMETERS, "tol", "max_epochs", "check_every")
 _FLAGS = ("fit_intercept", "standardize")
 # With the loss and lambd, these say what is minimised on given rows.
-_STATING = ("penalty", "lambd2", "lambd3", "penalty_factor", "groups", *LOSS_PARAMETERS, *_FLAGS)
+_STATING = (
+    "penalty",
+    "lambd2",
+    "lambd3",
+    "penalty_factor",
+    "groups",
+    "ties",
+    *LOSS_PARAMETERS,
+    *_FLAGS,
+)
 
 
 def _solver_options(given: Any) -> dict[str, float]:
@@ -133,6 +142,7 @@ class Request:
     def problem(self) -> dict[str, Any]:
         """What a result records. The arrays are copies, since a caller may reuse its own."""
         kept = {name: copy(self.keywords[name]) for name in _STATING if name in self.keywords}
+        kept |= {"has_strata": True} if "strata" in self.keywords else {}
         bounds = tuple(copy(self.keywords.get(side)) for side in ("lower", "upper"))
         return kept | {"bounds": bounds} if any(side is not None for side in bounds) else kept
 

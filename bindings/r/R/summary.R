@@ -21,7 +21,7 @@ problem_of <- function(model, lambd) {
   options$lambd <- lambd
   coefficients <- matrix(model$coefficients, nrow(model$coefficients))
   options$coef <- t(coefficients[-1, , drop = FALSE])
-  if (!identical(as.logical(options[["fit_intercept"]]), FALSE)) {
+  if (!identical(as.logical(options[["fit_intercept"]]), FALSE) && target_of(model) != "survival") {
     options$intercept <- matrix(coefficients[1, ])
   }
   options
@@ -59,6 +59,7 @@ summarize <- function(model, place, x = from_call(model, "x", place),
   if (anyNA(clusters)) refuse("clusters contains NA")
   if (!is.null(clusters)) options$clusters <- as_rows("clusters", match(clusters, clusters) - 1)
   if (!is.null(model$classes)) y <- match(y, model$classes)
+  if (target_of(model) == "survival") y <- unname(as_times(y))
   found <- naming_columns(x, .Call(C_summary, x, as_rows("y", y), options))
   if (is.null(s) && abs(found$objective - model$objective) > 1e-8 * abs(found$objective) + found$gap) {
     warning("these x and y do not give the objective of the fit: pass its own", call. = FALSE)

@@ -17,9 +17,21 @@ for (ties in c("efron", "breslow")) {
     ours$converged, coef(ours)[1] == 0, near(coef(ours)[-1] / coef(theirs), rep(1, 4), 1e-5),
     near(ours$objective, -theirs$loglik[2] / sum(cases), 1e-10)
   )
+  errors <- function(...) summary(ours, ...)$std_error
+  naive <- if (is.null(theirs$naive.var)) theirs$var else theirs$naive.var
+  robust <- update(theirs, robust = TRUE)$var * nrow(x) / (nrow(x) - 4)
+  check(
+    near(errors() / sqrt(diag(naive)), rep(1, 4), 1e-5),
+    near(errors(cov = "robust") / sqrt(diag(robust)), rep(1, 4), 1e-5)
+  )
   ours <- fenchel(transplants, periods, "cox", "none", ties = ties)
   theirs <- coxph(periods ~ transplants, ties = ties, control = precise)
   check(ours$converged, near(coef(ours)[-1] / coef(theirs), rep(1, 3), 1e-5))
+  clustered <- update(theirs, cluster = heart$id)$var * 103 / 102 * 171 / 169
+  check(
+    near(errors(clusters = heart$id) / sqrt(diag(clustered)), rep(1, 3), 1e-5),
+    near(summary(ours)$bic, BIC(theirs), 1e-6)
+  )
 }
 
 folds <- rep_len(1:4, nrow(x))

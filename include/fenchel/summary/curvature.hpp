@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <numbers>
 #include <vector>
 
@@ -12,12 +13,20 @@ namespace fenchel::detail {
 
 struct Derivatives {
   Matrix slopes;
-  Matrix curvature;  // the diagonal, where the loss couples the outputs
+  Matrix
+      curvature;  // the diagonal where the loss couples outputs, and a bound where it couples rows
+  std::shared_ptr<const Hazards> hazards = {};  // only then
 };
 
 // Exact, unlike the curvature that steers a solver.
 inline Derivatives derivatives_at(const Risk& risk, const Matrix& scores) {
   Derivatives at{Matrix(scores.rows(), scores.cols()), Matrix(scores.rows(), scores.cols())};
+  if (const auto* likelihood = risk.samples.likelihood()) {
+    at.hazards = std::make_shared<Hazards>(risk.hazards_at(scores));
+    flat(at.slopes) = at.hazards->slopes();
+    flat(at.curvature) = flat(at.slopes) + likelihood->events;
+    return at;
+  }
   risk.for_held([&](Range rows, ConstView y, View scratch) {
     const View u = rows_of(at.slopes, rows);
     risk.loss.evaluate(y, rows_of(scores, rows), scratch, u);
@@ -30,8 +39,17 @@ inline Derivatives derivatives_at(const Risk& risk, const Matrix& scores) {
 // a model that has gone that way. Returns whether there are any.
 inline bool drop_separated_rows(const Risk& risk, const Model& pushed, Derivatives& at) {
   constexpr double vanished = 1e-8;  // of the typical slope, as in a fit's own diagnosis
-  Matrix kept = risk.value_at(pushed).slopes;
+  Evaluation there = risk.value_at(pushed);
+  Matrix& kept = there.slopes;
+  Matrix& scores = there.scores;
   drop_vanished(risk, kept, vanished);
+  if (at.hazards) {  // a row that has no event leaves the risk sets
+    const auto is_gone = flat(kept) == 0 && risk.samples.likelihood()->events == 0;
+    flat(scores) = is_gone.select(-infinity, flat(scores));
+    const bool has_any = (is_gone && flat(at.curvature) > 0).any();
+    if (has_any) at = derivatives_at(risk, scores);
+    return has_any;
+  }
   return risk.for_samples([&](Range rows, ConstView y, View sign) {
     open_directions(risk.loss, y, sign);
     const auto is_gone = flat(rows_of(kept, rows)) == 0 && flat(sign) != 0;

@@ -84,6 +84,7 @@ inline const Family* family_of(const Options& options) {
       {"square", canonical, true, saturated::normal},
       {"logistic", canonical, false, saturated::label},
       {"multiclass-logistic", canonical, false, saturated::label},
+      {"cox", canonical, false, nullptr},
       {"probit", binary, false, saturated::label},
       {"binomial", canonical, false, saturated::binomial},
       {"poisson", canonical, false, saturated::poisson},
@@ -131,6 +132,8 @@ inline double log_likelihood(const Risk& risk, const Family& family, const Optio
   if (dispersion.hasNaN()) return NAN;
   if (dispersion.minCoeff() == 0) return infinity;
   double sum = -deviance.cwiseQuotient(dispersion).sum() / 2;
+  if (const auto* partial = risk.samples.likelihood())
+    return sum - risk.samples.total_weight() * partial->floor;
   for (Index i = 0; i < risk.n(); ++i) {  // on one thread, since lgamma writes to a global
     if (i % block_entries == 0) risk.context.poll();
     const double weight = risk.samples.weights()[i] * risk.samples.total_weight();

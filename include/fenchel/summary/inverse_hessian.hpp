@@ -78,11 +78,15 @@ inline void subtract_first_class(View model, const Indices& free) {
   for (const Index j : free) model.row(j).array() -= double(model(j, 0));
 }
 
-// For a loss that gives its Hessian only by products, such as one that couples the outputs.
+inline bool has_coupled_hessian(const Risk& risk) {
+  return risk.loss.traits.couples_outputs || risk.loss.traits.couples_rows();
+}
+
+// For a loss that gives its Hessian only by products, since it couples the outputs or the rows.
 class CoupledInverse final : public InverseHessian {
  public:
   // `free` lists the rows of a model for `subtract_first_class`, and `held` variables cannot move.
-  CoupledInverse(const Risk& risk, const Matrix& slopes, const PerItem& ridge, Indices free,
+  CoupledInverse(const Risk& risk, const Derivatives& at, const PerItem& ridge, Indices free,
                  const Mask& held)
       : k_(risk.k()), centre_(risk.centre()), free_(std::move(free)) {
     const Index size = held.size();
@@ -92,13 +96,16 @@ class CoupledInverse final : public InverseHessian {
       Model unit = risk.zero_model();
       unit.all()[e] = 1;
       unit.uncentre(centre_);
-      Model product = risk.hessian_times(slopes, ridge, std::move(unit));
+      Model product = at.hazards ? risk.hessian_times(*at.hazards, ridge, std::move(unit))
+                                 : risk.hessian_times(at.slopes, ridge, std::move(unit));
       product.centre_gradient(centre_);
       hessian.col(e) = held.select(0, product.all());
     }
     // Centring leaves rounding in a constant column.
     Vector least = least_trusted_pivot * hessian.diagonal();
     for (Index e = 0; e < risk.p() * k_; ++e) least[e] += std::pow(1e-12 * centre_[e / k_], 2);
+    // So do the risk sets, in a column that is constant in each.
+    if (at.hazards) least.head(risk.p()) += 1e-13 * risk.moments().variance;
     factor_ = Cholesky::of_independent(risk.context, hessian, least);
 
     constexpr double rounding = 1e-6;  // these null directions are not refined
@@ -156,7 +163,7 @@ struct InverseCosts {
   explicit InverseCosts(const Risk& risk) {
     const Shape& shape = risk.X.shape();
     const auto k = double(risk.k());
-    const bool is_coupled = risk.loss.traits.couples_outputs;
+    const bool is_coupled = has_coupled_hessian(risk);
     const Index levels = is_coupled ? 0 : SchurFactor::levels_of(risk).size();
     const double factor_bytes = cost::schur_bytes(shape, levels) * (is_coupled ? k * k : k);
     bytes = 3 * factor_bytes;  // the factor, and the sums that it is made from

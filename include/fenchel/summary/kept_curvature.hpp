@@ -31,7 +31,7 @@ class KeptCurvature {
   }
 
  private:
-  bool is_coupled() const { return risk_.loss.traits.couples_outputs; }
+  bool is_coupled() const { return has_coupled_hessian(risk_); }
 
   // Looks for a distance that no score can be from the optimum's, given the share kept within it.
   double share_given(double gap, double leverage) const {
@@ -85,6 +85,8 @@ class KeptCurvature {
         if (weight > 0 && (h > 0 || is_coupled()))
           bounds[i] = std::max(bounds[i], 1 / (weight * h));
       }
+      if (bounds[i] > 0 && risk_.loss.traits.couples_rows())
+        bounds[i] = infinity;  // H has no such term
       if (bounds[i] > enough && risk_.X.lines()) doubtful.push_back(std::int32_t(i));
     }
     constexpr double patience = 5e8;  // of work, beyond that of a few Hessians
@@ -97,7 +99,7 @@ class KeptCurvature {
       std::ranges::sort(doubtful);
     }
     if (!doubtful.empty()) solve_for({doubtful, std::vector<double>(doubtful.size(), 1)}, bounds);
-    // Coupled outputs feel the range of their scores' moves, which is up to twice the largest.
+    // A coupled loss feels the range of its scores' moves, which is up to twice the largest.
     return (is_coupled() ? 4 : 1) * bounds.maxCoeff();
   }
 

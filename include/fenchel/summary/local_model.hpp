@@ -42,8 +42,8 @@ class LocalModel {
   }
 
   std::unique_ptr<InverseHessian> inverse(const Derivatives& at) const {
-    if (risk.loss.traits.couples_outputs)
-      return std::make_unique<CoupledInverse>(risk, at.slopes, ridge_, free_, held_);
+    if (has_coupled_hessian(risk))
+      return std::make_unique<CoupledInverse>(risk, at, ridge_, free_, held_);
     return std::make_unique<SeparateInverse>(risk, at.curvature, ridge_);
   }
 

@@ -47,7 +47,6 @@ class Clusters {
 };
 
 // Each sample's term of the risk's gradient, as a linear map G from the variables to the samples.
-// A loss that couples the rows has score residuals of its own in place of these.
 class ScoreResiduals {
  public:
   ScoreResiduals(const Risk& risk, Matrix slopes) : risk_(risk), slopes_(std::move(slopes)) {
@@ -89,6 +88,23 @@ class ScoreResiduals {
   const Risk& risk_;
   Matrix slopes_;
 };
+
+// As `sandwich` below, for Cox's loss (Lin and Wei 1989), whose terms are its score residuals.
+inline Matrix survival_sandwich(const Risk& risk, const Hazards& hazards, const Matrix& bread,
+                                const Clusters& clusters) {
+  Matrix influences(risk.n(), bread.cols());
+  Model direction = risk.zero_model();
+  for (Index t = 0; t < bread.cols(); ++t) {
+    direction.all() = bread.col(t);
+    influences.col(t) = hazards.score_residuals(flat(risk.moves_of(direction)));
+  }
+  risk.samples.weights().scale(view(influences));
+  Matrix pooled = influences;
+  clusters.pool(pooled);
+  Matrix covariance(bread.cols(), bread.cols());
+  blas::gemm(1, influences.transpose(), pooled, 0, covariance);
+  return covariance;
+}
 
 // B' M B, where the bread B has some columns of the Hessian's inverse, and M sums the outer
 // products of the clusters' gradients. Passes over X apply M, so that it is never formed.

@@ -23,6 +23,8 @@ inline Matrix correlation_radii(const Risk& risk, const Derivatives& at, double 
     return radii;
   }
   // Bernstein's inequality, in which no entry is larger than the lightest row allows.
+  // A risk set has a mean of its own, from which an entry can be twice as far.
+  const double reach = at.hazards ? 2 : 1;
   const Vector shares = risk.samples.weights().all(risk.n());
   const double lightest = (shares.array() > 0).select(shares, 1).minCoeff();
   for (Index c = 0; c < risk.k(); ++c) {
@@ -30,7 +32,8 @@ inline Matrix correlation_radii(const Risk& risk, const Derivatives& at, double 
     const double total = weights.sum();
     const Moments own = risk.X.moments(risk.context, PerItem(Vector(weights / total)));
     const Vector squares = total * (own.variance + (own.mean - risk.centre()).cwiseAbs2());
-    radii.col(c) = (2 * gap * squares.array()).sqrt() + gap / 3 * (spreads / lightest).sqrt();
+    radii.col(c) =
+        (2 * gap * squares.array()).sqrt() + reach * gap / 3 * (spreads / lightest).sqrt();
   }
   return radii;
 }

@@ -40,7 +40,7 @@ class Summarizer {
       settled_[e] = w == term.lower && w == term.upper;
       selects_ |= !settled_[e] && (term.l1 > 0 || w <= term.lower || w >= term.upper);
     });
-    settled_.tail(risk_.k()) = !risk_.has_intercept;
+    settled_.tail(risk_.k()) = !has_intercept();
     choose_errors(asked.cov);
     if (summary_.cov.empty()) return;
     local_.emplace(problem_, settled_);
@@ -77,6 +77,9 @@ class Summarizer {
  private:
   void note(const std::string& text) { summary_.notes += text + '\n'; }
 
+  // The one that Cox's loss has only centres the columns.
+  bool has_intercept() const { return risk_.has_intercept && !risk_.loss.traits.couples_rows(); }
+
   void choose_errors(const std::string& asked) {
     const Options& options = given_.options;
     const bool is_quantile = !options.custom_loss && risk_.k() == 1 &&
@@ -95,11 +98,15 @@ class Summarizer {
     note("This loss is no likelihood, so the standard errors are the robust ones.");
   }
 
-  // Of the factor, of its inverse's columns with a copy, and of the covariance.
+  // Of the factor, of its inverse's columns with a copy, of the covariance, and of
+  // `survival_sandwich`.
   double bytes_needed(double rows) const {
     const auto variables = double((local_->risk.p() + 1) * risk_.k());
     rows = std::min(rows, variables);
-    return InverseCosts(local_->risk).bytes + 8 * rows * (2 * variables + rows);
+    const bool has_influences =
+        risk_.loss.traits.couples_rows() && summary_.cov != "model" && !summary_.cov.empty();
+    const double influences = has_influences ? 3 * double(risk_.n()) : 0;
+    return InverseCosts(local_->risk).bytes + 8 * rows * (2 * variables + rows + influences);
   }
   // What a laptop can spare, or for a larger X as much again.
   double room() const { return std::max(2e9, risk_.X.shape().bytes()); }
@@ -219,7 +226,7 @@ class Summarizer {
   // A lasso has as many degrees of freedom as non-zeros (Zou, Hastie and Tibshirani 2007).
   void count_parameters() {
     const bool is_coupled = risk_.loss.traits.couples_outputs;
-    const auto intercepts = double(risk_.has_intercept ? risk_.k() - Index(is_coupled) : 0);
+    const auto intercepts = double(has_intercept() ? risk_.k() - Index(is_coupled) : 0);
     if (!summary_.cov.empty()) {
       parameters_ = double(rank_);
     } else if (selects_ && problem_.penalty.is_separable()) {
@@ -248,7 +255,10 @@ class Summarizer {
         log_likelihood(risk_, *family_, given_.options, deviance,
                        risk_.loss.traits.quadratic ? RowVector(deviance / n) : summary_.dispersion);
     summary_.aic = 2 * parameters_ - 2 * summary_.log_likelihood;
-    summary_.bic = std::log(n) * parameters_ - 2 * summary_.log_likelihood;
+    // Censored rows add little information (Volinsky and Raftery 2000).
+    const auto* partial = risk_.samples.likelihood();
+    summary_.bic = std::log(partial ? double(partial->sets.events.size()) : n) * parameters_ -
+                   2 * summary_.log_likelihood;
   }
 
   void estimate_errors() {
@@ -288,7 +298,10 @@ class Summarizer {
   Matrix robust_covariance() const {
     const auto n = double(summary_.observations);
     const auto groups = double(clusters_.count());
-    Matrix covariance = sandwich(local_->risk, derivatives_.slopes, bread_, clusters_);
+    Matrix covariance =
+        derivatives_.hazards
+            ? survival_sandwich(local_->risk, *derivatives_.hazards, bread_, clusters_)
+            : sandwich(local_->risk, derivatives_.slopes, bread_, clusters_);
     if (groups > 0) {
       covariance *= groups / (groups - 1) * (n - 1) / summary_.df_residual;
     } else if (risk_.loss.traits.smooth) {

@@ -44,7 +44,7 @@ def _own_modes(X: torch.Tensor) -> Iterator[None]:
         yield
 
 
-def _in_own_modes(method: Method) -> Method:
+def _in_own_modes[Method: Callable[..., Any]](method: Method) -> Method:
     @functools.wraps(method)
     def wrapped(self: "DeviceMatrix", *arguments: Any) -> Any:
         with _own_modes(self._X):

@@ -39,7 +39,7 @@ Method = TypeVar("Method")
 
 
 @dataclass_transform(eq_default=False)
-def parameters(cls: Class) -> Class:
+def parameters[Class: type](cls: Class) -> Class:
     """Writes the `__init__` that scikit-learn asks for, which only stores its arguments."""
     dataclass(eq=False, repr=False, match_args=False)(cls)
     return cls
@@ -239,7 +239,7 @@ class Regressor(RegressorMixin, LinearModel):
         return float(super().score(X, on_host(y), on_host(sample_weight)))
 
 
-def if_probabilistic(method: Method) -> Method:
+def if_probabilistic[Method](method: Method) -> Method:
     """Hides the method from a classifier whose loss gives no probabilities."""
     hide = available_if(
         lambda model: (

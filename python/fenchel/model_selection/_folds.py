@@ -60,7 +60,7 @@ def split(cv: Any, data: Data, **metadata: Any) -> list[Fold]:
     return folds
 
 
-def run_each(
+def run_each[Case, Outcome](
     job: Callable[[Case, dict[str, Any]], Outcome],
     cases: Sequence[Case],
     X: Any,

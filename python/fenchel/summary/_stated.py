@@ -9,10 +9,14 @@ from fenchel._audit import problems_of, twin_of
 from fenchel._frames.by_name import by_position
 from fenchel._matrix import columns_of
 from fenchel._request import Request
+from fenchel._survival import as_survival, is_survival
 from fenchel.columns import Columns
 from fenchel.estimators.cyanure import _AnyProblem
 from fenchel.estimators.glm import GLM
+from fenchel.estimators.survival import CoxRegressor
 from fenchel.results import Result
+
+_OWN_TWINS = (GLM, CoxRegressor, _AnyProblem)
 
 
 class Stated(NamedTuple):
@@ -32,14 +36,16 @@ def _of_result(fit: Result, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
         )
     with fit._reading(X) as matrix:
         request = Request(matrix, y, fit.problem | rows | {"loss": fit.loss, "lambd": fit.lambd})
-    intercept = as_floats("intercept", fit.intercept) if fit.problem["fit_intercept"] else None
+    has_intercept = fit.problem["fit_intercept"] and not is_survival(fit.loss)
+    intercept = as_floats("intercept", fit.intercept) if has_intercept else None
     columns = fit.columns or columns_of(X, matrix)
     return Stated(request, fit.coef, intercept, fit.classes, columns, fit.objective)
 
 
 def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
-    twin: Any = model if isinstance(model, GLM | _AnyProblem) else twin_of(model, "summarize")
+    twin: Any = model if isinstance(model, _OWN_TWINS) else twin_of(model, "summarize")
     check_is_fitted(model)
+    y = as_survival(y) if isinstance(model, CoxRegressor) else y
     data, problems = problems_of(model, twin, X, y, rows["sample_weight"])
     if len(problems) > 1:
         raise ValueError(
@@ -47,7 +53,9 @@ def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
             "summary: fit and summarise one at a time"
         )
     (problem,) = problems
-    settings = twin._settings() | problem.keywords | {"offset": rows["offset"]}
+    settings = (
+        twin._settings() | problem.keywords | {name: rows[name] for name in ("offset", "strata")}
+    )
     settings = by_position(settings, data.columns) | {"init": None, "callback": None}
     request = Request(data.X, problem.y, settings)
     coef, intercept = problem.part_of(model)
@@ -57,13 +65,19 @@ def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
     return Stated(request, coef, intercept, data.classes, columns, objective)
 
 
-def stated_by(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> Stated:
-    rows = {"sample_weight": sample_weight, "offset": offset}
-    had_offset = (
-        model.has_offset if isinstance(model, Result) else getattr(model, "_has_offset", False)
-    )
-    if had_offset and offset is None:
-        raise ValueError("the model was fitted with an offset, so its summary needs that offset")
+def _rows_of_fit(model: Any) -> dict[str, bool]:
+    """Which of the arrays over the rows the fit is known to have had."""
+    if isinstance(model, Result):
+        return {"offset": model.has_offset, "strata": "has_strata" in (model.problem or {})}
+    has_strata = None not in getattr(model, "baseline_", [None])
+    return {"offset": getattr(model, "_has_offset", False), "strata": has_strata}
+
+
+def stated_by(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
+    """`rows` has sample_weight, offset and strata."""
+    for name, was_given in _rows_of_fit(model).items():
+        if was_given and rows[name] is None:
+            raise ValueError(f"the model was fitted with {name}=..., so its summary needs the same")
     if isinstance(model, Result):
         return _of_result(model, X, y, rows)
     if not hasattr(model, "fit"):

@@ -77,6 +77,7 @@ def summarize(
     level: float = 0.95,
     *,
     only: Any = None,
+    strata: Any = None,
 ) -> Summary:
     """A table of a model's coefficients, with standard errors and proven bounds on their errors.
 
@@ -93,12 +94,15 @@ def summarize(
     only : the names or positions of the columns that the table shows; by default all
         A factor's name stands for all its levels, and "intercept" for that.
         A model with thousands of fixed effects then needs no p x p inverse.
+    strata : for a Cox model, as the fit had them
     """
     if not 0 < number("level", level) < 1:
         raise ValueError(f"level must lie strictly between 0 and 1, but it is {level}")
     if is_dask(X) or is_dask_frame(X):
         raise TypeError("summarize needs X in this process: pass X.compute()")
-    stated = stated_by(model, X, y, sample_weight, offset)
+    stated = stated_by(
+        model, X, y, {"sample_weight": sample_weight, "offset": offset, "strata": strata}
+    )
     coef = as_floats("coef", stated.coef, 2)
     p, k = len(coef), coef[0].size
     has_intercept = stated.intercept is not None
