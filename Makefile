@@ -29,8 +29,12 @@ IN_PARALLEL = $(MAKE) --no-print-directory -j $(JOBS)
 demo: install
 	$(BIN)/python examples/demo.py
 
-bench: install $(VENV)/peers.stamp
-	$(BIN)/python -m benchmarks.races.race $(RACES)
+# adelie, Cyanure and Snap ML have no build for a later Python, so the races have one of their own.
+PEERS := build/peers
+bench: $(PEERS)/stamp
+	$(PEERS)/bin/pip install --quiet --no-deps --ignore-requires-python . \
+	  -C build-dir=$(PEERS)/build -C cmake.define.FENCHEL_LEVELS=host
+	env -u OPENBLAS_CORETYPE $(PEERS)/bin/python -m benchmarks.races.race $(RACES)
 
 # All compiling comes first, so that no test is timed beside a compiler.
 test: $(VENV)/dev.stamp
@@ -95,8 +99,9 @@ $(VENV)/dev.stamp: $(VENV)/build.stamp
 	$(BIN)/pip install --quiet --group dev
 	touch $@
 
-$(VENV)/peers.stamp: benchmarks/install-peers | $(BIN)/pip
-	benchmarks/install-peers $(BIN)/python
+$(PEERS)/stamp: benchmarks/install-peers
+	PYENV_VERSION=3.12 python3.12 -m venv $(PEERS)
+	benchmarks/install-peers $(PEERS)/bin/python
 	touch $@
 
 install: $(VENV)/install.stamp

@@ -4,6 +4,7 @@ import numpy as np
 
 from benchmarks.races.problem import Problem, lambda_max
 from benchmarks.support import datasets as d
+from benchmarks.support import tables
 
 
 def ridge_like(data, loss, times_one_over_n, intercept=False):
@@ -36,7 +37,12 @@ def columns_first(data):
     return data[0].tocsc(), data[1]
 
 
+def late(data):
+    return data[0], d.signs(data[1] > 15)
+
+
 PATH = np.geomspace(1, 0.01, 100)
+COX_PATH = 0.15 * np.geomspace(1, 0.2, 50)
 
 CASES = {
     "cancer-unscaled": (
@@ -127,6 +133,57 @@ CASES = {
     "genes-path": (lambda: lasso_like(d.genes(), "square", PATH), "adelie", 1e-7),
     "leukemia-logistic-path": (
         lambda: lasso_like(real("leukemia", d.standardised), "logistic", PATH),
+        "adelie",
+        1e-7,
+    ),
+    "measurements-lasso": (
+        lambda: lasso_like(d.measurements(20_000, 800), "square", 0.002, True),
+        "sklearn-lasso",
+        1e-12,
+    ),
+    "measurements-median": (
+        lambda: ridge_like(d.measurements(50_000, 100), "absolute", 100),
+        "rehline",
+        1e-9,
+    ),
+    "news20-hinge": (lambda: ridge_like(news20_binary(), "hinge", 0.1), "liblinear-dual", 1e-9),
+    "flights-logistic": (
+        lambda: ridge_like(late(tables.flights()), "logistic", 1, True),
+        "liblinear-primal",
+        1e-12,
+    ),
+    "flights-lasso": (
+        lambda: Problem(*tables.flights(), "square", "l1", 3e-3, True),
+        "sklearn-lasso",
+        1e-11,
+    ),
+    "ratings-ridge": (
+        lambda: ridge_like(tables.ratings(), "square", 3, True),
+        "sklearn-ridge-cg",
+        1e-12,
+    ),
+    "wages-gamma": (
+        lambda: ridge_like(tables.wages(), "gamma", 1, True),
+        "sklearn-tweedie-cholesky",
+        1e-12,
+    ),
+    "policies-tweedie": (
+        lambda: ridge_like(tables.policies(), "tweedie", 100, True),
+        "sklearn-tweedie-cholesky",
+        1e-12,
+    ),
+    "policies-tweedie-l1": (
+        lambda: Problem(*tables.policies(), "tweedie", "l1", 1e-4, True),
+        "glum",
+        1e-5,
+    ),
+    "genes-cox-path": (
+        lambda: Problem(*d.survival(d.genes(500, 10_000)), "cox", "l1", COX_PATH),
+        "adelie",
+        1e-7,
+    ),
+    "cohort-cox": (
+        lambda: Problem(*d.survival(d.measurements(100_000, 100)), "cox", "l1", 1e-3),
         "adelie",
         1e-7,
     ),

@@ -42,8 +42,8 @@ def stored(name):
         return sp.csr_matrix(parts, shape=tuple(f["shape"])), f.get("y")
 
 
-def fashion():
-    """Fashion-MNIST's 60,000 training images (Zalando Research), centred and normalised."""
+def fashion(raw=False):
+    """Fashion-MNIST's 60,000 training images (Zalando Research), as rows of norm 1 unless raw."""
     if not FASHION.exists():
         raise Missing("Fashion-MNIST is in Debian's package dataset-fashion-mnist")
 
@@ -52,7 +52,7 @@ def fashion():
         return np.frombuffer(gzip.decompress(packed), np.uint8, offset=header)
 
     X = read("images-idx3", 16).reshape(-1, 784).astype(np.float32)
-    return unit_rows(X - X.mean(1, keepdims=True)), read("labels-idx1", 8).astype(int)
+    return X if raw else unit_rows(X - X.mean(1, keepdims=True)), read("labels-idx1", 8).astype(int)
 
 
 def unit_rows(X):
@@ -153,3 +153,29 @@ def genes(n=1_000, p=50_000, seed=0):
         X[j] = 0.8 * X[j - 1] + 0.6 * X[j]
     score = X[rng.choice(p, 100, replace=False)].T @ rng.normal(size=100)
     return X.T, score / score.std() + 0.4 * rng.normal(size=n)
+
+
+def measurements(n, p, seed=0):
+    """The same, row-major."""
+    X, y = genes(n, p, seed)
+    return np.ascontiguousarray(X), y
+
+
+def survival(data, seed=0):
+    """Whole days to an event whose log hazard is the target. About two in five are censored."""
+    (X, score), rng = data, np.random.default_rng(seed)
+    event, censoring = rng.exponential(np.exp(-score)), rng.exponential(1.5, len(score))
+    return X, np.c_[np.ceil(365 * np.minimum(event, censoring)), event <= censoring]
+
+
+def embeddings(n, p, classes, signal=0.3, unit=False, seed=0):
+    """Like a network's features: noisy class centres, a decaying spectrum and a common mean."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n) % classes)
+    centres = signal * rng.standard_normal((classes, p), dtype=np.float32) * (np.arange(p) < 128)
+    spectrum = np.arange(1, p + 1) ** -0.5
+    spectrum *= 0.5 / np.sqrt(np.mean(spectrum**2))
+    mix = (spectrum[:, None] * np.linalg.qr(rng.normal(size=(p, p)))[0]).astype(np.float32)
+    X = (rng.standard_normal((n, p), dtype=np.float32) + centres[y]) @ mix
+    X += 0.3 * rng.standard_normal(p, dtype=np.float32)
+    return (unit_rows(X) if unit else X), y
