@@ -90,14 +90,14 @@ def read_weights(sample_weight: Any, n: int) -> Floats | None:
     return weights
 
 
-def _read_classes(y: Any, least: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _read_classes(y: Any, least: int, is_strict: bool) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The core sees only positions in the classes, so its rules for labels have to apply here."""
     labels = Labels("y", y)
     codes = np.unique(labels.codes)
     require_finite("y", codes)
     if len(codes) < least:
         raise ValueError("y has one class only, and a classifier needs at least two")
-    if (codes % 1).any():
+    if (is_strict or len(codes) > 2) and (codes % 1).any():
         raise ValueError(
             "Unknown label type: y has fractions, so it looks like a continuous target, and a "
             "classifier needs classes"
@@ -111,8 +111,15 @@ def _read_classes(y: Any, least: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 
 def read_data(
-    X: Any, y: Any, sample_weight: Any, classify: bool, multi_output: bool, least_classes: int = 2
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    classify: bool,
+    multi_output: bool,
+    least_classes: int = 2,
+    is_strict: bool = True,
 ) -> Data:
+    """`is_strict` refuses two labels with fractions, as scikit-learn does and `solve` does not."""
     matrix = read_matrix(X)
     if y is None:
         raise ValueError("the fit requires y to be passed, but the target y is None")
@@ -131,7 +138,7 @@ def read_data(
         if not ((y == 0) | (y == 1)).all():
             raise ValueError("y has a column for each label, so it must hold only 0 and 1")
     elif classify:
-        classes, y = _read_classes(y, least_classes)
+        classes, y = _read_classes(y, least_classes, is_strict)
         core.require_size(*matrix.shape, 1 if len(classes) == 2 else len(classes))
     elif not multi_output:
         y = as_floats("y", y)

@@ -25,7 +25,7 @@ def path(
     lambds: Any = None,
     n_lambdas: int = 100,
     lambda_min_ratio: float | None = None,
-    lambd2_ratio: float = 0.0,
+    lambd2_ratio: float | None = None,
     lambd3_ratio: float = 0.0,
     **keywords: Any,
 ) -> PathResult:
@@ -38,6 +38,7 @@ def path(
     n_lambdas, lambda_min_ratio : the length of that grid, and its last value over its first
         The ratio defaults to 1e-3; to 1e-2 if X is wider than tall; and to 1e-6 for "l2".
     lambd2_ratio : this multiple of each lambd is added to lambd2, as in glmnet's elastic net
+        "elastic-net" needs this or lambd2.
     lambd3_ratio : the same for lambd3, which is the ridge beside a row or group penalty
     **keywords : those of `solve`, except lambd. The penalty defaults to "l1".
         max_epochs applies to each lambd. A callback that stops one fit ends the path.
@@ -45,10 +46,12 @@ def path(
     keywords = with_defaults("path", keywords, _KEYWORDS)
     ratio = None if lambda_min_ratio is None else number("lambda_min_ratio", lambda_min_ratio)
     multiples = (
-        non_negative("lambd2_ratio", lambd2_ratio),
+        0.0 if lambd2_ratio is None else non_negative("lambd2_ratio", lambd2_ratio),
         non_negative("lambd3_ratio", lambd3_ratio),
     )
     grid = grid_size("n_lambdas", n_lambdas), ratio, *multiples
+    if lambd2_ratio == 0 and keywords["penalty"] == "elastic-net" and not keywords["lambd2"]:
+        keywords["penalty"] = "l1"  # which the caller has asked for in so many words
     request = Request(X, y, keywords)
     given = np.empty(0) if lambds is None else as_floats("lambds", lambds)
     if lambds is not None and (n_lambdas != 100 or lambda_min_ratio is not None):
@@ -84,7 +87,7 @@ def path(
         status=status[places],
         stages=[tuple(map(Stage._make, fits["stages"][place])) for place in places.tolist()],
         has_offset=keywords["offset"] is not None,
-        problem=request.problem() | {"lambd2_ratio": float(lambd2_ratio)},
+        problem=request.problem() | {"lambd2_ratio": multiples[0], "lambd3_ratio": multiples[1]},
         units=fits["units"] if keywords["standardize"] else None,
         explained=fits["explained"][places],
     )

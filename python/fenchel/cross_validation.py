@@ -123,7 +123,7 @@ def cross_validate_path(
     gammas = GAMMAS if flag("relax", relax) else (1.0,)
     weights = keywords.pop("sample_weight", None)
     y = as_survival(y) if is_survival(loss) else y
-    data = read_data(X, y, weights, classify=classify, multi_output=True)
+    data = read_data(X, y, weights, classify=classify, multi_output=True, is_strict=False)
     keywords = by_position(keywords, data.columns)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     if scoring is None:

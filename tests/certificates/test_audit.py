@@ -25,7 +25,7 @@ NO_INTERCEPT = {"fit_intercept": False} | PRECISE
     [
         (lm.LogisticRegression(C=0.2, class_weight="balanced", **PRECISE), DATA.three),
         (lm.LogisticRegression(l1_ratio=1, solver="liblinear", **NO_INTERCEPT), DATA.two),
-        (lm.LogisticRegression(penalty=None, **PRECISE), DATA.two),
+        (lm.LogisticRegression(C=float("inf"), **PRECISE), DATA.two),
         (lm.LogisticRegressionCV(Cs=3, **PRECISE), DATA.three),
         (LinearSVC(class_weight={1: 4}, **NO_INTERCEPT), DATA.three),
         (LinearSVC(loss="hinge", C=0.1, **NO_INTERCEPT), DATA.two),

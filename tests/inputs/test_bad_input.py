@@ -33,7 +33,7 @@ CASES = [
     ({"y": np.array(["a", "b", None] * 10), "loss": "logistic"}, "labels in y cannot be sorted"),
     ({"y": ONES, "loss": "logistic"}, "single class"),
     ({"y": X[:, 0] + np.arange(30), "loss": "logistic"}, "continuous target"),
-    ({"y": np.c_[y, y], "loss": "logistic"}, "y must be a vector"),
+    ({"y": np.c_[y, y], "loss": "multiclass-logistic"}, "y must be a vector"),
     ({"y": -ONES, "loss": "poisson"}, "y must not be negative for this loss, but row 0 has -1"),
     ({"y": 0 * ONES, "loss": "poisson"}, "y is zero in every row"),
     ({"sample_weight": spoilt(ONES, -1)}, "sample_weight must not be negative"),

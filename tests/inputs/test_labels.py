@@ -1,4 +1,4 @@
-"""`solve` and the estimators take the same y for class labels, and refuse the same."""
+"""`solve` and the estimators tell class labels from a continuous target in the same way."""
 
 from functools import partial
 
@@ -23,7 +23,6 @@ def refuses(fit, y):
     [
         (1, 8, 1, True),
         (2, 2, 1.0, False),
-        (2, 50, 0.5, True),
         (3, 4, 0.5, True),
         (11, 11, 1, False),
         (11, 220, 0.5, True),
@@ -34,3 +33,10 @@ def test_one_rule_tells_classes_from_a_continuous_target(classes, rows, step, is
     y = step * (np.arange(rows) % classes)
     assert refuses(partial(fenchel.solve, loss="multiclass-logistic"), y) == is_refused
     assert refuses(fenchel.LogisticRegression().fit, y) == is_refused
+
+
+def test_only_an_estimator_refuses_two_labels_with_fractions():
+    y = np.arange(50) % 2 / 2
+    assert refuses(fenchel.LogisticRegression().fit, y)
+    for fit in (fenchel.solve, partial(fenchel.cross_validate_path, lambds=[1])):
+        assert not refuses(partial(fit, loss="logistic"), y)

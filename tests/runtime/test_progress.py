@@ -140,16 +140,18 @@ def test_threads_of_a_parallel_search_show_nothing(terminal):
 
 
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
-def test_processes_of_a_parallel_search_show_nothing(backend, terminal):
-    program = f"""
+def test_processes_of_a_parallel_search_show_nothing(backend, terminal, tmp_path):
+    program = tmp_path / "search.py"
+    program.write_text(f"""
 import sys, joblib
 from fenchel._progress import Bar
 def look():
     with Bar() as bar:
         return sys.stderr.isatty(), bar.is_seen
-print(look(), joblib.Parallel(2, backend="{backend}")([joblib.delayed(look)()]))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", program], stderr=terminal.device)
+if __name__ == "__main__":
+    print(look(), joblib.Parallel(2, backend="{backend}")([joblib.delayed(look)()]))
+""")
+    printed = subprocess.check_output([sys.executable, program], stderr=terminal.device)
     assert printed.decode().strip() == "(True, True) [(True, False)]"
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import reference
 import scipy.sparse as sp
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special
@@ -100,7 +101,13 @@ def test_other_losses_against_a_fit_as_good_as_cvxpy_s(problem):
     keywords = problem | {"penalty": "l1", "lambd": 0.05}
     fit = fenchel.solve(X, y, tol=1e-12, **keywords)
     stated = reference.Problem(X, y, keywords)
-    assert stated.objective(fit.coef, fit.intercept) <= stated.optimum + 1e-11
+    if problem["loss"] == "probit":  # which cvxpy cannot state
+        model = sm.Probit(y > 0, sm.add_constant(X))
+        found = model.fit_regularized(alpha=np.r_[0, [0.05 * len(y)] * 6], acc=1e-13, disp=0).params
+        optimum = stated.objective(found[1:], found[0])
+    else:
+        optimum = stated.optimum
+    assert stated.objective(fit.coef, fit.intercept) <= optimum + 1e-11
     for iterate in iterates(fit, rng, X):
         table = fenchel.summarize(iterate, X, y)
         check(table, fit.coef, doubt=1e-7)

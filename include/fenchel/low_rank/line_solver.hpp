@@ -34,8 +34,9 @@ class LineSolver {
     targets_ = line_.values;
     has_offsets_ = false;
     design_.gather(line_, fixed);
+    // In whole cache lines, so that the order of a sum does not depend on the lines before.
     if (work_.cols() < size() + LineDesign::spare)
-      work_.resize(arrays, 2 * size() + LineDesign::spare);
+      work_.resize(arrays, (2 * size() + LineDesign::spare + 7) / 8 * 8);
   }
 
   // Makes them a part of each score of the loaded line, which is the i-th of `side`.

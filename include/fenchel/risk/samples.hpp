@@ -208,7 +208,7 @@ class Samples {
     }
     if (total(comm_, double(others)) > 0) read_many_classes();
     for (const double label : classes_) {
-      require(label == std::floor(label), "y has the value ", label,
+      require(label == std::floor(label) || classes_.size() <= 2, "y has the value ", label,
               ", so it looks like a continuous target, and this loss needs classes: the loss "
               "'binomial' takes proportions");
     }

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,8 +16,6 @@ from fenchel._backends.base import Backend
 
 # Of a block that is widened to float64: large enough to hide the launches of its kernels.
 BLOCK_ENTRIES = 2**24
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def from_tensor(X: torch.Tensor) -> Any:

@@ -58,8 +58,8 @@ def _of_estimator(model: Any, X: Any, y: Any, rows: dict[str, Any]) -> Stated:
     )
     settings = by_position(settings, data.columns) | {"init": None, "callback": None}
     request = Request(data.X, problem.y, settings)
-    coef, intercept = problem.part_of(model)
-    intercept = as_floats("intercept", intercept) if twin.fit_intercept else None
+    coef, shift = problem.part_of(model)
+    intercept = as_floats("intercept", shift) if twin.fit_intercept else None
     objective = model.objective_ / problem.scale if hasattr(model, "objective_") else None
     columns = getattr(model, "columns_", data.columns)
     return Stated(request, coef, intercept, data.classes, columns, objective)
