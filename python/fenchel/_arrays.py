@@ -155,6 +155,16 @@ def are_exact_floats(array: NDArray[Any]) -> bool:
     return array.dtype.kind in "biuf"
 
 
+def _distinct(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Sorted, and each entry's place among them. Objects are hashed, as sorting them is slow."""
+    if array.dtype != object:
+        return np.unique(array, return_inverse=True)
+    values = array.ravel().tolist()
+    places = {value: place for place, value in enumerate(sorted(set(values)))}
+    codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    return np.fromiter(places, object, len(places)), codes
+
+
 class Labels:
     """Labels of any sortable type, as numbers in the same order."""
 
@@ -166,7 +176,7 @@ class Labels:
             try:
                 if (array != array).any():
                     raise ValueError(f"{name} contains NaN")
-                self._names, codes = np.unique(array, return_inverse=True)
+                self._names, codes = _distinct(array)
             except TypeError as error:
                 raise ValueError(
                     f"the labels in {name} cannot be sorted: are some missing (None or NaN), "

@@ -60,11 +60,14 @@ class SchurFactor {
     });
     const Vector roots = inverses_.cwiseSqrt();
     scale_rows(view(means_), roots.data());
-    complement_ *= -1;
-    risk.context.for_blocks({0, levels.size()}, 512, 1, [&](Range some, Index) {
-      blas::syrk(size, some.size(), &means_(some.begin, 0), complement_.data());
+    const auto cells = double(size * size);
+    const Index workers = outer_product_workers(risk.context, *risk.X.lines(),
+                                                cells * double(levels.size()) / 16, 8 * cells);
+    PerWorker<Symmetric> explained(workers, [&] { return zeros<Symmetric>(size, size); });
+    risk.context.for_blocks({0, levels.size()}, 512, workers, [&](Range some, Index worker) {
+      blas::syrk(size, some.size(), &means_(some.begin, 0), explained[worker].data());
     });
-    complement_ *= -1;
+    complement_ -= explained.total();
     scale_rows(view(means_), roots.data());
   }
 
