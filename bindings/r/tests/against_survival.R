@@ -40,9 +40,14 @@ ours <- cv_fenchel(scale(x), times, "cox", ties = "breslow", lambds = lambda, fo
                    tol = 1e-12)
 theirs <- glmnet::cv.glmnet(scale(x), times, family = "cox", lambda = lambda, foldid = folds,
                             standardize = FALSE, thresh = 1e-15)
-# glmnet divides by the events, and not by the rows.
+objectives <- function(coefs) {
+  loss <- function(w) -coxph(times ~ offset(drop(scale(x) %*% w)), ties = "breslow")$loglik / nrow(x)
+  apply(coefs, 2, loss) + lambda * colSums(abs(coefs))
+}
+# glmnet stops at three digits, whatever its threshold. It divides by the events, and not by the rows.
 check(
-  near(coef(ours$fit)[-1, ], as.matrix(coef(theirs$glmnet.fit))),
+  near(coef(ours$fit)[-1, ], as.matrix(coef(theirs$glmnet.fit)), 1e-3),
+  objectives(coef(ours$fit)[-1, ]) <= objectives(as.matrix(coef(theirs$glmnet.fit))),
   near(ours$cvm / mean(times[, "status"]), theirs$cvm, 1e-3),
   near(ours$lambda.min, theirs$lambda.min, 1e-12),
   says("needs loss = \"cox\"", fenchel(x, times)),

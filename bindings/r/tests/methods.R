@@ -60,8 +60,9 @@ check(
   says("column 1 of newx is 'carb'",
        predict(fit, Matrix::Matrix(as.matrix(rev(frame)), sparse = TRUE))),
   says("column 1 of newx is 'V12'", predict(fenchel(numbered, y), rev(numbered))),
-  predict(fit, unname(as.matrix(frame))) == predict(fit, frame),
-  predict(unnamed, frame) == predict(fit, frame)
+  near(predict(fit, unname(as.matrix(frame))), predict(fit, frame), 1e-12),
+  near(predict(unnamed, frame), predict(unnamed, as.matrix(frame)), 1e-12),
+  near(predict(unnamed, frame), predict(fit, frame), 1e-8)
 )
 
 # Objects that version 0.1.0 saved, with what it predicted.

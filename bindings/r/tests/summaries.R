@@ -1,5 +1,7 @@
 source("helpers/check.R")
 agree <- function(a, b) near(c(a) / c(b), rep(1, length(b)), 1e-5)
+# In a balanced design some covariances are 0, so each is measured against its two variances.
+covary <- function(a, b) near((a - b) / sqrt(outer(diag(b), diag(b))), 0 * b, 1e-5)
 precisely <- glm.control(1e-13)
 
 # Against lm and glm, on R's own data.
@@ -23,9 +25,9 @@ for (family in list(poisson(), Gamma("log"))) {
   references <- c("wool[A]", "tension[L]")
   kept <- setdiff(rownames(coef(ours)), references)
   check(
-    agree(vcov(fit)[kept, kept], vcov(theirs)), is.na(coef(ours)[references, 2]),
+    covary(vcov(fit)[kept, kept], vcov(theirs)), is.na(coef(ours)[references, 2]),
     agree(c(ours$deviance, ours$null_deviance), c(theirs$deviance, theirs$null.deviance)),
-    agree(vcov(fit, only = c("tension", "(Intercept)"))[-1, -1], vcov(theirs)[c(3, 4, 1), c(3, 4, 1)])
+    covary(vcov(fit, only = c("tension", "(Intercept)"))[-1, -1], vcov(theirs)[c(3, 4, 1), c(3, 4, 1)])
   )
 }
 
