@@ -106,6 +106,9 @@ static void summarize(void) {
   CHECK(near(values[0], 3));
   OK(fenchel_get_array(result, 0, "error_bound", values, 2));
   CHECK(values[0] < 1e-6);
+  fenchel_free_result(result);
+  OK(fenchel_set_text(options, "cov", "HC3"));
+  REFUSED(fenchel_summarize(X, y, 4, 1, options, &result), "unknown cov");
 }
 
 static void refusals(void) {

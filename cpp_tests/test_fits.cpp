@@ -235,6 +235,13 @@ void a_frame_has_the_fit_of_its_one_hot_matrix() {
   CHECK(solve(X, y, ridge).model.rows().isApprox(solve(one_hot, y, ridge).model.rows(), 1e-6));
   const Result plain = solve(X, y, with("square", "none", std::nullopt));
   CHECK(plain.references == Indices{1} && plain.unseen == Indices{7});
+  const Vector ones = Vector::Ones(n);
+  Vector sums = Vector::Zero(8);
+  Vector sizes = Vector::Zero(n);
+  add_absolute_product(Context(), *X.lines(), true, ones.data(), 1, sums.data());
+  add_absolute_product(Context(), *X.lines(), false, ones.data(), 1, sizes.data());
+  CHECK(sums.isApprox(one_hot.cwiseAbs().colwise().sum().transpose()));
+  CHECK(sizes.isApprox(one_hot.cwiseAbs().rowwise().sum()));
   codes[5] = 7;
   CHECK(throws<std::invalid_argument>("code out of range", [&] { solve(X, y); }));
 }

@@ -149,7 +149,9 @@ c::NamedResults summarize_job(const Design& X, const Values& y, const c::NamedOp
             ", but X has ", X.cols(), " columns");
     table.only.push_back(std::int32_t(j));
   }
-  c::NamedResults results{{}, summarize(X, y, asked.coef, asked.intercept, asked.common, table)};
+  // Not in braces: GCC 12 would free the path twice if this call threw.
+  c::NamedResults results;
+  results.summary = summarize(X, y, asked.coef, asked.intercept, asked.common, table);
   results.path.fits.emplace_back();
   return results;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <utility>
 
 #include "fenchel/fit/held_columns.hpp"
 #include "fenchel/summary.hpp"
@@ -29,7 +30,7 @@ class HeldRows {
       Array all = Array::Constant(rows_ * k, otherwise);
       for (Index e = 0, count = std::ssize(filled_); e < values.size(); ++e)
         all[e / count * rows_ + filled_[e % count]] = values[e];
-      values = all;
+      values = std::move(all);
     };
     spread(summary.coef, 0);
     spread(summary.std_error, NAN);

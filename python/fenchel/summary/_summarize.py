@@ -26,6 +26,8 @@ def _cluster_codes(clusters: Any) -> Floats | None:
         return None
     if np.ndim(clusters) != 1:
         raise ValueError("clusters must be a vector, with one label for each row")
+    if hasattr(clusters, "factorize") and not clusters.isna().any():  # pandas has codes at hand
+        return as_floats("clusters", clusters.factorize()[0])
     labels = Labels("clusters", clusters).codes
     require_finite("clusters", labels)
     return np.unique(labels, return_inverse=True)[1].astype(np.float64)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -70,6 +71,7 @@ class ChunkedCells final : public Cells {
                                  [&](const Chunk& chunk) { return chunk.rows.end <= row; });
   }
 
+  // NOLINTBEGIN(bugprone-signed-char-misuse): an int8 is a number here.
   template <class To>
   void convert(Selection rows, To* __restrict out) const {
     for (Index r = 0; r < rows.size;) {
@@ -91,7 +93,26 @@ class ChunkedCells final : public Cells {
     }
   }
 
+  // NOLINTEND(bugprone-signed-char-misuse)
+
   std::vector<Chunk> chunks_;
+};
+
+class AbsoluteCells final : public Cells {
+ public:
+  explicit AbsoluteCells(std::shared_ptr<const Cells> cells) : cells_(std::move(cells)) {}
+
+  const double* numbers(Selection rows, double* buffer) const override {
+    const double* values = cells_->numbers(rows, buffer);
+    for (Index r = 0; r < rows.size; ++r) buffer[r] = std::abs(values[r]);
+    return buffer;
+  }
+  void codes(Selection rows, std::int32_t* out) const override { cells_->codes(rows, out); }
+  double at(Index row) const override { return std::abs(cells_->at(row)); }
+  Index cell_bytes() const override { return cells_->cell_bytes(); }
+
+ private:
+  std::shared_ptr<const Cells> cells_;
 };
 
 struct FrameBlock {

@@ -143,7 +143,6 @@ class SumsByLevel {
  private:
   static constexpr Index at_once = 4;
 
-  // NOLINTBEGIN(*-unchecked-optional-access): the first `count_` are there.
   template <Index Count>
   void add_waiting() {
     std::array<std::array<double, FactorRun::few_codes>, Count> by_code;
@@ -165,7 +164,6 @@ class SumsByLevel {
         waiting_[f]->for_codes([&](Index code, Index j) { g_[j] += sums[f][code]; });
     }
   }
-  // NOLINTEND(*-unchecked-optional-access)
 
   Index k_;
   double* g_;

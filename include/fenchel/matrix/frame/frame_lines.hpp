@@ -77,6 +77,15 @@ class FrameLines final : public Lines {
     return {buffer.values.data(), nullptr, cols()};
   }
 
+  std::unique_ptr<Lines> absolute() const override {
+    if (!shape().has_codes) return nullptr;
+    FrameBlocks blocks = blocks_;
+    for (FrameBlock& block : blocks) {
+      if (block.kind == Kind::numbers) block.cells = std::make_shared<AbsoluteCells>(block.cells);
+    }
+    return std::make_unique<FrameLines>(std::move(blocks), rows(), false);
+  }
+
   double at(Index line, Index place) const override {
     if (shape().sparse) return Lines::at(line, place);
     const Index b = block_of(line);

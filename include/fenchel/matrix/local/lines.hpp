@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "fenchel/core/per_worker.hpp"
 #include "fenchel/matrix/design.hpp"
@@ -53,6 +54,9 @@ class Lines : public Interface {
       Eigen::Map<Eigen::ArrayXf>(out + r * cols(), cols()) = (x * scaling.inverse).cast<float>();
     }
   }
+
+  // A view of |X|, if its products are much faster than those of its lines one by one.
+  virtual std::unique_ptr<Lines> absolute() const { return nullptr; }
 
   // One entry of a stored line.
   virtual double at(Index line, Index place) const {

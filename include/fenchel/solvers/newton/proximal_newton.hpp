@@ -35,7 +35,8 @@ class ProximalNewton {
     const double gap = std::max(estimated_gap(problem, model, at), 1e-300);
     double reduction = 0.2 * target / gap;
     if (!source_.is_true()) {
-      reduction = std::max(reduction, 0.1);
+      const bool is_cheap = cheap_cycles * source_.hessian().cycle_cost < risk_.pass_cost();
+      reduction = std::max(reduction, is_cheap ? 0.01 : 0.1);
     } else if (!risk_.loss.traits.quadratic) {
       reduction = std::max(reduction, std::min(0.1, 0.1 * std::sqrt(gap / excess)));
     }
@@ -64,6 +65,9 @@ class ProximalNewton {
   double decrement() const { return decrement_; }
 
  private:
+  // Where a pass costs this many cycles, one more digit of the model is all but free.
+  static constexpr double cheap_cycles = 100;
+
   // Returns the model's curvature along the step to `trial`.
   double minimise_model(const Penalty& penalty, const Model& model, const Evaluation& at,
                         double reduction, Model& trial) {
