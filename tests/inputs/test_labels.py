@@ -40,3 +40,12 @@ def test_only_an_estimator_refuses_two_labels_with_fractions():
     assert refuses(fenchel.LogisticRegression().fit, y)
     for fit in (fenchel.solve, partial(fenchel.cross_validate_path, lambds=[1])):
         assert not refuses(partial(fit, loss="logistic"), y)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "probit", "multiclass-logistic"])
+def test_a_class_without_weight_leaves_a_modest_intercept_and_a_tiny_gap(loss):
+    X, y = np.arange(12.0)[:, None], np.arange(12) % 2
+    fit = fenchel.solve(X, y, loss=loss, sample_weight=y)
+    assert fit.predict(X).all()
+    assert np.abs(fit.intercept).max() < 1000
+    assert fit.gap < 1e-15

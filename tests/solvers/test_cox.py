@@ -166,7 +166,17 @@ def test_cross_validation_scores_what_a_fold_adds_to_the_deviance():
     others = CoxProblem(q.X, q.y, q.keywords | {"sample_weight": kept})
     Z = q.X @ others.solution[0] + q.offset
     added = weights.sum() * (q.risk(Z) - q.floor) - kept.sum() * (others.risk(Z) - others.floor)
+    events = weights * q.y[:, -1]
+    surplus = events[test].sum() / events.sum() - weights[test].sum() / weights.sum()
+    added -= surplus * weights.sum() * (q.risk(np.zeros_like(Z)) - q.floor)
     assert -search.scores[1, 0] == pytest.approx(2 * added / weights[test].sum(), rel=1e-4)
+
+
+def test_one_standard_error_keeps_a_clear_effect_however_the_events_fall_among_the_folds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 5))
+    y = np.c_[rng.exponential(np.exp(-0.6 * X[:, 0])), rng.random(900) < np.linspace(0.3, 0.7, 900)]
+    assert fenchel.cross_validate_path(X, y, loss="cox", n_lambdas=20).one_se.coef[0] > 0
 
 
 @pytest.mark.parametrize("has_start", [False, True])

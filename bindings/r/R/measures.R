@@ -30,7 +30,13 @@ added_deviance <- function(z, held) {
     .Call(C_cox_deviance, z, as_rows("y", held$y), options)
   }
   others <- held$options$sample_weight
-  (deviance(held$weights) - deviance(others)) / sum(held$weights - others)
+  own <- held$weights - others
+  added <- deviance(held$weights) - deviance(others)
+  # Events beyond the fold's share add the same under any model, and would swell the standard error.
+  events <- held$y[, ncol(held$y)]
+  surplus <- sum(own * events) / sum(held$weights * events) - sum(own) / sum(held$weights)
+  z[] <- 0
+  (added - surplus * deviance(held$weights)) / sum(own)
 }
 
 is_scored_by <- function(model, words) grepl(words, .Call(C_describe, model$loss, "scorer"))

@@ -48,7 +48,10 @@ inline RowVector fit_intercept(const Risk& risk, Evaluation& at, double precisio
       const bool creeps = round > 1 && radius[c] == infinity && length > 0.8 * newton_length[c];
       newton_length[c] = length;
       if (creeps) length = std::max(length, 2 * std::abs(step[c]));
-      step[c] = slope[c] != 0 && std::isfinite(length) ? std::copysign(length, -slope[c]) : 0;
+      // Where all rows have one class the slope never vanishes, but only reaches the end of its
+      // range.
+      const bool has_slope = inverse_or_zero(std::abs(slope[c])) > 0;
+      step[c] = has_slope && std::isfinite(length) ? std::copysign(length, -slope[c]) : 0;
       gain -= step[c] * slope[c];
       radius[c] *= 1.2;
     }
