@@ -47,5 +47,5 @@ def test_a_class_without_weight_leaves_a_modest_intercept_and_a_tiny_gap(loss):
     X, y = np.arange(12.0)[:, None], np.arange(12) % 2
     fit = fenchel.solve(X, y, loss=loss, sample_weight=y)
     assert fit.predict(X).all()
-    assert np.abs(fit.intercept).max() < 1000
+    assert np.abs(fit.intercept).max() < 2 * 745  # a last doubling from where exp underflows
     assert fit.gap < 1e-15
