@@ -59,9 +59,11 @@ def twin_of(model: Any, caller: str) -> Any:
         raise ValueError("with refit=False the model is a mean over folds, and solves no problem")
     twin: Any = _STATED_BY[name]()
     for parameter in filter(vars(twin).__contains__, _STATING.split()):
+        if parameter == "C" and hasattr(model, "alpha_"):  # which says the same
+            continue
         if hasattr(model, f"{parameter}_"):  # chosen by cross-validation
             chosen = getattr(model, f"{parameter}_")
-            setattr(twin, parameter, chosen if parameter == "alpha" else np.ravel(chosen)[0])
+            setattr(twin, parameter, chosen if name.startswith("Ridge") else np.ravel(chosen)[0])
         elif parameter in vars(model):
             setattr(twin, parameter, getattr(model, parameter))
     return twin

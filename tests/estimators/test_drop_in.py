@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from estimator_data import ESTIMATORS, make, target_for
+from estimator_data import ESTIMATORS, assert_optimal, make, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, metrics
 from sklearn.ensemble import BaggingClassifier
@@ -13,7 +13,7 @@ import fenchel
 from fenchel.estimators._base import DropIn
 
 DATA = make(4)
-SHORT = {"alpha": 0.1, "Cs": 2, "cv": 2}
+SHORT = {"alpha": 0.1, "alphas": 2, "cv": 2}
 
 
 def test_linear_model_has_every_name_and_ours_where_there_is_one():
@@ -39,6 +39,69 @@ def test_the_namesake_predicts_the_same_without_fenchel(cls):
             assert_allclose(getattr(other, method)(DATA.X), wanted, atol=1e-12, strict=True)
     assert not np.shares_memory(other.coef_, model.coef_)
     other._validate_params()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "model",
+    [
+        fenchel.LogisticRegression(C=0.2),
+        fenchel.LogisticRegression("l1", alpha=5),
+        fenchel.LogisticRegression(None),
+        fenchel.LogisticRegressionCV(Cs=[0.01, 0.1], cv=2),
+        fenchel.LogisticRegressionCV(alphas=[5.0], cv=2, penalty="l1"),
+    ],
+    ids=str,
+)
+def test_the_namesake_states_the_same_logistic_regression(model):
+    other = model.fit(DATA.X, DATA.two).to_sklearn().set_params(tol=1e-9, max_iter=100_000)
+    assert_allclose(other.fit(DATA.X, DATA.two).coef_, model.coef_, atol=1e-3)
+    assert fenchel.audit(other, DATA.X, DATA.two).relative_gap < 1e-6
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV", "GammaRegressor"])
+def test_takes_the_namesakes_parameters_with_their_placeholders(name):
+    cls, y = getattr(fenchel, name), 1 + DATA.two
+    model = cls(**getattr(linear_model, name)().get_params() | {"tol": 1e-6, "max_iter": None})
+    assert_array_equal(model.fit(DATA.X, y).coef_, cls().fit(DATA.X, y).coef_)
+
+
+def test_alpha_is_the_inverse_of_C():
+    def fitted(cls, **parameters):
+        return cls(**parameters).fit(DATA.X, DATA.three)
+
+    plain, search = fenchel.LogisticRegression, fenchel.LogisticRegressionCV
+    assert_array_equal(fitted(plain, alpha=4).coef_, fitted(plain, C=0.25).coef_)
+    assert_array_equal(fitted(plain, alpha=0).coef_, fitted(plain, C=np.inf).coef_)
+    by_alpha, by_C = fitted(search, alphas=[4, 0]), fitted(search, Cs=[0.25, np.inf])
+    for attribute in ("alpha_", "C_", "alphas_", "Cs_", "scores_", "coef_"):
+        assert_array_equal(getattr(by_alpha, attribute), getattr(by_C, attribute))
+    for cls, both in ((plain, {"alpha": 2, "C": 2}), (search, {"alphas": 2, "Cs": 2})):
+        with pytest.raises(ValueError, match="only one"):
+            fitted(cls, **both)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("C", "lower C"), ("alpha", "raise alpha")])
+def test_a_remedy_names_the_strength_that_was_given(name, remedy):
+    model = fenchel.LogisticRegression(**{name: np.inf if name == "C" else 0})
+    with pytest.warns(UserWarning, match=remedy):
+        model.fit(DATA.X, DATA.X[:, 0] > 1)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.4, 1])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (fenchel.PoissonRegressor(alpha=0.2), DATA.counts),
+        (fenchel.GammaRegressor(alpha=0.1), DATA.sizes),
+        (fenchel.TweedieRegressor(alpha=0.2, power=1.4), DATA.counts),
+    ],
+    ids=["poisson", "gamma", "tweedie"],
+)
+def test_the_deviances_take_an_l1_ratio(model, y, l1_ratio):
+    model.set_params(l1_ratio=l1_ratio).fit(DATA.X, y, DATA.weights)
+    assert_optimal(model, DATA.X, y, DATA.weights)
+    assert 0 < np.count_nonzero(model.coef_) < 5
 
 
 def test_a_model_with_an_offset_has_no_namesake():

@@ -20,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 import fenchel
 
 DATA = make()
+pytestmark = pytest.mark.filterwarnings("ignore:.*was deprecated in version 1.10:FutureWarning")
 NAMESAKES = [cls.__name__ for cls in ESTIMATORS if not cls.__module__.endswith(("cyanure", "glm"))]
 
 CASES = [
@@ -80,9 +81,11 @@ def test_takes_scikit_learns_parameters_in_the_same_places(name):
         inspect.signature(cls).parameters for cls in (getattr(fenchel, name), theirs(name))
     )
     for place, (key, parameter) in enumerate(other.items()):
+        assert key in ours
         if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
             assert list(ours)[place] == key
-        if key not in ("tol", "max_iter") and parameter.default != "warn":
+        is_moving = parameter.default in ("warn", "deprecated")
+        if key not in ("tol", "max_iter", "solver", "l1_ratios") and not is_moving:
             assert ours[key].default == parameter.default
 
 

@@ -15,6 +15,7 @@ from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.metrics import f1_score, get_scorer, make_scorer
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.utils import compute_class_weight
 
 import fenchel
 
@@ -57,17 +58,24 @@ def test_regressors_agree_with_scikit_learn(name, parameters, container, weights
         {"refit": False},
         {"l1_ratios": (0.2, 0.7), "solver": "saga"},
         {"l1_ratios": (0.2, 0.7), "solver": "saga", "use_legacy_attributes": True},
-        {"l1_ratios": None, "use_legacy_attributes": True},
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:.*was deprecated:FutureWarning")
 def test_logistic_regression_agrees_with_scikit_learn(parameters, y):
     defaults = {"scoring": "neg_log_loss", "l1_ratios": (0.0,), "use_legacy_attributes": False}
     parameters = defaults | {"Cs": [0.5, 0.2, 2.0], "cv": 3, "random_state": 0} | parameters
     # scikit-learn's saga does not converge on the weighted multinomial problem.
     weights = None if "solver" in parameters and y is DATA.three else DATA.weights + 1
     other = linear_model.LogisticRegressionCV(**parameters, tol=1e-8, max_iter=100_000)
-    other.fit(DATA.X, y, weights)
+    if other.class_weight:  # which weighs the scores too, but only from 1.10 on
+        balanced = compute_class_weight(
+            "balanced", classes=np.unique(y), y=y, sample_weight=weights
+        )
+        factors = balanced[np.unique(y, return_inverse=True)[1]]
+        other.set_params(class_weight=None).fit(DATA.X, y, weights * factors)
+    else:
+        other.fit(DATA.X, y, weights)
     model = fenchel.LogisticRegressionCV(**parameters, **PRECISE).fit(DATA.X, y, weights)
     for attribute in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
         ours, wanted = getattr(model, attribute), getattr(other, attribute)
@@ -77,6 +85,11 @@ def test_logistic_regression_agrees_with_scikit_learn(parameters, y):
         assert_allclose(ours, wanted, atol=1e-3, strict=True, err_msg=attribute)
     assert model.n_iter_.shape == other.n_iter_.shape
     assert model.score(DATA.X, y) == pytest.approx(other.score(DATA.X, y), abs=1e-4)
+
+
+def test_the_legacy_attributes_have_no_axis_for_the_default_l1_ratio():
+    model = fenchel.LogisticRegressionCV(alphas=2, cv=3, use_legacy_attributes=True)
+    assert model.fit(DATA.X, DATA.two).scores_[1].shape == (3, 2)
 
 
 def test_weights_count_as_repeated_rows_and_repeated_indices_as_weights():

@@ -23,7 +23,7 @@ def fit_all():
     data, fits = make(9, n=30, p=3), []
     for cls in ESTIMATORS:
         model = cls()
-        short = {"alpha": 0.1, "alphas": 3, "Cs": 2, "cv": 2}
+        short = {"alpha": 0.1, "alphas": 3, "cv": 2}
         model.set_params(**{name: short[name] for name in short.keys() & vars(model).keys()})
         y = target_for(model, data)
         fits.append((model.fit(data.X, y), data.X, y, model.predict(data.X)))

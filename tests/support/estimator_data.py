@@ -67,23 +67,23 @@ def _objective(model, X, y, s, W, b):
     if name == "LinearSVR":
         power = 2 if model.loss.startswith("squared") else 1
         return model.C * cp.sum(s @ cp.pos(cp.abs(Y - Z) - model.epsilon) ** power) + l2
+    ratio = getattr(model, "l1_ratio", 1)
+    if name.startswith("MultiTask"):
+        l1 = cp.sum(cp.norm(W, 2, axis=1))
+    penalty = ratio * l1 + (1 - ratio) * l2
     if name == "GammaRegressor":
         deviance = cp.multiply(Y, cp.exp(-Z)) + Z - np.log(Y) - 1
-        return cp.sum(share @ deviance) + model.alpha * l2
+        return cp.sum(share @ deviance) + model.alpha * penalty
     if name == "TweedieRegressor":
         a, b = 1 - model.power, 2 - model.power
         deviance = cp.multiply(-Y / a, cp.exp(a * Z)) + cp.exp(b * Z) / b + Y**b / (a * b)
-        return cp.sum(share @ deviance) + model.alpha * l2
+        return cp.sum(share @ deviance) + model.alpha * penalty
     if name == "QuantileRegressor":
         losses = cp.maximum(model.quantile * (Y - Z), (model.quantile - 1) * (Y - Z))
         return cp.sum(share @ losses) + model.alpha * l1
     if name == "PoissonRegressor":
         deviance = cp.exp(Z) - cp.multiply(Y, Z) + Y * np.log(np.where(Y > 0, Y, 1)) - Y
-        return cp.sum(share @ deviance) + model.alpha * l2
-    ratio = getattr(model, "l1_ratio", 1)
-    if name.startswith("MultiTask"):
-        l1 = cp.sum(cp.norm(W, 2, axis=1))
-    penalty = ratio * l1 + (1 - ratio) * l2
+        return cp.sum(share @ deviance) + model.alpha * penalty
     return cp.sum(share @ (Y - Z) ** 2) / 2 + model.alpha * penalty
 
 

@@ -1,9 +1,10 @@
 """The one implementation under every estimator: solve its problems, keep the answer, predict."""
 
 import math
+from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, Self, cast, dataclass_transform
 
 import numpy as np
 import scipy.sparse as sp
@@ -34,8 +35,7 @@ from fenchel.estimators._export import namesake_of
 from fenchel.estimators._problems import Problem, dense_coef
 from fenchel.results import Result
 
-Class = TypeVar("Class", bound=type)
-Method = TypeVar("Method")
+GLM_SOLVERS = ("lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky")
 
 
 @dataclass_transform(eq_default=False)
@@ -97,6 +97,10 @@ class LinearModel(BaseEstimator):
             "n_threads": self.n_jobs,
         }
 
+    def _terms(self) -> Collection[str]:
+        """The parameters that a warning may tell the caller to change."""
+        return vars(self)
+
     def _threads(self) -> Any:
         return self.n_jobs
 
@@ -126,7 +130,7 @@ class LinearModel(BaseEstimator):
         settings = self._settings()
         is_warm = self._can_start_warm(data)
         results = []
-        with Bar() as bar, in_terms_of(vars(self), data.named_X):
+        with Bar() as bar, in_terms_of(self._terms(), data.named_X):
             for done, problem in enumerate(problems):
                 if len(problems) > 1:
                     bar.count(done, len(problems), "outputs")
@@ -302,6 +306,10 @@ class DropIn(LinearModel):
     random_state: Any = None
     verbose: int = 0
     n_jobs: int | None = None
+
+    def _restated(self, known: Collection[str]) -> dict[str, Any]:
+        """Parameters that scikit-learn's versions spell differently, for one with these names."""
+        return {}
 
     def to_sklearn(self) -> Any:
         """scikit-learn's class of this name, with copies of the fitted attributes.

@@ -11,19 +11,25 @@ from sklearn.preprocessing import LabelBinarizer
 
 # These mean something else there, or name something that scikit-learn lacks.
 _OWN_PARAMETERS = ("tol", "max_iter", "n_jobs", "verbose", "solver", "solver_options")
+# A logistic regression restates these, or else they have no effect and are deprecated there.
+_RESTATED = ("penalty", "C", "Cs", "dual", "intercept_scaling")
 _OWN_ATTRIBUTES = ("relative_gap_", "columns_")
 
 
 def unfitted_namesake(model: Any) -> Any:
     name = next(cls.__name__ for cls in type(model).__mro__ if cls.__module__.startswith("fenchel"))
     other = getattr(svm if name.startswith("LinearSV") else linear_model, name)()
-    given = model.get_params(deep=False)
-    shared = (given.keys() & other.get_params(deep=False).keys()).difference(_OWN_PARAMETERS)
-    other.set_params(**{key: copy.deepcopy(given[key]) for key in shared})
-    if name.startswith("LogisticRegression"):  # so that it can also be fitted again
-        ratios = given.get("l1_ratio", given.get("l1_ratios"))
-        if np.any(ratios) or given["penalty"] in ("l1", "elasticnet"):
-            other.set_params(solver="saga")
+    known, given = other.get_params(deep=False), model.get_params(deep=False)
+    restated = model._restated(known)
+    shared = (given.keys() & known.keys()).difference(_OWN_PARAMETERS)
+    if restated:
+        shared = shared.difference(_RESTATED)
+    if not given.get("use_legacy_attributes", True) and known["use_legacy_attributes"] != "warn":
+        shared.remove("use_legacy_attributes")  # the default from 1.10 on, where setting it warns
+    other.set_params(**copy.deepcopy({key: given[key] for key in shared} | restated))
+    has_l1 = np.any(restated.get("l1_ratio", restated.get("l1_ratios")))
+    if has_l1 and known["solver"] == "lbfgs":  # so that 1.9's can also be fitted again
+        other.set_params(solver="saga")
     return other
 
 
@@ -43,7 +49,8 @@ def namesake_of(model: Any) -> Any:
     other = unfitted_namesake(model)
     for key, value in vars(model).items():
         if key.endswith("_") and not key.startswith("_") and key not in _OWN_ATTRIBUTES:
-            setattr(other, key, copy.deepcopy(value))
+            is_deprecated = isinstance(getattr(type(other), key, None), property)
+            setattr(other, f"_{key}" if is_deprecated else key, copy.deepcopy(value))
     if hasattr(model, "columns_") and model.columns_.has_factors:  # it takes the one-hot matrix
         other.feature_names_in_, other.n_features_in_ = model.coef_names_, len(model.coef_names_)
     if hasattr(other, "_get_loss"):  # a generalised linear model predicts through its loss's link

@@ -92,8 +92,20 @@ def signs_of(data: Data) -> Floats:
     return np.where(data.y == 1 if count <= 2 else data.y[:, None] == np.arange(count), 1.0, -1.0)
 
 
+def or_default(value: Any, default: Any) -> Any:
+    """scikit-learn's `get_params` has a placeholder for what it is about to drop or to change."""
+    return default if isinstance(value, str) and value in ("deprecated", "warn") else value
+
+
+def inverse(values: Any) -> Any:
+    """Turns C into alpha and back, also where there is no penalty."""
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.divide(1.0, values)
+
+
 def warn_of_intercept_scaling(model: Any) -> None:
-    if model.fit_intercept and positive("intercept_scaling", model.intercept_scaling) != 1:
+    scaling = or_default(model.intercept_scaling, 1)
+    if model.fit_intercept and positive("intercept_scaling", scaling) != 1:
         warn("intercept_scaling has no effect, since the intercept is never penalised here.")
 
 

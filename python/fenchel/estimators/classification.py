@@ -1,17 +1,25 @@
 """scikit-learn's linear classifiers."""
 
 import math
+from collections.abc import Collection
 from dataclasses import KW_ONLY
-from typing import Any
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 
 from fenchel._arrays import Floats
-from fenchel._checks import fraction, one_of, positive, switch
+from fenchel._checks import fraction, non_negative, one_of, positive, switch
 from fenchel._data import Data, class_weights, with_class_weight
 from fenchel._warnings import warn
-from fenchel.estimators._base import Classifier, DropIn, parameters
-from fenchel.estimators._problems import Problem, summed_loss, warn_of_intercept_scaling
+from fenchel.estimators._base import GLM_SOLVERS, Classifier, DropIn, parameters
+from fenchel.estimators._problems import (
+    Problem,
+    inverse,
+    or_default,
+    summed_loss,
+    warn_of_intercept_scaling,
+)
 from fenchel.results import Result
 
 
@@ -31,20 +39,38 @@ def _with_class_weight(
 
 @parameters
 class _Logistic(Classifier, DropIn):
-    _foreign_solvers = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+    _foreign_solvers = (*GLM_SOLVERS, "liblinear", "sag", "saga")
+    # The two parameters that can each set the strength, and the default that they share.
+    _strength: ClassVar[tuple[str, str, float]]
 
     _: KW_ONLY
     penalty: str | None = "deprecated"
     class_weight: Any = None
-    solver: str = "lbfgs"
+    solver: str = "auto"
     dual: bool = False
     intercept_scaling: float = 1
 
     def _loss(self, classes: Any) -> str:
         return "logistic" if len(classes) == 2 else "multiclass-logistic"
 
+    def _is_set(self, name: str) -> bool:
+        default = self._strength[2]
+        value = or_default(getattr(self, name), default)
+        return not (isinstance(value, Real) and value == default)
+
+    def _goes_by_C(self) -> bool:
+        """Whether the caller gave C, and not alpha, which is its inverse."""
+        alpha, C, _ = self._strength
+        if self._is_set(alpha) and self._is_set(C):
+            raise ValueError(f"{alpha} and {C} both set the penalty's strength: give only one")
+        return self._is_set(C)
+
+    def _terms(self) -> Collection[str]:
+        alpha, C, _ = self._strength
+        return vars(self).keys() - {C if self._is_set(alpha) else alpha}
+
     def _settings(self) -> dict[str, Any]:
-        switch("dual", self.dual)
+        switch("dual", or_default(self.dual, False))
         if self.solver == "liblinear":  # under any other, scikit-learn's has no effect either
             warn_of_intercept_scaling(self)
         return super()._settings()
@@ -80,24 +106,40 @@ class _Logistic(Classifier, DropIn):
 class LogisticRegression(_Logistic):
     """Minimises C sum_i s_i logloss_i + l1_ratio ‖w‖₁ + (1 - l1_ratio) ‖w‖² / 2.
 
-    More than two classes get the multinomial loss, and C=inf no penalty. The parameters and
-    attributes are scikit-learn's, except that `tol` is a relative duality gap. `dual_gap_` is a
-    proven bound on the distance to the minimum. y may have a column of 0 and 1 for each label.
+    Give either C or alpha, which is 1 / C. More than two classes get the multinomial loss, and
+    alpha=0 no penalty. The parameters and attributes are scikit-learn's, except that `tol` is a
+    relative duality gap. `dual_gap_` is a proven bound on the distance to the minimum. y may have
+    a column of 0 and 1 for each label.
     """
 
     _multi_label = True
+    _strength = ("alpha", "C", 1.0)
 
     penalty: str | None = "deprecated"
     _: KW_ONLY
+    alpha: float = 1.0
     C: float = 1.0
     l1_ratio: float | None = 0.0
     warm_start: bool = False
 
-    def _problems(self, data: Data) -> list[Problem]:
-        C = positive("C", self.C)
+    def _C(self) -> float:
+        name = "C" if self._goes_by_C() else "alpha"
+        C = positive(name, self.C) if name == "C" else inverse(non_negative(name, self.alpha))
         if self.penalty is None and C not in (1, math.inf):
-            warn(f"C={self.C} has no effect under penalty=None.")
-        C = math.inf if self.penalty is None else C
+            warn(f"{name}={getattr(self, name)} has no effect under penalty=None.")
+        return math.inf if self.penalty is None else float(C)
+
+    def _restated(self, known: Collection[str]) -> dict[str, Any]:
+        C = self._C()
+        strength = {
+            "alpha": float(inverse(C)) if self._goes_by_C() or math.isinf(C) else self.alpha
+        }
+        return (strength if "alpha" in known else {"C": C}) | {
+            "l1_ratio": self._l1_share(self.l1_ratio)
+        }
+
+    def _problems(self, data: Data) -> list[Problem]:
+        C = self._C()
         loss = self._loss((0, 1) if data.y.ndim == 2 else data.classes)
         return _with_class_weight(self.class_weight, data, loss, C, self._l1_share(self.l1_ratio))
 

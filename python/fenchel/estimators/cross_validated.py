@@ -1,6 +1,7 @@
 """scikit-learn's estimators that choose their own penalty, by warm-started paths over folds."""
 
 import functools
+from collections.abc import Collection
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fenchel._arrays import Floats, on_host
 from fenchel._certify import certify
-from fenchel._checks import fraction, grid_size, one_of, positive, switch
+from fenchel._checks import fraction, grid_size, non_negative, one_of, positive, switch
 from fenchel._data import Data, with_class_weight
 from fenchel._path import path
 from fenchel._progress import Bar
@@ -22,7 +23,9 @@ from fenchel.estimators._problems import (
     Problem,
     alpha_grid,
     each,
+    inverse,
     least_squares,
+    or_default,
     shared_features,
     summed_loss,
 )
@@ -65,7 +68,7 @@ class _CrossValidated(DropIn):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty by cross-validation, and fit all the data with it."""
         data = self._read(X, y, sample_weight)
-        with Bar(), in_terms_of(vars(self), data.named_X):
+        with Bar(), in_terms_of(self._terms(), data.named_X):
             self._select(data, params)
         return self
 
@@ -207,17 +210,19 @@ class MultiTaskElasticNetCV(_MultiTaskCV):
 
 @parameters
 class LogisticRegressionCV(_CrossValidated, _Logistic):
-    """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
+    """`LogisticRegression` with its strength and l1_ratio chosen by cross-validation.
 
-    The defaults are those that scikit-learn 1.9 announces: the log loss as the score, also of
-    `score`, and the new shapes of the attributes. rule="1se" takes the smallest C within one
-    standard error of the best score.
+    Give either `Cs` or `alphas`, their inverses: the attributes have both. The default score, also
+    of `score`, is the log loss, which scikit-learn announces for 1.11. rule="1se" takes the
+    strongest penalty within one standard error of the best score.
     """
 
+    _strength = ("alphas", "Cs", 10)
     _scoring_methods = ("fit", "score")
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": UNUSED}  # the scorer's
 
     _: KW_ONLY
+    alphas: Any = 10
     Cs: Any = 10
     l1_ratios: Any = None
     scoring: Any = "neg_log_loss"
@@ -225,60 +230,70 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     use_legacy_attributes: bool = False
 
     def _problem(self, data: Data, strength: float, l1_ratio: float) -> Problem:
-        C = 1 / strength if strength else np.inf
-        return summed_loss(data, self._loss(data.classes), C, l1_ratio)
+        return summed_loss(data, self._loss(data.classes), float(inverse(strength)), l1_ratio)
 
     def _best_ratio(self, scores: Floats) -> int:
         """Here scikit-learn lets the first C win."""
         return best_of(np.vstack(list(scores.swapaxes(0, 1)))) % len(scores)
 
     def _scoring(self) -> Any:
-        return "accuracy" if self.scoring is None else self.scoring
+        return "accuracy" if self.scoring is None else or_default(self.scoring, "neg_log_loss")
 
-    def _grid(self) -> tuple[Floats, Floats]:
+    def _restated(self, known: Collection[str]) -> dict[str, Any]:
+        strengths = {"alphas": self.alphas_} if "alphas" in known else {"Cs": self.Cs_}
+        return strengths | {"l1_ratios": self.l1_ratios_, "scoring": self._scoring()}
+
+    def _grid(self) -> tuple[Floats, Floats, Floats]:
+        """The l1 ratios, the alphas and the Cs. Those that the caller gave are exactly as given."""
         if self.penalty is None:
             raise ValueError("penalty=None leaves no C to choose: use LogisticRegression")
-        ratios = [None] if self.l1_ratios is None else each("l1_ratios", self.l1_ratios, fraction)
+        given = or_default(self.l1_ratios, None)
+        ratios = [None] if given is None else each("l1_ratios", given, fraction)
         l1_ratios = np.array([self._l1_share(ratio) for ratio in ratios])
-        if isinstance(self.Cs, Integral):
-            return l1_ratios, np.logspace(-4, 4, grid_size("Cs", self.Cs))
-        return l1_ratios, each("Cs", self.Cs, positive)
+        name = "Cs" if self._goes_by_C() else "alphas"
+        if isinstance(strengths := getattr(self, name), Integral):
+            powers = np.linspace(-4, 4, grid_size(name, strengths))
+            return l1_ratios, 10**-powers, 10**powers
+        values = each(name, strengths, positive if name == "Cs" else non_negative)
+        pair = values, inverse(values)
+        return l1_ratios, *(pair[::-1] if name == "Cs" else pair)
 
     def _select(self, data: Data, params: dict[str, Any]) -> None:
-        l1_ratios, Cs = self._grid()
-        is_legacy = switch("use_legacy_attributes", self.use_legacy_attributes)
+        l1_ratios, alphas, Cs = self._grid()
+        is_legacy = switch("use_legacy_attributes", or_default(self.use_legacy_attributes, False))
         if not switch("refit", self.refit) and self.rule == "1se":
             raise ValueError("rule='1se' needs refit=True: without, each fold makes its own choice")
+        data = with_class_weight(self.class_weight, data)
         folds, metadata = self._route(data, params)
         scorer = HeldOutScorer(self._scoring(), data, metadata, as_estimator)
-        data = with_class_weight(self.class_weight, data)
-        strengths = np.tile(1 / Cs, (len(l1_ratios), 1))
-        grids = [self._along(ratio, 1 / Cs) for ratio in l1_ratios]
+        strengths = np.tile(alphas, (len(l1_ratios), 1))
+        grids = [self._along(ratio, alphas) for ratio in l1_ratios]
         [scores], paths = search(data, folds, grids, [scorer], self._settings())
-        self.C_: Any
-        self.l1_ratio_: Any
         if self.refit:
             r, s = self._choose(scores, strengths)
             self._refit(data, strengths[r, s], l1_ratios[r], paths[r][-1][s].coef)
-            self.C_, self.l1_ratio_ = float(Cs[s]), float(l1_ratios[r])
+            chosen = alphas[s], Cs[s], l1_ratios[r]
         else:
-            self.C_, self.l1_ratio_ = self._average_folds(data, scores, paths, l1_ratios, Cs)
-        self.Cs_, self.l1_ratios_ = Cs, l1_ratios
+            chosen = self._average_folds(data, scores, paths, l1_ratios, alphas)
+        self.alpha_, self.C_, self.l1_ratio_ = map(float, chosen)
+        self.alphas_, self.Cs_, self.l1_ratios_ = alphas, Cs, l1_ratios
         self._keep_paths(scores, paths)
         if is_legacy:
             self._use_legacy_shapes()
 
     def _average_folds(
-        self, data: Data, scores: Floats, paths: list[Any], l1_ratios: Floats, Cs: Floats
-    ) -> tuple[float, float]:
-        """Keeps the mean of each fold's best model, with its gap at the mean C and l1 ratio."""
+        self, data: Data, scores: Floats, paths: list[Any], l1_ratios: Floats, alphas: Floats
+    ) -> tuple[float, float, float]:
+        """Keeps the mean of each fold's best model, with its gap at their mean penalty. Returns
+        that penalty's alpha, C and l1 ratio."""
         by_fold = scores.transpose(2, 1, 0).reshape(len(paths[0]), -1)
         ss, rs = np.divmod(np.nanargmax(by_fold, axis=1), len(l1_ratios))
         best = [paths[r][f][s] for f, (r, s) in enumerate(zip(rs, ss, strict=True))]
-        C, l1_ratio = float(Cs[ss].mean()), float(l1_ratios[rs].mean())
+        alpha = inverse(inverse(alphas[ss]).mean()) if self._goes_by_C() else alphas[ss].mean()
+        l1_ratio = float(l1_ratios[rs].mean())
         coef = np.mean([fit.coef for fit in best], axis=0)
         intercept = np.mean([fit.intercept for fit in best], axis=0)
-        problem = self._problem(data, 1 / C, l1_ratio)
+        problem = self._problem(data, alpha, l1_ratio)
         keywords: dict[str, Any] = problem.keywords | {
             "fit_intercept": self.fit_intercept,
             "n_threads": self.n_jobs,
@@ -286,7 +301,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         proof = certify(data.X, problem.y, coef, intercept, **keywords)
         mean = replace(best[0], coef=coef, intercept=intercept, **vars(proof))
         self._keep(data, [mean], [problem.scale * proof.gap])
-        return C, l1_ratio
+        return alpha, inverse(alpha), l1_ratio
 
     def _keep_paths(self, scores: Floats, paths: list[Any]) -> None:
         self.scores_: Any = scores.transpose(2, 0, 1)
@@ -302,7 +317,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
 
     def _use_legacy_shapes(self) -> None:
         def by_C(array: Any) -> Any:
-            return array[:, 0] if self.l1_ratios is None else array.swapaxes(1, 2)
+            return array[:, 0] if or_default(self.l1_ratios, None) is None else array.swapaxes(1, 2)
 
         k = len(self.coef_)
         labels = self.classes_[-k:]
@@ -310,7 +325,8 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         self.coefs_paths_ = {label: paths[..., c, :] for c, label in enumerate(labels)}
         self.scores_ = dict.fromkeys(labels, by_C(self.scores_))
         self.n_iter_ = by_C(self.n_iter_)[None]
-        self.C_, self.l1_ratio_ = np.full(k, self.C_), np.full(k, self.l1_ratio_)
+        for name in ("alpha_", "C_", "l1_ratio_"):
+            setattr(self, name, np.full(k, getattr(self, name)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """The value of `scoring` on these data. With routing, it gets the metadata it asks for."""

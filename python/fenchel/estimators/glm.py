@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from fenchel._arrays import Floats, on_host
 from fenchel._checks import fraction, non_negative, one_of
 from fenchel._data import Data
-from fenchel.estimators._base import LinearModel, Method, accuracy, parameters
+from fenchel.estimators._base import LinearModel, accuracy, parameters
 from fenchel.estimators._problems import Problem, mean_loss
 from fenchel.results import Result
 
@@ -29,7 +29,7 @@ _FAMILIES = {
 _PARAMETERS = {"tweedie": "power", "negative-binomial": "theta"}
 
 
-def _if_binomial(method: Method) -> Method:
+def _if_binomial[Method](method: Method) -> Method:
     return cast(Method, available_if(lambda model: model._classifies())(method))
 
 

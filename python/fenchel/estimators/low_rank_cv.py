@@ -60,7 +60,8 @@ class LowRankModelCV(_Factors):
 
     Parameters
     ----------
-    lambdas : the most steps of the path, or its values
+    lambdas : the most steps of the path, or its values for all the entries
+        A fit to a share of the entries takes them times the root of that share.
         The default path starts at the spectral norm of noise of the size of the loss's slopes.
     lambda_bias : None chooses it
     validation_fraction : the share of the observed entries that is held out
@@ -107,18 +108,22 @@ class LowRankModelCV(_Factors):
         with Bar(self.verbose) as bar:
             with muted():
                 lambda_bias, slope = self._without_factors(self._model(**rough), train, test)
-                lambdas = self._grid(train, slope)
+                # The noise that a penalty has to hold back grows as the root of the entries.
+                shrink = math.sqrt(len(train.values) / (len(train.values) + len(test.values)))
+                lambdas = self._grid(train, slope / shrink)
                 model = self._model(**rough, lambda_bias=lambda_bias)
-                steps = _counted(lambdas, bar)
+                steps = _counted(shrink * lambdas, bar)
                 scores, model = _search(
                     model, ["lambda_x", "lambda_y"], steps, train.matrix(), test
                 )
-            model.set_params(tol=self.tol, certify=self.certify).fit(matrix)
+            best = float(lambdas[np.argmax(scores)])
+            model.set_params(lambda_x=best, lambda_y=best, tol=self.tol, certify=self.certify)
+            model.fit(matrix)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.__dict__.update({key: value for key, value in vars(model).items() if key[-1] == "_"})
         check_columns(self, with_names(X, matrix), reset=True)
-        self.lambda_: float = float(model.lambda_x)
+        self.lambda_: float = best
         self.lambda_bias_: float | None = lambda_bias if self.biases else None
         self.lambdas_, self.scores_ = lambdas[: len(scores)], np.array(scores)
         return self

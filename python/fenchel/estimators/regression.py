@@ -18,7 +18,7 @@ from fenchel._arrays import Floats, as_floats, on_host
 from fenchel._checks import fraction, non_negative, number, one_of
 from fenchel._data import Data
 from fenchel._frames.frame import Frame
-from fenchel.estimators._base import DropIn, Regressor, iterations, parameters
+from fenchel.estimators._base import GLM_SOLVERS, DropIn, Regressor, iterations, parameters
 from fenchel.estimators._problems import Problem, least_squares, mean_loss, ridge, shared_features
 from fenchel.estimators.paths import enet_path, lasso_path
 from fenchel.model_selection._centred import Centred, blas_for
@@ -230,11 +230,12 @@ class QuantileRegressor(Regressor, DropIn):
 class _DevianceRegressor(Regressor, DropIn):
     """A generalised linear model whose variance is a power of its mean."""
 
-    _foreign_solvers = ("lbfgs", "newton-cholesky")
+    _foreign_solvers = GLM_SOLVERS
 
     _: KW_ONLY
     alpha: float = 1.0
-    solver: str = "lbfgs"
+    l1_ratio: float = 0.0
+    solver: str = "auto"
     warm_start: bool = False
 
     def _power(self) -> float:
@@ -246,7 +247,8 @@ class _DevianceRegressor(Regressor, DropIn):
     def _problems(self, data: Data) -> list[Problem]:
         loss = self._loss(None)
         more = {"power": self._power()} if loss == "tweedie" else {}
-        return [mean_loss(data, loss, non_negative("alpha", self.alpha), 0, **more)]
+        alpha, l1_ratio = non_negative("alpha", self.alpha), fraction("l1_ratio", self.l1_ratio)
+        return [mean_loss(data, loss, alpha, l1_ratio, **more)]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to a relative duality gap of `tol`. X and y are left unchanged."""
@@ -270,7 +272,7 @@ class _DevianceRegressor(Regressor, DropIn):
 
 
 class PoissonRegressor(_DevianceRegressor):
-    """Minimises half the mean Poisson deviance + alpha ‖w‖² / 2, with the log link.
+    """Minimises half the mean Poisson deviance + `ElasticNet`'s penalty, with the log link.
 
     `offset` is added to the linear predictor: for rates, it is the logarithm of the exposure.
     """
@@ -280,7 +282,7 @@ class PoissonRegressor(_DevianceRegressor):
 
 
 class GammaRegressor(_DevianceRegressor):
-    """Minimises half the mean gamma deviance + alpha ‖w‖² / 2, with the log link.
+    """Minimises half the mean gamma deviance + `ElasticNet`'s penalty, with the log link.
 
     `offset` is added to the linear predictor.
     """
@@ -291,7 +293,7 @@ class GammaRegressor(_DevianceRegressor):
 
 @parameters
 class TweedieRegressor(_DevianceRegressor):
-    """Minimises half the mean Tweedie deviance + alpha ‖w‖² / 2.
+    """Minimises half the mean Tweedie deviance + `ElasticNet`'s penalty.
 
     `power` is 0 with the identity link, or from 1 to 2 with the log link. `offset` is added to the
     linear predictor.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,9 +20,6 @@ from fenchel._checks import seed
 from fenchel._data import Data
 from fenchel._native import serial_blas, thread_count
 from fenchel._progress import Bar
-
-Case = TypeVar("Case")
-Outcome = TypeVar("Outcome")
 
 # Up to this size one fit cannot keep several cores busy, and its memory is of no concern.
 _MOST_BYTES_SIDE_BY_SIDE = 32 << 20
