@@ -78,8 +78,10 @@ def pytest_configure():
 
 def names_one_of_ours(item):
     values = getattr(getattr(item, "callspec", None), "params", {}).values()
-    text = " ".join([inspect.getsource(item.function), item.name, *map(repr, values)])
-    return re.search(rf"\b({'|'.join(THEIRS)})\b", text) is not None
+    case = set(re.findall(r"\w+", " ".join([item.name, *map(repr, values)])))
+    if case.isdisjoint(linear_model.__all__):  # a case for one of their other classes is not ours
+        case.update(re.findall(r"\w+", inspect.getsource(item.function)))
+    return not case.isdisjoint(THEIRS)
 
 
 def pytest_collection_modifyitems(items):

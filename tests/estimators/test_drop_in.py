@@ -84,8 +84,9 @@ def test_alpha_is_the_inverse_of_C():
 @pytest.mark.parametrize(("name", "remedy"), [("C", "lower C"), ("alpha", "raise alpha")])
 def test_a_remedy_names_the_strength_that_was_given(name, remedy):
     model = fenchel.LogisticRegression(**{name: np.inf if name == "C" else 0})
+    twins = np.c_[DATA.X, DATA.X[:, 0] + 1e-11 * DATA.real]
     with pytest.warns(UserWarning, match=remedy):
-        model.fit(DATA.X, DATA.X[:, 0] > 1)
+        model.fit(twins, DATA.two)
 
 
 @pytest.mark.parametrize("l1_ratio", [0.4, 1])
@@ -203,16 +204,30 @@ def test_multi_task_searches_agree_with_scikit_learn(name, more):
         assert_allclose(getattr(ours, attribute), getattr(other, attribute), atol=1e-5, strict=True)
 
 
-@pytest.mark.parametrize("rows", [90, 4], ids=["tall", "wide"])
-def test_linear_regression_has_the_least_norm_and_the_rank(rows):
-    X, y = np.c_[DATA.X, DATA.X[:, :2] @ [1, 2]][:rows], DATA.tasks[:rows]
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("columns", [5, 6], ids=["free", "dependent"])
+@pytest.mark.parametrize("rows", [90, 6, 4], ids=["tall", "square", "wide"])
+def test_linear_regression_has_the_least_norm_and_the_rank(rows, columns, fit_intercept):
+    X, y = np.c_[DATA.X, DATA.X[:, :2] @ [1, 2]][:rows, :columns], DATA.tasks[:rows]
     ours, other = (
-        home.LinearRegression().fit(X, y, 1 + DATA.weights[:rows])
+        home.LinearRegression(fit_intercept=fit_intercept).fit(X, y, 1 + DATA.weights[:rows])
         for home in (fenchel, linear_model)
     )
     assert_allclose(ours.coef_, other.coef_, atol=1e-7)
     assert_allclose(ours.singular_, other.singular_, atol=1e-7 * other.singular_[0])
     assert ours.rank_ == other.rank_
+
+
+@pytest.mark.parametrize("shift", [0, 1e3])
+@pytest.mark.parametrize("apart", [1, 1e-3, 1e-5])
+def test_the_gap_of_linear_regression_covers_its_excess(apart, shift):
+    X = np.c_[DATA.X, DATA.X[:, 0] + apart * DATA.tasks[:, 1]] + shift
+    model = fenchel.LinearRegression().fit(X, DATA.real)
+    centred = X - X.mean(axis=0)
+    best = np.linalg.lstsq(centred, DATA.real - DATA.real.mean())[0]
+    assert np.square(centred @ (model.coef_ - best)).sum() <= model.dual_gap_
+    assert model.relative_gap_ <= 1e-6
+    assert_allclose(model.coef_, best, rtol=1e-4)
 
 
 def test_an_elastic_net_path_needs_a_ridge():

@@ -85,7 +85,7 @@ def test_takes_scikit_learns_parameters_in_the_same_places(name):
         if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
             assert list(ours)[place] == key
         is_moving = parameter.default in ("warn", "deprecated")
-        if key not in ("tol", "max_iter", "solver", "l1_ratios") and not is_moving:
+        if key not in ("tol", "max_iter", "solver") and not is_moving:
             assert ours[key].default == parameter.default
 
 

@@ -87,8 +87,8 @@ def test_logistic_regression_agrees_with_scikit_learn(parameters, y):
     assert model.score(DATA.X, y) == pytest.approx(other.score(DATA.X, y), abs=1e-4)
 
 
-def test_the_legacy_attributes_have_no_axis_for_the_default_l1_ratio():
-    model = fenchel.LogisticRegressionCV(alphas=2, cv=3, use_legacy_attributes=True)
+def test_the_legacy_attributes_have_no_axis_without_l1_ratios():
+    model = fenchel.LogisticRegressionCV(alphas=2, cv=3, l1_ratios=None, use_legacy_attributes=True)
     assert model.fit(DATA.X, DATA.two).scores_[1].shape == (3, 2)
 
 

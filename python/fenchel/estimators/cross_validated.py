@@ -224,7 +224,7 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
     _: KW_ONLY
     alphas: Any = 10
     Cs: Any = 10
-    l1_ratios: Any = None
+    l1_ratios: Any = (0.0,)
     scoring: Any = "neg_log_loss"
     refit: bool = True
     use_legacy_attributes: bool = False

@@ -35,12 +35,13 @@ def enet_path(
     random_state: Any = None,
     selection: str = "cyclic",
     do_screening: bool = True,
+    early_stopping: bool = True,
     n_jobs: int | None = None,
 ) -> tuple[Any, ...]:
     """`ElasticNet` without an intercept at each alpha; for a 2-D y, `MultiTaskElasticNet`.
 
     The parameters are scikit-learn's, except that `tol` is a relative duality gap. `precompute`,
-    `Xy`, `copy_X`, `check_input`, `selection` and `do_screening` have no effect.
+    `Xy`, `copy_X`, `check_input`, `selection`, `do_screening` and `early_stopping` have no effect.
 
     Returns
     -------

@@ -4,7 +4,6 @@ Their parameters and attributes are scikit-learn's, except that `tol` is a relat
 `dual_gap_` is a proven bound on the distance to the minimum of the objective that each states.
 """
 
-import math
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
@@ -19,13 +18,16 @@ from fenchel._checks import fraction, non_negative, number, one_of
 from fenchel._data import Data
 from fenchel._frames.frame import Frame
 from fenchel.estimators._base import GLM_SOLVERS, DropIn, Regressor, iterations, parameters
+from fenchel.estimators._direct import finish, set_up
 from fenchel.estimators._problems import Problem, least_squares, mean_loss, ridge, shared_features
 from fenchel.estimators.paths import enet_path, lasso_path
-from fenchel.model_selection._centred import Centred, blas_for
+from fenchel.model_selection._centred import blas_for
+from fenchel.model_selection._normal_equations import NormalEquations
 from fenchel.results import Result
 
 # The side of the largest square matrix that is formed only to report singular values: 128 MB.
 _LARGEST_SPECTRUM = 4000
+_LEAST_SINGULAR = 1e-6  # of the first, to count in the rank: scikit-learn's default
 
 
 def _each_target(problems: list[Problem]) -> list[Problem]:
@@ -157,17 +159,33 @@ class LinearRegression(Regressor, DropIn):
         is_shared = isinstance(self.random_state, np.random.RandomState)
         return super()._settings() | ({"random_state": 0} if is_shared else {})
 
-    def _keep(self, data: Data, results: list[Result], gaps: list[float]) -> None:
+    def _fit(self, data: Data, problems: list[Problem], **overrides: Any) -> Self:
         X, spectrum = data.X, {}
         is_dense = isinstance(X, np.ndarray) or (isinstance(X, Frame) and X.has_only_numbers)
         if is_dense and min(X.shape) <= _LARGEST_SPECTRUM and not self.positive:
-            with blas_for(math.prod(X.shape) * min(X.shape), self.n_jobs):
-                values = Centred(X, data.weights, self.fit_intercept).singular_values()
-            spectrum = {"singular_": values, "rank_": int((values > 1e-6 * values[0]).sum())}
-        super()._keep(data, results, gaps)
+            spectrum = self._fit_with_spectrum(data, problems)
+        else:
+            super()._fit(data, problems)
         for name in ("singular_", "rank_"):
             self.__dict__.pop(name, None)
         self.__dict__.update(spectrum)
+        return self
+
+    def _fit_with_spectrum(self, data: Data, problems: list[Problem]) -> dict[str, Any]:
+        """At full rank, the matrix that gives the singular values gives the model too."""
+        (n, p), Y = data.X.shape, data.y.reshape(len(data.y), -1)
+        tol, alphas, fit = self._settings()["tol"], np.zeros(Y.shape[1]), None
+        with blas_for(n * p * min(n, p), self.n_jobs), np.errstate(all="ignore"):
+            system = set_up(self, NormalEquations, data, Y, alphas)
+            values = system.singular_values()
+            rank = int((values > _LEAST_SINGULAR * values[0]).sum())
+            if 0 < rank == min(n - self.fit_intercept, p):
+                fit = system.model(alphas.astype(np.intp), tol)
+        if fit is None:
+            super()._fit(data, problems)
+        else:
+            finish(self, data, data._replace(y=Y), alphas, fit)
+        return {"singular_": values, "rank_": rank}
 
 
 # RANSACRegressor knows how many rows to draw only for an instance of that class.

@@ -1,8 +1,6 @@
 """scikit-learn's relatives of `Ridge`, which classify or which choose their own alpha."""
 
-import math
 from dataclasses import KW_ONLY
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +10,14 @@ from fenchel._arrays import Floats
 from fenchel._backends.base import Backend
 from fenchel._checks import non_negative, one_of, positive, switch
 from fenchel._data import Data, class_weights
-from fenchel._predictions import scores_of
-from fenchel._warnings import naming
 from fenchel.estimators._base import Classifier, DropIn, Regressor, parameters
+from fenchel.estimators._direct import finish, set_up
 from fenchel.estimators._problems import Problem, each, ridge, signs_of
 from fenchel.estimators.cross_validated import _CrossValidated
 from fenchel.estimators.cyanure import as_estimator
 from fenchel.estimators.regression import _Ridge
-from fenchel.model_selection._centred import Centred, blas_for
-from fenchel.model_selection._leave_one_out import LeaveOneOut, RidgeFit
+from fenchel.model_selection._centred import blas_for
+from fenchel.model_selection._leave_one_out import LeaveOneOut
 from fenchel.model_selection._scoring import HeldOutScorer
 from fenchel.model_selection._search import choose, search
 from fenchel.results import Result
@@ -129,7 +126,7 @@ class _RidgeCV(_CrossValidated):
         is_per_target, table = getattr(self, "alpha_per_target", False), None
         work = n * min(n, p) * (p + Y.shape[1] * len(alphas))
         with blas_for(work, self.n_jobs), np.errstate(over="ignore", invalid="ignore"):
-            fits = self._decomposed(targets, Y, alphas)
+            fits = set_up(self, LeaveOneOut, targets, Y, alphas)
             if self.scoring is not None:
                 table = Y[:, None] - fits.errors()
                 scores = self._apply_scorer(data, metadata, table.copy())
@@ -144,20 +141,9 @@ class _RidgeCV(_CrossValidated):
             chosen = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=0)
             of_each = chosen.repeat(Y.shape[1] // len(chosen))
             fit = fits.model(of_each, tol)
-        self._finish(data, targets._replace(y=Y), alphas[of_each], fit)
+        finish(self, data, targets._replace(y=Y), alphas[of_each], fit)
         best = scores[chosen, np.arange(len(chosen))]
         return _Choice(chosen, best, table if self.store_cv_results else None)
-
-    def _decomposed(self, targets: Data, Y: Floats, alphas: Floats) -> LeaveOneOut:
-        """Leaves it to the core to name a fault in the data."""
-        if not isinstance(targets.X, np.ndarray):  # SciPy trusts indices, and a code may be missing
-            with naming(targets.columns):
-                scores_of(targets.X, np.zeros(targets.X.shape[1]), 0.0, None, self.n_jobs)
-        try:
-            return LeaveOneOut(Centred(targets.X, targets.weights, self.fit_intercept), Y, alphas)
-        except FloatingPointError:
-            self._solve(targets, [ridge(targets, alphas[0])])
-            raise
 
     def _apply_scorer(self, data: Data, metadata: dict[str, Any], predictions: Floats) -> Floats:
         """From an array of shape (rows, alphas, targets), scores by alpha and perhaps by target."""
@@ -169,33 +155,6 @@ class _RidgeCV(_CrossValidated):
             for part, some in parts
         ]
         return np.transpose(scores)
-
-    def _finish(self, data: Data, targets: Data, alphas: Floats, fit: RidgeFit) -> None:
-        """Keeps the model. Targets whose proof it lacks go to `solve`, which starts from it."""
-        coef, intercept, gaps = fit.coef, fit.intercept, fit.gaps[fit.is_proven]
-        objectives, solver, epochs = fit.objectives[fit.is_proven], fit.method, 1.0
-        gap, objective = float(gaps.sum()), float(objectives.sum())
-        relative_gap = float((gaps / objectives).max(initial=0))
-        for alpha in set(alphas[~fit.is_proven].tolist()):
-            some = np.flatnonzero(~fit.is_proven & (alphas == alpha))
-            start = SimpleNamespace(coef=coef[:, some], intercept=intercept[some])
-            problem = ridge(targets._replace(y=targets.y[:, some]), alpha, init=start)
-            [part] = self._solve(data, [problem])
-            coef[:, some], intercept[some] = part.coef, part.intercept
-            gap, objective = (
-                gap + problem.scale * part.gap,
-                objective + problem.scale * part.objective,
-            )
-            relative_gap = max(relative_gap, part.relative_gap)
-            solver, epochs = part.solver, max(epochs, part.epochs)
-        model = (
-            (coef[:, 0], intercept[0])
-            if data.y.ndim == 1 and len(intercept) == 1
-            else (coef, intercept)
-        )
-        proof = objective, gap, relative_gap, relative_gap <= self.tol
-        joint = Result(*model, *proof, solver, epochs, None, None, "square", math.nan)
-        self._keep(data, [joint], [gap])
 
 
 @parameters

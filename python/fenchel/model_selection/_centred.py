@@ -135,10 +135,3 @@ class Centred:
         if self._is_sparse:
             product -= np.outer(self.mean, right.sum(axis=0))
         return product
-
-    def singular_values(self) -> Floats:
-        """Of A, descending. They come from their squares, so those under 1e-8 of the first are
-        noise."""
-        square = self.gram()[0] if self.is_tall else self.weighted(self.kernel())
-        values: Floats = np.sqrt(np.maximum(np.linalg.eigvalsh(square)[::-1], 0))
-        return values

@@ -1,7 +1,6 @@
 """A ridge's exact leave-one-out errors at many strengths, for many targets (Rifkin and Lippert
 2007). They follow from the inverse of S + alpha I, where S is the smaller of A' A and A A'."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,29 +10,13 @@ from scipy.linalg import lapack
 
 from fenchel._arrays import Floats
 from fenchel.model_selection._centred import Centred, lines_in_block, runs
+from fenchel.model_selection._normal_equations import NormalEquations
 
 _EIGEN_COST = 16  # of the eigenvectors, in inverted Cholesky factors
 # Rounding moves each eigenvalue by 1e-16 of the largest. Beyond this ratio the errors would lose
 # digits, which a Cholesky factor keeps if the cause is columns in different units.
 _WORST_CONDITION = 1e9
 _COLUMNS = 512  # of one product, over alphas and targets together
-_EPSILON = float(np.finfo(np.float64).eps)
-
-
-def _norms(columns: Floats) -> Floats:
-    norms: Floats = np.sqrt(np.einsum("jk,jk->k", columns, columns))
-    return norms
-
-
-class RidgeFit(NamedTuple):
-    """Each target's model, and what the decomposition proves under the worst case of rounding."""
-
-    coef: Floats
-    intercept: Floats
-    objectives: Floats  # lower bounds
-    gaps: Floats
-    is_proven: NDArray[np.bool_]  # to `tol`, and the coefficients to a tenth of its root
-    method: str
 
 
 class _Inverses(NamedTuple):
@@ -44,33 +27,12 @@ class _Inverses(NamedTuple):
     diagonals: Floats
 
 
-class LeaveOneOut:
+class LeaveOneOut(NormalEquations):
     """Minimises sum_i s_i (y_i - z_i)² + alpha ‖w‖² without each row in turn. Y is (n, k)."""
 
     def __init__(self, A: Centred, Y: Floats, alphas: Floats) -> None:
-        self._A, self._alphas = A, alphas
-        self._centre = A.weights @ Y / A.total * A.has_intercept
-        self._Y = Y - self._centre
-        self._roots = np.sqrt(A.weights)[:, None]
-        if A.is_tall:
-            weighted = self._Y if A.roots is None else A.weights[:, None] * self._Y
-            self._square, self._right = A.gram(weighted)
-        else:
-            self._set_up_kernel()
-        if not np.isfinite(self._square.trace() + self._right.sum()):
-            raise FloatingPointError("the products of X and y are not finite")
+        super().__init__(A, Y, alphas)
         self._spectrum = self._decompose() if self._pays_to_decompose() else None
-
-    def _set_up_kernel(self) -> None:
-        A = self._A
-        kernel = A.kernel()
-        self._weightless = np.flatnonzero(A.weights == 0)
-        self._to_weightless = kernel[self._weightless] * self._roots.T
-        self._square = A.weighted(kernel)
-        self._right = self._Y if A.roots is None else self._roots * self._Y
-        # Centring leaves an eigenvalue of 0, whose 1 / alpha would swamp the others. This lifts it.
-        self._lift = A.has_intercept * float(np.trace(self._square)) / len(kernel)
-        self._square += self._lift / A.total * self._roots * self._roots.T
 
     def _pays_to_decompose(self) -> bool:
         """Whether eigenvectors, which serve every alpha, cost less than a factor for each."""
@@ -85,15 +47,9 @@ class LeaveOneOut:
 
     def _eigen_inverses(self) -> _Inverses:
         values, vectors = np.linalg.eigh(self._square)
+        self._least = float(values[0])
         diagonals = 1 / (np.maximum(values, 0) + self._alphas[:, None])
         return _Inverses(slice(0, len(diagonals)), vectors, diagonals)
-
-    def _factor(self, a: int) -> Floats | None:
-        """The lower Cholesky factor, unless rounding has left none."""
-        shifted = self._square.copy().T
-        shifted.flat[:: len(shifted) + 1] += self._alphas[a]
-        factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True)
-        return None if failed else factor
 
     def _inverses(self) -> Iterator[_Inverses]:
         for a in range(len(self._alphas)):
@@ -186,44 +142,11 @@ class LeaveOneOut:
         return table
 
     def _solve(self, chosen: NDArray[Any]) -> Floats:
-        """(S + alpha I)⁻¹ times the right side, each target at the alpha with its chosen index."""
         if self._spectrum:
             _, basis, diagonals = self._spectrum
             solution: Floats = basis @ (diagonals[chosen].T * (basis.T @ self._right))
             return solution
-        solution = np.empty_like(self._right)
-        for a in np.unique(chosen):
-            right = self._right[:, chosen == a]
-            solution[:, chosen == a] = lapack.dpotrs(self._factor(a), right, lower=True)[0]
-        return solution
+        return super()._solve(chosen)
 
-    def model(self, chosen: NDArray[Any], tol: float) -> RidgeFit:
-        """The fit to all the rows, for each target's index of an alpha."""
-        A, alphas = self._A, self._alphas[chosen]
-        solution = self._solve(chosen)
-        coef = solution if A.is_tall else A.transposed_times(self._roots * solution)
-        # A sum of products is off by at most this times the norms of its uncentred factors.
-        rounding = 8 * sum(A.shape) * _EPSILON
-        X_size = math.sqrt(abs(self._square.trace()) + A.total * A.mean @ A.mean)
-        spreads = np.einsum("i,ik,ik->k", A.weights, self._Y, self._Y)
-        y_sizes, coef_sizes = np.sqrt(spreads + A.total * self._centre**2), _norms(coef)
-        in_scores = rounding * (X_size * coef_sizes + y_sizes)
-        errors = _norms(self._right - self._square @ solution - alphas * solution)
-        products = np.einsum("jk,jk->k", self._right, solution)
-        curvatures = alphas.copy()  # the least of the objective, in any direction
-        if A.is_tall:  # the errors are half the gradient
-            if self._spectrum:
-                least = 1 / self._spectrum.diagonals[0, 0] - self._alphas[0]
-                curvatures += max(least - rounding * X_size**2, 0)
-            distances = (errors + X_size * in_scores) / np.sqrt(curvatures)
-            objectives = spreads - products
-        else:  # they are those of the dual solution, and their square is the duality gap
-            of_lift = self._lift * np.abs(self._roots[:, 0] @ solution) / math.sqrt(A.total)
-            distances = errors + of_lift + rounding * (X_size**2 + alphas) * _norms(solution)
-            objectives = alphas * products
-        distances += in_scores
-        gaps = distances**2
-        objectives -= 2 * distances * y_sizes
-        is_proven = (gaps < tol * objectives) & (100 * gaps < tol * curvatures * coef_sizes**2)
-        method = "eigen" if self._spectrum else "cholesky"
-        return RidgeFit(coef, self._centre - A.mean @ coef, objectives, gaps, is_proven, method)
+    def _method(self) -> str:
+        return "eigen" if self._spectrum else super()._method()
