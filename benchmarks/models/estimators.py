@@ -1,13 +1,15 @@
 """Times the estimators against scikit-learn's, and prints Markdown tables.
 
-python -m benchmarks.models.estimators defaults [WORD ...]   fit and predict, each at its defaults
+python -m benchmarks.models.estimators defaults [WORD ...]   fit, each at its defaults
+python -m benchmarks.models.estimators predict [WORD ...]    predict, after such a fit
 python -m benchmarks.models.estimators cv [WORD ...]         the CV estimators, at equal accuracy
 
-Only the rows whose names contain every WORD run.
+Only the rows whose names contain every WORD run. A summary by estimator follows them.
 """
 
 import argparse
 import functools
+import statistics
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -123,11 +125,11 @@ def theirs(name: str) -> Any:
 
 
 def takes_them_too_long(name: str, X: Any) -> bool:
-    """Fits that take scikit-learn about a minute, or far more."""
+    """Fits that take scikit-learn many seconds, or far more."""
     if name == "QuantileRegressor":
         return bool(X.shape[0] > 5000)
     if name.startswith("MultiTask") and name.endswith("CV"):
-        return bool(X.shape[0] > 10_000)
+        return bool(X.shape[0] > 10_000 or X.shape[1] > 1000)
     is_slow = name.startswith(("LinearSV", "MultiTask")) or name.endswith("CV")
     return is_slow and sp.issparse(X) and X.shape[0] > 5000
 
@@ -151,11 +153,11 @@ def their_seconds(job: Callable[..., Any], X: Any, *arguments: Any) -> float:
 
 
 def compare(other: float, ours: float) -> list[str]:
-    return [f"{1e3 * other:,.2f}", f"{1e3 * ours:,.2f}", f"{other / ours:.1f}"]
+    return [f"{1e3 * other:,.2f}", f"{1e3 * ours:,.2f}", f"{other / ours:.2f}"]
 
 
-def defaults(wanted: Callable[[str], bool]) -> Iterator[list[str]]:
-    yield ["data", "estimator", "their fit", "our fit", "ratio", "their predict", "ours", "ratio"]
+def defaults(wanted: Callable[[str], bool], predicts: bool = False) -> Iterator[list[str]]:
+    yield ["data", "estimator", "theirs", "ours", "ratio"]
     for data in DATA:
         for name, kind in TARGET.items():
             if not wanted(f"{data} {name}") or kind not in load(data)[1]:
@@ -164,10 +166,15 @@ def defaults(wanted: Callable[[str], bool]) -> Iterator[list[str]]:
             if takes_them_too_long(name, X):
                 continue
             other, model = theirs(name)(), getattr(fenchel, name)()
-            fits = compare(their_seconds(other.fit, X, y), seconds(model.fit, X, y))
-            predictions = compare(their_seconds(other.predict, X), seconds(model.predict, X))
+            if predicts:
+                times = (
+                    their_seconds(other.fit(X, y).predict, X),
+                    seconds(model.fit(X, y).predict, X),
+                )
+            else:
+                times = their_seconds(other.fit, X, y), seconds(model.fit, X, y)
             assert model.relative_gap_ <= ACCURACY
-            yield [data, name, *fits, *predictions]
+            yield [data, name, *compare(*times)]
 
 
 @threadpool_limits.wrap(1)
@@ -175,7 +182,7 @@ def matching_tol(model: Any, X: Any, y: Any) -> float:
     """The loosest tol, from scikit-learn's default down, at which `audit` finds its plain estimator
     accurate at both the chosen and the weakest penalty of the grid."""
     plain = theirs(type(model).__name__.removesuffix("CV"))
-    if hasattr(model, "C_"):
+    if hasattr(model, "C_") and "alpha" not in plain().get_params():
         settings = [{"C": model.C_}, {"C": model.Cs_.max()}]
     else:
         settings = [{"alpha": model.alpha_}, {"alpha": model.alphas_.min()}]
@@ -199,19 +206,38 @@ def cross_validated(wanted: Callable[[str], bool]) -> Iterator[list[str]]:
             yield [data, name, f"{other.tol:.0e}", *compare(their_seconds(other.fit, X, y), ours)]
 
 
+def summary(rows: list[list[str]]) -> Iterator[list[str]]:
+    yield ["estimator", "geometric mean", "worst", "on"]
+    for name in dict.fromkeys(row[1] for row in rows):
+        ratios = {row[0]: float(row[-1]) for row in rows if row[1] == name}
+        worst = min(ratios, key=ratios.__getitem__)
+        mean = statistics.geometric_mean(ratios.values())
+        yield [f"`{name}`", f"{mean:.1f}", f"{ratios[worst]:.1f}", worst]
+
+
+def printed(table: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Prints each row as it comes, and yields those below the heading."""
+    heading = next(table)
+    print("\n|", " | ".join(heading), "|\n" + "|---" * len(heading) + "|")
+    for row in table:
+        print("|", " | ".join(row), "|", flush=True)
+        yield row
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("table", choices=["defaults", "cv"])
+    tables = {
+        "defaults": defaults,
+        "predict": functools.partial(defaults, predicts=True),
+        "cv": cross_validated,
+    }
+    parser.add_argument("table", choices=tables)
     parser.add_argument("words", nargs="*")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
-    table = defaults if arguments.table == "defaults" else cross_validated
-    rows = table(lambda name: all(word in name for word in arguments.words))
-    print("Times are in milliseconds.\n")
-    for index, row in enumerate(rows):
-        print("|", " | ".join(row), "|", flush=True)
-        if index == 0:
-            print("|---" * len(row) + "|")
+    rows = tables[arguments.table](lambda name: all(word in name for word in arguments.words))
+    print("Times are in milliseconds, and a ratio is their time over ours.")
+    list(printed(summary(list(printed(rows)))))
 
 
 if __name__ == "__main__":

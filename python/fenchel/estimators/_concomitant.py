@@ -16,6 +16,7 @@ from fenchel._data import Data
 from fenchel._predictions import scores_of
 from fenchel._solve import solve
 from fenchel._warnings import muted, warn_of_ending
+from fenchel.model_selection._normal_equations import EXACT_FIT
 from fenchel.results import Result
 
 _LONGEST_STEP = math.log(100)  # of the scale, so that each fit is a fair start for the next
@@ -162,7 +163,7 @@ def fit_with_scale(
         best = loss.best_scale(errors)
         objective = loss.value(errors, best) + alpha / total * float(np.square(fit.coef).sum())
         gap, drift = search.add(loss.tangent(fit, errors, scale), best, objective)
-        relative_gap = gap / max(objective, 1e-6 * null)  # as the core's is, for an exact fit
+        relative_gap = gap / max(objective, EXACT_FIT * null)
         is_fine = fit.relative_gap <= tol and (fit_tol <= tol or is_square)
         converged = objective == 0 or (relative_gap <= tol and is_fine and drift <= 1)
         idle = 0 if gap < 0.9 * records[0] or drift < 0.9 * records[1] else idle + 1

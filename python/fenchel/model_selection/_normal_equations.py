@@ -11,6 +11,8 @@ from scipy.linalg import lapack
 from fenchel._arrays import Floats
 from fenchel.model_selection._centred import Centred
 
+# An objective of 0 has no relative gap. As in the core, this share of the baseline's stands for it.
+EXACT_FIT = 1e-6
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -24,7 +26,7 @@ class RidgeFit(NamedTuple):
 
     coef: Floats
     intercept: Floats
-    objectives: Floats  # lower bounds
+    objectives: Floats  # lower bounds, or what stands for them in an exact fit
     gaps: Floats
     is_proven: NDArray[np.bool_]  # to `tol`, and the coefficients to a tenth of its root
     method: str
@@ -100,9 +102,9 @@ class NormalEquations:
         in_scores = rounding * (X_size * coef_sizes + y_sizes)
         errors = _norms(self._right - self._square @ solution - alphas * solution)
         products = np.einsum("jk,jk->k", self._right, solution)
-        curvatures = alphas.copy()  # the least of the objective, in any direction
+        # The least of the objective, in any direction that the rows span.
+        curvatures = alphas + max(self._least - rounding * X_size**2, 0)
         if A.is_tall:  # the errors are half the gradient
-            curvatures += max(self._least - rounding * X_size**2, 0)
             distances = (errors + X_size * in_scores) / np.sqrt(curvatures)
             objectives = spreads - products
         else:  # they are those of the dual solution, and their square is the duality gap
@@ -112,6 +114,7 @@ class NormalEquations:
         distances += in_scores
         gaps = distances**2
         objectives -= 2 * distances * y_sizes
+        objectives = np.maximum(objectives, EXACT_FIT * spreads * (alphas == 0))
         is_proven = (gaps < tol * objectives) & (100 * gaps < tol * curvatures * coef_sizes**2)
         intercept = self._centre - A.mean @ coef
         return RidgeFit(coef, intercept, objectives, gaps, is_proven, self._method())
