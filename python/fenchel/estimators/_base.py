@@ -147,7 +147,7 @@ class LinearModel(BaseEstimator):
         if not is_wanted or not hasattr(self, "coef_"):
             return False
         shape = np.atleast_2d(dense_coef(self)).shape
-        return shape == (self._count_outputs(data), data.X.shape[1])
+        return bool(shape == (self._count_outputs(data), data.X.shape[1]))
 
     def _count_outputs(self, data: Data) -> int:
         if data.classes is None or data.y.ndim == 2:

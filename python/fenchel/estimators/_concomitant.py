@@ -150,7 +150,11 @@ def fit_with_scale(
     # A wide X mostly fits every row, and least squares gets there far sooner than a sharp loss.
     is_square = X.shape[1] + 1 >= np.count_nonzero(loss.shares)
     for _ in range(_MOST_ROUNDS):
-        keywords = settings | {"lambd": alpha * scale / total, "tol": fit_tol, "init": start}
+        keywords: dict[str, Any] = settings | {
+            "lambd": alpha * scale / total,
+            "tol": fit_tol,
+            "init": start,
+        }
         keywords |= {} if is_square else {"loss": "huber", "delta": epsilon * scale}
         keywords["max_epochs"] = None if budget is None else max(budget - epochs, 0)
         with muted():

@@ -48,11 +48,8 @@ def finish(model: DropIn, data: Data, targets: Data, alphas: Floats, fit: RidgeF
         )
         relative_gap = max(relative_gap, part.relative_gap)
         solver, epochs = part.solver, max(epochs, part.epochs)
-    parts = (
-        (coef[:, 0], intercept[0])
-        if data.y.ndim == 1 and len(intercept) == 1
-        else (coef, intercept)
-    )
+    if data.y.ndim == 1 and len(intercept) == 1:
+        coef, intercept = coef[:, 0], intercept[0]
     proof = objective, gap, relative_gap, relative_gap <= model.tol
-    joint = Result(*parts, *proof, solver, epochs, None, None, "square", math.nan)
+    joint = Result(coef, intercept, *proof, solver, epochs, None, None, "square", math.nan)
     model._keep(data, [joint], [gap])

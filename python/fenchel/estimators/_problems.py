@@ -88,7 +88,7 @@ def signs_of(data: Data) -> Floats:
     assert data.classes is not None
     count = len(data.classes)
     if data.y.ndim == 2:
-        return 2.0 * data.y - 1
+        return np.where(data.y == 1, 1.0, -1.0)
     return np.where(data.y == 1 if count <= 2 else data.y[:, None] == np.arange(count), 1.0, -1.0)
 
 

@@ -254,9 +254,11 @@ class LogisticRegressionCV(_CrossValidated, _Logistic):
         if isinstance(strengths := getattr(self, name), Integral):
             powers = np.linspace(-4, 4, grid_size(name, strengths))
             return l1_ratios, 10**-powers, 10**powers
-        values = each(name, strengths, positive if name == "Cs" else non_negative)
-        pair = values, inverse(values)
-        return l1_ratios, *(pair[::-1] if name == "Cs" else pair)
+        if name == "Cs":
+            Cs = each(name, strengths, positive)
+            return l1_ratios, inverse(Cs), Cs
+        alphas = each(name, strengths, non_negative)
+        return l1_ratios, alphas, inverse(alphas)
 
     def _select(self, data: Data, params: dict[str, Any]) -> None:
         l1_ratios, alphas, Cs = self._grid()

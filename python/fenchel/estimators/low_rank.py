@@ -88,7 +88,8 @@ class _Factors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
                 f"X has {factors.shape[1]} columns, but the rank is {len(self.Y_)}"
                 + ", with the two of the biases" * hasattr(self, "mean_")
             )
-        return factors @ self.Y_
+        product: Floats = factors @ self.Y_
+        return product
 
     def lookup(self, rows: Any, columns: Any) -> Floats:
         """(`X_` `Y_`)[rows, columns], as NumPy would index it, without forming the product."""

@@ -100,12 +100,14 @@ class LeaveOneOut(NormalEquations):
         each target's is wanted, there may be one column with their mean."""
         n, k = self._Y.shape
         if self._spectrum and not is_per_target and k > 1.5 * len(self._square):
-            return self._pooled_squares(self._spectrum)[:, None] / (n * k)
+            pooled: Floats = self._pooled_squares(self._spectrum)[:, None] / (n * k)
+            return pooled
         sums = np.zeros((len(self._alphas), k))
         for (rows, alphas, targets), errors, inflation in self._blocks():
             weights = self._A.weights[rows, None] * inflation**2
             sums[alphas, targets] += np.einsum("iak,ia->ak", np.square(errors, out=errors), weights)
-        return sums / n
+        sums /= n
+        return sums
 
     def _pooled_squares(self, spectrum: _Inverses) -> Floats:
         """Summed over the targets, an alpha's cost no longer depends on their number.

@@ -123,7 +123,9 @@ class HeldOutScorer:
             self._classes = np.arange(len(data.classes))  # which every metric can sort and compare
         is_multi_label = data.y.ndim == 2
         self._scorer = scorer_for(scoring, None if is_multi_label else self._classes)
-        self._wrap = lambda loss, *model: wrap(loss, self._classes, *model, is_multi_label)
+        self._wrap: Callable[[str, Floats, Any], Any] = lambda loss, coef, intercept: wrap(
+            loss, self._classes, coef, intercept, is_multi_label
+        )
         self._metadata = {
             name: on_host(value) for name, value in metadata.items() if value is not None
         }
