@@ -60,7 +60,8 @@ def _objective(model, X, y, s, W, b):
         losses = cp.logistic(-margins)
         if W.shape[1] > 1:
             losses = cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(member, Z), axis=1)
-        return model.C * cp.sum(s @ losses) + model.l1_ratio * l1 + (1 - model.l1_ratio) * l2
+        C = 1 / model.alpha if model.C == "deprecated" else model.C
+        return C * cp.sum(s @ losses) + model.l1_ratio * l1 + (1 - model.l1_ratio) * l2
     Y, share = y.reshape(len(y), -1), s / s.sum()
     if name in ("Ridge", "LinearRegression"):
         return cp.sum(s @ (Y - Z) ** 2) + 2 * getattr(model, "alpha", 0) * l2
