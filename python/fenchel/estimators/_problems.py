@@ -87,9 +87,10 @@ def signs_of(data: Data) -> Floats:
     """A classifier's targets as -1 and +1: a column for each class, or a vector for two."""
     assert data.classes is not None
     count = len(data.classes)
-    if data.y.ndim == 2:
-        return np.where(data.y == 1, 1.0, -1.0)
-    return np.where(data.y == 1 if count <= 2 else data.y[:, None] == np.arange(count), 1.0, -1.0)
+    is_binary = data.y.ndim == 2 or count <= 2
+    is_member = data.y == 1 if is_binary else data.y[:, None] == np.arange(count)
+    signs: Floats = np.where(is_member, 1.0, -1.0)
+    return signs
 
 
 def or_default(value: Any, default: Any) -> Any:
