@@ -188,4 +188,5 @@ class Labels:
     def decode(self, codes: Any) -> NDArray[Any]:
         if self._names is None:
             return np.array(codes).astype(self._dtype)
-        return self._names.take(np.array(codes, dtype=int))
+        labels: NDArray[Any] = self._names.take(np.array(codes, dtype=int))
+        return labels

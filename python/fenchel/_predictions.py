@@ -54,7 +54,9 @@ def scores_of(
 
 def predictions_of(scores: Floats, loss: str, classes: NDArray[Any] | None) -> NDArray[Any]:
     if classes is not None:
-        return classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)]
+        places = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)
+        labels: NDArray[Any] = classes[places]
+        return labels
     if core.classifies(loss):  # each output is a label of its own
         return (scores > 0).astype(np.int64)
     mean = _MEANS.get(LINKS[loss])
