@@ -1,17 +1,18 @@
-// The assertions of the C++ tests, their runner, and seeded data.
+// The assertions of the C++ tests, their suites, and seeded data.
 #pragma once
 
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <initializer_list>
+#include <map>
 #include <random>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "fenchel/core/types.hpp"
 
@@ -68,20 +69,10 @@ struct Case {
   void (*body)();
 };
 
-inline int run(std::initializer_list<Case> cases) {
-  int failed = 0;
-  for (const Case& each : cases) {
-    generator.seed(1);
-    subject.clear();
-    try {
-      each.body();
-    } catch (const std::exception& error) {
-      std::printf("FAILED %s [%s] %s\n", each.name, subject.c_str(), error.what());
-      ++failed;
-    }
-  }
-  std::printf("%d passed, %d failed\n", int(cases.size()) - failed, failed);
-  return failed == 0 ? 0 : 1;
-}
+inline std::map<std::string, std::vector<Case>> suites;
+
+struct Suite {
+  Suite(const char* name, std::initializer_list<Case> cases) { suites[name] = cases; }
+};
 
 }  // namespace test

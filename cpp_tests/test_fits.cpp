@@ -7,13 +7,13 @@
 #include "check.hpp"
 #include "fenchel/linear.hpp"
 
+namespace test_fits {
+
 using namespace fenchel;
 using namespace fenchel::detail;
 using test::gaussian;
 using test::near;
 using test::throws;
-
-namespace {
 
 struct Regression {
   static constexpr Index n = 200;
@@ -57,7 +57,8 @@ double plant_absolute_optimum(Regression& data, double lambd) {
 
 void every_solver_bounds_its_error_at_every_check() {
   for (const SolverEntry& entry : solver_table) {
-    if ((entry.needs & needs::cluster) != 0) continue;  // the Python tests have a cluster
+    // The Python tests have a cluster, and the multinomial fit below has classes.
+    if ((entry.needs & (needs::cluster | needs::softmax)) != 0) continue;
     Regression data;
     const bool nonsmooth = (entry.needs & (needs::nonsmooth_loss | needs::bounded_slope)) != 0;
     const double optimum =
@@ -101,15 +102,19 @@ void eigen_matrices_and_pointers_give_the_same_fit() {
 void a_multinomial_fit_has_no_gradient() {
   const Regression data;
   const Vector labels = data.y.array().round().max(-1.0).min(1.0);
-  const Result result = solve(data.X, labels, with("multiclass-logistic", "l2", 0.01, 1e-12));
-  CHECK(result.classes == std::vector<double>{-1, 0, 1});
-  Matrix slopes = predict(data.X, result.model).array().exp();
-  for (Index i = 0; i < data.n; ++i) {
-    slopes.row(i) /= slopes.row(i).sum();
-    slopes(i, Index(labels[i] + 1)) -= 1;
+  Options options = with("multiclass-logistic", "l2", 0.01, 1e-12);
+  for (const char* solver : {"auto", "softmax-newton"}) {
+    test::subject = options.solver = solver;
+    const Result result = solve(data.X, labels, options);
+    CHECK(result.classes == std::vector<double>{-1, 0, 1});
+    Matrix slopes = predict(data.X, result.model).array().exp();
+    for (Index i = 0; i < data.n; ++i) {
+      slopes.row(i) /= slopes.row(i).sum();
+      slopes(i, Index(labels[i] + 1)) -= 1;
+    }
+    CHECK(near(data.X.transpose() * slopes / data.n, -0.01 * result.model.coef(), 1e-5));
+    CHECK(slopes.colwise().mean().norm() < 1e-5);
   }
-  CHECK(near(data.X.transpose() * slopes / data.n, -0.01 * result.model.coef(), 1e-5));
-  CHECK(slopes.colwise().mean().norm() < 1e-5);
 }
 
 void a_lasso_path_is_optimal_at_each_lambda() {
@@ -257,15 +262,13 @@ void threads_repeat_bit_for_bit() {
   }
 }
 
-}  // namespace
+const test::Suite suite(
+    "fits", {TEST(every_solver_bounds_its_error_at_every_check),
+             TEST(eigen_matrices_and_pointers_give_the_same_fit),
+             TEST(a_multinomial_fit_has_no_gradient), TEST(a_lasso_path_is_optimal_at_each_lambda),
+             TEST(certify_is_true_and_tight), TEST(a_callers_own_loss_and_penalty_are_solved),
+             TEST(a_loss_of_unbounded_curvature_is_fitted_to_the_end),
+             TEST(bad_input_names_its_cause), TEST(a_fit_can_be_stopped_or_interrupted),
+             TEST(a_frame_has_the_fit_of_its_one_hot_matrix), TEST(threads_repeat_bit_for_bit)});
 
-int main() {
-  return test::run(
-      {TEST(every_solver_bounds_its_error_at_every_check),
-       TEST(eigen_matrices_and_pointers_give_the_same_fit), TEST(a_multinomial_fit_has_no_gradient),
-       TEST(a_lasso_path_is_optimal_at_each_lambda), TEST(certify_is_true_and_tight),
-       TEST(a_callers_own_loss_and_penalty_are_solved),
-       TEST(a_loss_of_unbounded_curvature_is_fitted_to_the_end), TEST(bad_input_names_its_cause),
-       TEST(a_fit_can_be_stopped_or_interrupted), TEST(a_frame_has_the_fit_of_its_one_hot_matrix),
-       TEST(threads_repeat_bit_for_bit)});
-}
+}  // namespace test_fits

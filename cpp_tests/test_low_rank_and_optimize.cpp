@@ -7,7 +7,7 @@
 #include "fenchel/matrix/local/views.hpp"
 #include "fenchel/optimize.hpp"
 
-namespace {
+namespace test_low_rank_and_optimize {
 
 using namespace fenchel;
 using test::gaussian;
@@ -65,10 +65,9 @@ void every_method_finds_the_nearest_point() {
   }
 }
 
-}  // namespace
+const test::Suite suite("low_rank_and_optimize",
+                        {TEST(a_diagonal_matrix_is_soft_thresholded),
+                         TEST(every_loss_and_rank_lowers_its_objective_and_embeds),
+                         TEST(every_method_finds_the_nearest_point)});
 
-int main() {
-  return test::run({TEST(a_diagonal_matrix_is_soft_thresholded),
-                    TEST(every_loss_and_rank_lowers_its_objective_and_embeds),
-                    TEST(every_method_finds_the_nearest_point)});
-}
+}  // namespace test_low_rank_and_optimize

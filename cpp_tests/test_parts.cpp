@@ -14,12 +14,12 @@
 #include "fenchel/penalties/table.hpp"
 #include "fenchel/risk/risk.hpp"
 
+namespace test_parts {
+
 using namespace fenchel;
 using namespace fenchel::detail;
 using test::gaussian;
 using test::near;
-
-namespace {
 
 void check_products(const Design& X, const Matrix& expected) {
   for (const Index k : {1, 2, 5, 11}) {
@@ -284,14 +284,13 @@ void cholesky_survives_a_singular_matrix() {
   CHECK(x(3) == 0);
 }
 
-}  // namespace
+const test::Suite suite("parts",
+                        {TEST(every_layout_multiplies_as_eigen_does),
+                         TEST(sums_over_blocks_lose_no_digits), TEST(losses_match_their_formulas),
+                         TEST(each_penalty_finds_its_argmin),
+                         TEST(total_variation_keeps_small_curvatures_beside_large_ones),
+                         TEST(a_blas_without_floats_gives_their_outer_products),
+                         TEST(cholesky_solves_as_eigen_does_at_any_scale),
+                         TEST(cholesky_survives_a_singular_matrix)});
 
-int main() {
-  return test::run({TEST(every_layout_multiplies_as_eigen_does),
-                    TEST(sums_over_blocks_lose_no_digits), TEST(losses_match_their_formulas),
-                    TEST(each_penalty_finds_its_argmin),
-                    TEST(total_variation_keeps_small_curvatures_beside_large_ones),
-                    TEST(a_blas_without_floats_gives_their_outer_products),
-                    TEST(cholesky_solves_as_eigen_does_at_any_scale),
-                    TEST(cholesky_survives_a_singular_matrix)});
-}
+}  // namespace test_parts

@@ -4,10 +4,10 @@
 #include "check.hpp"
 #include "fenchel/plan/planner.hpp"
 
+namespace test_plan {
+
 using namespace fenchel;
 using namespace fenchel::detail;
-
-namespace {
 
 Shape dense(Index n, Index p, Access access = Access::lines) {
   return {.rows = n, .cols = p, .entries = n * p, .entry_bytes = 8, .access = access};
@@ -171,11 +171,9 @@ void outputs_split_unless_they_share_something() {
   CHECK(!splits_outputs(dense(1'000'000, 100), 5, logistic, ridge));  // each read of X
 }
 
-}  // namespace
+const test::Suite suite("plan", {TEST(each_kind_of_problem_gets_its_stages),
+                                 TEST(only_the_last_stage_may_lack_a_budget),
+                                 TEST(processes_that_share_x_get_no_budgets),
+                                 TEST(outputs_split_unless_they_share_something)});
 
-int main() {
-  return test::run({TEST(each_kind_of_problem_gets_its_stages),
-                    TEST(only_the_last_stage_may_lack_a_budget),
-                    TEST(processes_that_share_x_get_no_budgets),
-                    TEST(outputs_split_unless_they_share_something)});
-}
+}  // namespace test_plan

@@ -15,7 +15,7 @@ define cross_test
 $(call configure,$(2)) -S . -B "$(CROSS)/$(1)" --toolchain cmake/toolchains/$(1).cmake \
   -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='$(3)' \
   -DCMAKE_REQUIRE_FIND_PACKAGE_OpenMP=ON
-$(BIN)/cmake --build "$(CROSS)/$(1)" -j $(JOBS)
+$(BIN)/cmake --build "$(CROSS)/$(1)" --target tests
 $(BIN)/ctest --test-dir "$(CROSS)/$(1)" --output-on-failure --no-tests=error
 endef
 
@@ -26,7 +26,7 @@ test-aarch64: $(CROSS)/openblas-manylinux_2_28_aarch64 $(VENV)/build.stamp
 
 MINGW_DLLS = $(foreach dll,libstdc++-6 libwinpthread-1, \
                $(dir $(shell x86_64-w64-mingw32-g++-posix -print-file-name=$(dll).dll)))
-DLL_FOLDERS = $(MINGW_DLLS) $(CROSS)/openblas-win_amd64/scipy_openblas32/lib $(CROSS)/windows/bindings/c
+DLL_FOLDERS = $(MINGW_DLLS) $(CROSS)/openblas-win_amd64/scipy_openblas32/lib
 
 test-windows: export WINEPATH = $(shell printf '%s;' $(DLL_FOLDERS))
 test-windows: export WINEPREFIX = $(CROSS)/wine

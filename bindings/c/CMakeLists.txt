@@ -1,3 +1,15 @@
+# A shared library of the C interface, and of any further sources.
+function(fenchel_add_c_library target level)
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  add_library(${target} SHARED ${ARGN} ${here}/fenchel.cpp)
+  target_link_libraries(${target} PRIVATE fenchel::fenchel)
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${here}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  fenchel_compile_for(${target} ${level})
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 # The lowest level is the library that programs link. glibc's loader prefers a build of a higher
 # level, from the folder glibc-hwcaps, whenever the processor can run it.
 list(GET fenchel_levels 0 lowest)
@@ -8,14 +20,9 @@ endif()
 
 foreach(level IN LISTS levels)
   set(target fenchel_c_${level})
-  add_library(${target} SHARED fenchel.cpp)
-  target_link_libraries(${target} PRIVATE fenchel::fenchel)
-  target_include_directories(${target} INTERFACE
-    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  fenchel_compile_for(${target} ${level})
+  fenchel_add_c_library(${target} ${level})
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME fenchel EXPORT_NAME c SOVERSION 1 INSTALL_RPATH_USE_LINK_PATH ON
-    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    OUTPUT_NAME fenchel EXPORT_NAME c SOVERSION 1 INSTALL_RPATH_USE_LINK_PATH ON)
   if(level STREQUAL lowest)
     add_library(fenchel::c ALIAS ${target})
     install(TARGETS ${target} EXPORT fenchel-c)
