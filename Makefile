@@ -5,6 +5,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := .venv
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# pip would take minutes to compile modules that nothing imports, so Python keeps what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 HEADERS := $(shell find include -name '*.hpp')
 NATIVE := $(HEADERS) $(shell find bindings cpp_tests examples \( -name build -o -name eigen \) -prune -o \
@@ -96,7 +98,7 @@ $(VENV)/build.stamp: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/dev.stamp: $(VENV)/build.stamp
-	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --no-compile --group dev
 	touch $@
 
 $(PEERS)/stamp: benchmarks/install-peers

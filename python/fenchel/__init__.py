@@ -5,7 +5,14 @@ from importlib.metadata import version
 import lazy_loader
 
 # The core has to be there before a fork. The rest waits, since scikit-learn takes a second to load.
-from fenchel import _native  # noqa: F401
+from fenchel import _imports, _native  # noqa: F401
 
 __version__ = version("fenchel")
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        return _load(name)  # raises AttributeError
+    with _imports.one_at_a_time:
+        return globals().setdefault(name, _load(name))

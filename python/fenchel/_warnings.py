@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fenchel._arrays import column_names
+from fenchel._imports import one_at_a_time
 from fenchel.columns import Columns
 
 # The core's words, and what they become for an estimator with each parameter. The first one counts.
@@ -89,7 +90,8 @@ def warn_of_ending(warning: str, notice: str, columns: Columns | None) -> None:
     if _is_muted.get():
         return
     if warning:
-        from sklearn.exceptions import ConvergenceWarning  # only now, as it takes a second
+        with one_at_a_time:
+            from sklearn.exceptions import ConvergenceWarning  # only now, as it takes a second
 
         warn(_reworded(warning, columns), ConvergenceWarning)
     if notice:

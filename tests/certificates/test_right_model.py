@@ -92,10 +92,12 @@ def test_a_lasso_beside_a_dominant_column_keeps_the_right_features():
     assert_allclose(fit.coef, right, atol=2e-3)
 
 
-@pytest.mark.parametrize("lambd", [1e-30, 1e-14, 1e-8, 1e8])
-@pytest.mark.parametrize(("n", "p"), [(25, 60), (50, 700), (200, 30)])
-def test_a_ridge_of_any_strength_has_four_digits(n, p, lambd):
-    X, y = regression(7, n, p)
+@pytest.mark.parametrize("lambd", [1e-30, 1e-20, 1e-14, 1e-8, 1e8])
+@pytest.mark.parametrize(
+    ("n", "p", "seed"), [(25, 60, 7), (50, 700, 7), *((200, 30, seed) for seed in range(20))]
+)
+def test_a_ridge_of_any_strength_has_four_digits(n, p, seed, lambd):
+    X, y = regression(seed, n, p)
     X *= np.geomspace(0.03, 30, p)
     X[:, 0] = X[:, 1] - X[:, 2]
     left, values, right = np.linalg.svd(X - X.mean(0), full_matrices=False)

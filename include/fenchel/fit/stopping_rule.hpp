@@ -11,6 +11,9 @@
 
 namespace fenchel::detail {
 
+// Up to this many samples or features a Hessian is affordable, and so are digits.
+inline constexpr Index most_for_digits = 2000;
+
 enum class Demand : std::uint8_t {
   gap,     // the relative gap alone, for a fit that is only run for its dual point
   model,   // at most three digits, which any solver can reach
@@ -100,8 +103,6 @@ class StoppingRule {
 
  private:
   static constexpr double default_tol = 1e-6;
-  // Up to this many samples or features a Hessian is affordable, and so are digits.
-  static constexpr Index most_for_digits = 2000;
   // The gap over the gain is about the square of the scores' relative error: here, of half a
   // percent.
   static constexpr double gain_share = 30;

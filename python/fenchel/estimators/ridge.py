@@ -117,7 +117,7 @@ class _RidgeCV(_CrossValidated):
     ) -> _Choice:
         if isinstance(data.X, Backend):
             raise ValueError("leave-one-out needs X in this process's memory: set cv")
-        if self.rule != "best":
+        if one_of("rule", self.rule, ("best", "1se")) != "best":
             raise ValueError(f"rule={self.rule!r} needs folds, whose scores differ: set cv")
         positive("without cv, each of alphas", alphas.min())
         tol = self._settings()["tol"]
