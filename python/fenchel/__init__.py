@@ -4,8 +4,9 @@ from importlib.metadata import version
 
 import lazy_loader
 
-# The core has to be there before a fork. The rest waits, since scikit-learn takes a second to load.
-from fenchel import _imports, _native  # noqa: F401
+# Every fit needs `solve`, whose core has to be there before a fork. The rest waits, since
+# scikit-learn takes a second to load.
+from fenchel import _imports, _solve  # noqa: F401
 
 __version__ = version("fenchel")
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
