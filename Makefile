@@ -52,7 +52,7 @@ test-python: install $(VENV)/dev.stamp
 test-sanitizers: $(VENV)/dev.stamp
 	$(CONFIGURE) -S . -B build/sanitizers -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_C_FLAGS='$(SANITIZE)' -DCMAKE_CXX_FLAGS='$(SANITIZE)'
-	$(BIN)/cmake --build build/sanitizers --target tests
+	$(BIN)/cmake --build build/sanitizers --target tests -j $(JOBS)
 	$(BIN)/ctest --test-dir build/sanitizers --output-on-failure --no-tests=error
 
 # Installs the libraries and runs each example as a project of its own, then tries add_subdirectory.
@@ -115,7 +115,7 @@ $(VENV)/install.stamp: $(VENV)/build.stamp $(HEADERS) CMakeLists.txt \
 
 build-cpp: $(VENV)/dev.stamp
 	$(CONFIGURE) -S . -B build/cpp -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1
-	$(BIN)/cmake --build build/cpp --target tests
+	$(BIN)/cmake --build build/cpp --target tests -j $(JOBS)
 
 # Between them, these include every header.
 TIDIED := bindings/c/fenchel.cpp bindings/python/module.cpp bindings/python/scipy_blas.cpp \

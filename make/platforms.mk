@@ -15,7 +15,7 @@ define cross_test
 $(call configure,$(2)) -S . -B "$(CROSS)/$(1)" --toolchain cmake/toolchains/$(1).cmake \
   -DFENCHEL_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='$(3)' \
   -DCMAKE_REQUIRE_FIND_PACKAGE_OpenMP=ON
-$(BIN)/cmake --build "$(CROSS)/$(1)" --target tests
+$(BIN)/cmake --build "$(CROSS)/$(1)" --target tests -j $(JOBS)
 $(BIN)/ctest --test-dir "$(CROSS)/$(1)" --output-on-failure --no-tests=error
 endef
 
