@@ -87,6 +87,7 @@ class _CrossValidated(DropIn):
 
     def _routed(self, data: Data, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The splitter's metadata, and the scorer's."""
+        one_of("rule", self.rule, ("best", "1se"))
         weights = {"sample_weight": data.weights}
         if not _is_routing("fit", params):
             return {}, weights
@@ -95,7 +96,6 @@ class _CrossValidated(DropIn):
 
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[list[Fold], dict[str, Any]]:
         """The folds, and the scorer's metadata."""
-        one_of("rule", self.rule, ("best", "1se"))
         for_splitter, for_scorer = self._routed(data, params)
         return split(self.cv, data, **for_splitter), for_scorer
 

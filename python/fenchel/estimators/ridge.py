@@ -117,11 +117,11 @@ class _RidgeCV(_CrossValidated):
     ) -> _Choice:
         if isinstance(data.X, Backend):
             raise ValueError("leave-one-out needs X in this process's memory: set cv")
-        if one_of("rule", self.rule, ("best", "1se")) != "best":
+        metadata = self._routed(data._replace(weights=targets.weights), params)[1]
+        if self.rule != "best":
             raise ValueError(f"rule={self.rule!r} needs folds, whose scores differ: set cv")
         positive("without cv, each of alphas", alphas.min())
         tol = self._settings()["tol"]
-        metadata = self._routed(data._replace(weights=targets.weights), params)[1]
         (n, p), Y = data.X.shape, targets.y.reshape(len(data.y), -1)
         is_per_target, table = getattr(self, "alpha_per_target", False), None
         work = n * min(n, p) * (p + Y.shape[1] * len(alphas))
