@@ -106,6 +106,23 @@ void each_kind_of_problem_gets_its_stages() {
       {"l1 on rows too many to gather columns from",
        {.shape = sparse(1'000'000, 50'000, 80), .loss = logistic, .penalty = l1},
        "miso cd"},
+      {"the same where few features are wanted",
+       {.shape = sparse(1'000'000, 50'000, 80),
+        .loss = logistic,
+        .penalty = l1,
+        .wanted_features = 200},
+       "cd"},
+      {"several labels on text",
+       {.shape = text, .outputs = 5, .loss = logistic, .penalty = ridge, .epochs_per_digit = 20},
+       "dual-newton quasi-newton"},
+      {"a squared hinge on a factor whose rare levels are loose",
+       {.shape = sparse(20'000, 3000, 5),
+        .loss = {.piecewise = true},
+        .penalty = ridge,
+        .newton_step = 1e7,
+        .has_loose_levels = true,
+        .has_factors = true},
+       "newton"},
       {"an easy hinge",
        {.shape = text, .loss = hinge, .epochs_per_digit = 50},
        "dual-cd multipliers"},
@@ -172,6 +189,13 @@ void outputs_split_unless_they_share_something() {
   CHECK(!splits_outputs(dense(10'000, 100), 5, square, l1));          // one Gram matrix
   CHECK(!splits_outputs(dense(100, 10'000), 5, logistic, ridge));     // one kernel
   CHECK(!splits_outputs(dense(1'000'000, 100), 5, logistic, ridge));  // each read of X
+  const ProblemTraits labels{.shape = sparse(5000, 20'000, 100),
+                             .outputs = 8,
+                             .loss = logistic,
+                             .penalty = ridge,
+                             .epochs_per_digit = 500};
+  CHECK(shares_dual_newton(labels, 2));
+  CHECK(!shares_dual_newton(labels, 8));
 }
 
 const test::Suite suite("plan", {TEST(each_kind_of_problem_gets_its_stages),

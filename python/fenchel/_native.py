@@ -69,17 +69,22 @@ def _limit_of(library: Any) -> _Limit:
     return _Limit(exchange, is_for_each_thread)
 
 
+def _may_serve_core(library: Any) -> bool:
+    """The core passes 32-bit integers, and the OpenBLAS in NumPy's wheels takes 64-bit ones."""
+    return "openblas64" not in os.path.basename(library.filepath)
+
+
 @functools.cache
-def _limits(for_each_thread: bool) -> list[Callable[[int], int]]:
-    limits = map(_limit_of, blas_libraries())
+def _limits(for_each_thread: bool, of_core: bool) -> list[Callable[[int], int]]:
+    limits = [_limit_of(one) for one in blas_libraries() if _may_serve_core(one) == of_core]
     return [limit.exchange for limit in limits if limit.is_for_each_thread == for_each_thread]
 
 
 _Held = list[tuple[Callable[[int], int], int]]
 
 
-def _hold(for_each_thread: bool) -> _Held:
-    return [(exchange, exchange(1)) for exchange in _limits(for_each_thread)]
+def _hold(for_each_thread: bool, of_core: bool) -> _Held:
+    return [(exchange, exchange(1)) for exchange in _limits(for_each_thread, of_core)]
 
 
 def _release(held: _Held) -> None:
@@ -91,12 +96,16 @@ class _SerialBlas:
     """Holds BLAS to one thread while a fit runs, and so also knows how many do.
 
     A fit calls BLAS from its own threads, and two pools would spin against each other. Overlapping
-    fits share the limits that are process-wide.
+    fits share the limits that are process-wide. It holds the core's libraries, or else all the
+    others together with an `inner` holder of those.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, inner: "_SerialBlas | None" = None) -> None:
+        self._inner = inner
         self._own: defaultdict[int, list[_Held]] = defaultdict(list)  # a stack for each thread
         self.reset()
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self.reset)
 
     def reset(self) -> None:
         self._changed = threading.Condition()
@@ -104,10 +113,12 @@ class _SerialBlas:
         self._shared: _Held = []
 
     def __enter__(self) -> None:
+        if self._inner:
+            self._inner.__enter__()
         with self._changed:
-            self._own[threading.get_ident()].append(_hold(for_each_thread=True))
+            self._own[threading.get_ident()].append(_hold(True, of_core=not self._inner))
             if self._fits == 0:
-                self._shared = _hold(for_each_thread=False)
+                self._shared = _hold(False, of_core=not self._inner)
             self._fits += 1
 
     def __exit__(self, *_: object) -> None:
@@ -117,6 +128,8 @@ class _SerialBlas:
                 _release(self._shared)
                 self._changed.notify_all()
             _release(self._own[threading.get_ident()].pop())
+        if self._inner:
+            self._inner.__exit__()
 
     def stop_fits(self) -> None:
         """BLAS frees its memory as the process ends, under any daemon thread that still fits."""
@@ -125,10 +138,11 @@ class _SerialBlas:
             self._changed.wait_for(lambda: self._fits == 0, _LONGEST_STOP_S)
 
 
-serial_blas = _SerialBlas()
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=serial_blas.reset)
-atexit.register(serial_blas.stop_fits)
+# In a forked process, setting a limit starts OpenBLAS's threads again, and they spin for a tenth of
+# a second. So a fit that runs no Python leaves NumPy's own library alone.
+_serial_core_blas = _SerialBlas()
+serial_blas = _SerialBlas(_serial_core_blas)
+atexit.register(_serial_core_blas.stop_fits)
 
 _usable_cores = functools.cache(joblib.cpu_count)  # unlike OpenMP, it knows a container's quota
 
@@ -150,9 +164,9 @@ def without_duplicates(X: Any) -> Any:
     return X
 
 
-def call(function: Callable[..., Any], X: Any, *arguments: Any) -> Any:
+def call(function: Callable[..., Any], X: Any, *arguments: Any, runs_python: bool = True) -> Any:
     """Runs a function of the core on X, adding up any cells that a sparse X stores twice."""
-    with serial_blas:
+    with serial_blas if runs_python else _serial_core_blas:
         try:
             return function(X, *arguments)
         except core.DuplicateEntries:

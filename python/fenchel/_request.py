@@ -127,7 +127,8 @@ class Request:
         with naming(self.columns):
             if isinstance(self.X, Backend):
                 return self.X.run(function, self.y, self.keywords, *arguments)
-            return call(function, self.X, self.y, self.keywords, *arguments)
+            reports = self.keywords.get("callback") is not None
+            return call(function, self.X, self.y, self.keywords, *arguments, runs_python=reports)
 
     def fitted_columns(self, fields: dict[str, Any]) -> Columns | None:
         """With what the fit found of the factors that have no penalty."""

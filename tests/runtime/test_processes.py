@@ -136,7 +136,9 @@ def per_thread_blas(kind):
         return before
 
     routines.MKL_Set_Num_Threads_Local = set_local
-    return SimpleNamespace(internal_api=kind, threading_layer="openmp", dynlib=routines)
+    return SimpleNamespace(
+        internal_api=kind, threading_layer="openmp", dynlib=routines, filepath=kind
+    )
 
 
 @pytest.mark.parametrize("kind", ["openblas", "mkl"])

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from cases import PENALTIES, TARGETS, draw
 from reference import Problem
-from sklearn.linear_model import MultiTaskLasso, QuantileRegressor
+from sklearn.linear_model import MultiTaskLasso, QuantileRegressor, Ridge
 
 import fenchel
 
@@ -161,3 +161,18 @@ def test_several_non_smooth_outputs_under_a_fused_lasso_on_wide_data(seed):
     X, y = draw("multivariate", np.random.default_rng(seed), n=40, p=300, density=1)
     q = Problem(X, y, {"loss": "absolute", "penalty": "fused-lasso", "lambd": 0.1})
     q.assert_solved(fenchel.solve(np.asfortranarray(X), y, **q.keywords))
+
+
+def test_a_squared_hinge_on_rare_levels_under_a_weak_ridge_takes_few_steps():
+    rng = np.random.default_rng(0)
+    levels = (600 ** rng.random(4000) - 1).astype(int)
+    numbers = rng.standard_normal((4000, 2))
+    X = sp.hstack([sp.csr_array((np.ones(4000), (np.arange(4000), levels))), numbers], format="csr")
+    y = np.sign(rng.standard_normal(600)[levels] + numbers[:, 0] + rng.logistic(size=4000))
+    fit = fenchel.solve(X, y, loss="sqhinge", lambd=1e-4 / 4000)
+    assert fit.converged
+    assert fit.epochs <= 15
+    # The optimum is the ridge regression on the rows inside the margin.
+    inside = y * (X @ fit.coef + fit.intercept) < 1
+    exact = Ridge(1e-4).fit(X[inside].toarray(), y[inside])
+    np.testing.assert_allclose(fit.coef, exact.coef_, atol=1e-3)

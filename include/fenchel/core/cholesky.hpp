@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "fenchel/core/blas.hpp"
@@ -13,20 +14,38 @@ namespace fenchel {
 // A symmetric matrix, column-major, of which the lower triangle is meant.
 using Symmetric = Eigen::MatrixXd;
 
+// Calls job(columns) on narrow strips of a triangle of this size. The workers take them in turn, so
+// that each gets the same area.
+inline void for_strips(const Context& context, Index size, const std::function<void(Range)>& job) {
+  constexpr Index strip = 32;
+  const Index workers = context.workers_for(double(size * size) / 2);
+  context.parallel(workers, [&](Index worker) {
+    for (Index first = worker * strip; first < size; first += workers * strip)
+      job({first, std::min(first + strip, size)});
+  });
+}
+
+// The same a column at a time.
+template <class Job>
+void for_columns(const Context& context, Index size, Job job) {
+  for_strips(context, size, [&](Range columns) {
+    for (Index j = columns.begin; j < columns.end; ++j) job(j);
+  });
+}
+
 // Calls visit(i, j) for each i > j, in an order that keeps both triangles' entries in the cache.
 template <class Visit>
-void for_lower_triangle(Index size, Visit visit) {
-  constexpr Index tile = 32;
-  for (Index first = 0; first < size; first += tile) {
-    for (Index i = first; i < size; ++i) {
-      for (Index j = first; j < std::min(i, first + tile); ++j) visit(i, j);
+void for_lower_triangle(const Context& context, Index size, Visit visit) {
+  for_strips(context, size, [&](Range columns) {
+    for (Index i = columns.begin; i < size; ++i) {
+      for (Index j = columns.begin; j < std::min(i, columns.end); ++j) visit(i, j);
     }
-  }
+  });
 }
 
 // Copies the lower triangle onto the upper one.
-inline void mirror(Symmetric& a) {
-  for_lower_triangle(a.rows(), [&](Index i, Index j) { a(j, i) = a(i, j); });
+inline void mirror(const Context& context, Symmetric& a) {
+  for_lower_triangle(context, a.rows(), [&](Index i, Index j) { a(j, i) = a(i, j); });
 }
 
 namespace cost {
@@ -45,8 +64,8 @@ class Cholesky {
   // takes.
   Cholesky(const Context& context, Symmetric a, double jitter) : factor_(std::move(a)) {
     const Index n = factor_.rows();
-    equilibrate();
-    mirror(factor_);  // the spare triangle keeps the matrix for another attempt
+    equilibrate(context);
+    mirror(context, factor_);  // the spare triangle keeps the matrix for another attempt
     for (;; jitter = std::max(100 * jitter, epsilon)) {
       factor_.diagonal().setConstant(1 + jitter);
       if (factorise(context)) break;
@@ -63,7 +82,7 @@ class Cholesky {
   static Cholesky of_independent(const Context& context, Symmetric a, const Vector& least_pivots) {
     Cholesky result;
     result.factor_ = std::move(a);
-    result.equilibrate();
+    result.equilibrate(context);
     result.least_shares_ = (result.scale_.array() > 0)
                                .select(least_pivots.array() * result.scale_.array().square(), 1);
     result.factorise(context);
@@ -113,18 +132,18 @@ class Cholesky {
             scale_.tail(n - j).asDiagonal() * part * scale_.segment(j, width).asDiagonal();
       }
     });
-    mirror(result);
+    mirror(context, result);
     return result;
   }
 
  private:
-  void equilibrate() {
+  void equilibrate(const Context& context) {
     const Index n = factor_.rows();
     const Eigen::ArrayXd diagonal = factor_.diagonal();
     scale_ = (diagonal > 0).select(1 / diagonal.sqrt(), 0);
-    for (Index j = 0; j < n; ++j) {
+    for_columns(context, n, [&](Index j) {
       factor_.col(j).tail(n - j).array() *= scale_.array().tail(n - j) * scale_[j];
-    }
+    });
   }
 
   // Factors a tile on the diagonal. A variable that is left out gets a row of the identity.

@@ -51,14 +51,21 @@ class Model {
   void centre(const Vector& centre) { shift_intercept(centre, 1); }
   void uncentre(const Vector& centre) { shift_intercept(centre, -1); }
   void centre_gradient(const Vector& centre) {
-    for (Index c = 0; c < outputs(); ++c) coef().col(c) -= centre * intercept()[c];
+    if (outputs() == 1) {
+      flat(coef()) -= intercept()[0] * centre.array();
+    } else {
+      coef() -= centre.lazyProduct(RowVector(intercept()));
+    }
   }
 
   double dot(const Model& other) const { return (all() * other.all()).sum(); }
 
  private:
   void shift_intercept(const Vector& centre, double sign) {
-    for (Index c = 0; c < outputs(); ++c) intercept()[c] += sign * centre.dot(coef().col(c));
+    RowVector shift = RowVector::Zero(outputs());
+    if (outputs() == 1) shift[0] = (centre.array() * flat(coef())).sum();
+    for (Index j = 0; j < features() && outputs() > 1; ++j) shift += centre[j] * coef().row(j);
+    intercept() += sign * shift;
   }
 
   Matrix values_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <utility>
@@ -62,28 +63,57 @@ inline Eigen::Map<const Eigen::ArrayXd> flat(ConstView m) { return {m.data(), m.
 inline Eigen::Map<Eigen::ArrayXd> flat(Matrix& m) { return flat(view(m)); }
 inline Eigen::Map<const Eigen::ArrayXd> flat(const Matrix& m) { return flat(view(m)); }
 
+// Calls job<K>(), where K is the number of outputs if they are few, and otherwise Eigen::Dynamic. A
+// vectorised loop along so short a row spends its time in starting and ending.
+template <class Job>
+void with_width(Index outputs, Job job) {
+  if (outputs == 2) return job.template operator()<2>();
+  if (outputs == 3) return job.template operator()<3>();
+  if (outputs == 4) return job.template operator()<4>();
+  job.template operator()<Eigen::Dynamic>();
+}
+
+template <int K>
+using Row = Eigen::Array<double, 1, K>;
+// Row i of an array that has K columns, or any number if K is Eigen::Dynamic.
+template <int K>
+Eigen::Map<Row<K>> row_of(View m, Index i) {
+  return {m.data() + i * m.cols(), m.cols()};
+}
+template <int K>
+Eigen::Map<const Row<K>> row_of(ConstView m, Index i) {
+  return {m.data() + i * m.cols(), m.cols()};
+}
+
 inline RowVector column_sums(ConstView m) {
   if (m.cols() == 1) return RowVector::Constant(1, flat(m).sum());
-  RowVector sums = RowVector::Zero(m.cols());
-  for (Index i = 0; i < m.rows(); ++i) sums += m.row(i);
-  return sums;
+  RowVector result(m.cols());
+  with_width(m.cols(), [&]<int K>() {
+    Row<K> sums = Row<K>::Zero(m.cols());
+    for (Index i = 0; i < m.rows(); ++i) sums += row_of<K>(m, i);
+    std::copy_n(sums.data(), sums.size(), result.data());
+  });
+  return result;
 }
 
 inline void add_to_rows(View m, const double* row) {
   if (m.cols() == 1) {
     flat(m) += *row;
-  } else {
-    m.rowwise() += Eigen::Map<const RowVector>(row, m.cols());
+    return;
   }
+  with_width(m.cols(), [&]<int K>() {
+    for (Index i = 0; i < m.rows(); ++i) row_of<K>(m, i) += Eigen::Map<const Row<K>>(row, m.cols());
+  });
 }
 
 inline void scale_rows(View m, const double* factors) {
-  const Eigen::Map<const Eigen::ArrayXd> factor(factors, m.rows());
   if (m.cols() == 1) {
-    flat(m) *= factor;
-  } else {
-    m.array().colwise() *= factor;
+    flat(m) *= Eigen::Map<const Eigen::ArrayXd>(factors, m.rows());
+    return;
   }
+  with_width(m.cols(), [&]<int K>() {
+    for (Index i = 0; i < m.rows(); ++i) row_of<K>(m, i) *= factors[i];
+  });
 }
 
 // One number for each sample or feature, stored once when it is the same for all.

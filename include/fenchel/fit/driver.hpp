@@ -32,8 +32,8 @@ class Driver {
         options_(log.options),
         rule_(proofs, options_.tol, demand),
         tighten_(std::move(tighten)),
-        schedule_(options_.check_every, risk_.X.shape().entries * risk_.k() < tiny_entries,
-                  risk_.work(), risk_.X.shape().has_known_costs()) {}
+        schedule_(options_.check_every, is_tiny(), risk_.work(),
+                  risk_.X.shape().has_known_costs()) {}
 
   // The relative gap that the next solver should aim at.
   double aim() const { return aim_; }
@@ -77,6 +77,13 @@ class Driver {
   }
 
  private:
+  // Whether a check costs no more than the overhead of a step. It sweeps the scores many times.
+  bool is_tiny() const {
+    constexpr Index few_entries = 100'000;
+    constexpr Index few_scores = 5000;
+    return risk_.X.shape().entries * risk_.k() < few_entries && risk_.n() * risk_.k() < few_scores;
+  }
+
   std::optional<Status> at_limit() const {
     if (log_.epochs >= options_.max_epochs.value_or(infinity)) return Status::max_epochs;
     return std::nullopt;
@@ -264,8 +271,6 @@ class Driver {
     return log_.report(kept, reported_ ? reported_->check(kept, {}, Effort::quick) : best_.proof);
   }
 
-  // On so few entries a check costs no more than the overhead of a step.
-  static constexpr Index tiny_entries = 100'000;
   // Of its budget, for a solver that has the gap and lacks only digits.
   static constexpr double overtime = 3;
   static constexpr double wide_of_the_mark = 1e3;  // a forecast so far off is no guide

@@ -60,8 +60,7 @@ class Fitter {
     if (options_.max_epochs != 0) separating_->push(start);
     // A whole fit for each output is too long a step for a caller who asks for regular checks.
     const bool may_split = is_auto() && problem.has_separate_outputs() && !options_.check_every;
-    if (may_split &&
-        splits_outputs(risk_.X.shape(), risk_.k(), risk_.loss.traits, traits_of(problem.penalty)))
+    if (may_split && is_faster_apart(problem, start))
       return fit_each_output(proofs, log, std::move(start), is_warm);
     Outcome together = chain_.run(proofs, log, std::move(start), is_warm, may_split);
     if (!may_split || !together.has_given_up()) return together;
@@ -70,6 +69,16 @@ class Fitter {
 
  private:
   bool is_auto() const { return options_.solver == "auto"; }
+
+  bool is_faster_apart(const Problem& problem, const Model& start) const {
+    const Shape& shape = risk_.X.shape();
+    if (!splits_outputs(shape, risk_.k(), risk_.loss.traits, traits_of(problem.penalty)))
+      return false;
+    // The rest of the traits are not free.
+    if (!shape.has_rare_columns() || !problem.penalty.is_smooth()) return true;
+    return !shares_dual_newton(traits_of(problem, baseline_.excess.sum(), start),
+                               risk_.context.threads());
+  }
 
   static void shorten(Certifier& proofs, Outcome& outcome) {
     if (outcome.proof.parts.empty()) return;

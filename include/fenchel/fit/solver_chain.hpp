@@ -29,7 +29,7 @@ class SolverChain {
               Certifier* reported = nullptr) {
     const Problem& problem = proofs.problem;
     Plan plan = named_.make ? Plan{{named_.name}}
-                            : plan_fit(traits_of(problem, proofs.baseline.excess.sum()));
+                            : plan_fit(traits_of(problem, proofs.baseline.excess.sum(), start));
     if (followed) plan.erase(std::ranges::find(plan, true, &Stage::is_last_resort), plan.end());
     const auto tighten = [&](const Model& model, double excess) {
       if (can_afford_newton(problem.penalty, log.epochs))

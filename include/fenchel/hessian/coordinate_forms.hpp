@@ -4,9 +4,11 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
+#include "fenchel/hessian/column_products.hpp"
 #include "fenchel/hessian/preconditioner.hpp"
 
 namespace fenchel::detail {
@@ -23,6 +25,9 @@ class Hessian : public Interface {
   virtual void prefetch(Index /*j*/) const {}
   // The share of `cycle_cost` that row j takes.
   virtual double cost_share(Index /*j*/) const { return 1 / double(diagonal.rows()); }
+  // Whether products with whole steps are a better use of H than moves, and those products.
+  virtual bool has_products() const { return false; }
+  virtual std::unique_ptr<ColumnProducts> products(const Indices& /*features*/) const { return {}; }
   // The block of an output, where it is stored.
   virtual const Symmetric* matrix(Index /*output*/) const { return nullptr; }
 
@@ -41,17 +46,17 @@ class GramHessian final : public Hessian {
   }
 
   // The block of the next output. The first one serves all outputs until there are more.
-  void add(const Scatter& block) {
+  void add(const Context& context, const Scatter& block) {
     const Index p = centre.size();
     Vector offset(p + 1);
     offset << block.mean - centre, 1;
     Symmetric& full = matrices_.emplace_back();
     allocate(full, p + 1, p + 1);
-    for (Index j = 0; j <= p; ++j) {
+    for_columns(context, p + 1, [&](Index j) {
       full.col(j).tail(p + 1 - j) = block.total * offset[j] * offset.tail(p + 1 - j);
       if (j < p) full.col(j).segment(j, p - j) += block.matrix.col(j).tail(p - j);
-    }
-    mirror(full);
+    });
+    mirror(context, full);
     const Index first = std::ssize(matrices_) - 1;
     diagonal.middleCols(first, first == 0 ? diagonal.cols() : 1).colwise() = full.diagonal();
   }
@@ -79,7 +84,7 @@ class GramHessian final : public Hessian {
 class ColumnHessian final : public Hessian {
  public:
   ColumnHessian(const Risk& risk, Matrix h)
-      : X_(*risk.X.lines()), k_(risk.k()), weights_(std::move(h)) {
+      : context_(risk.context), X_(*risk.X.lines()), k_(risk.k()), weights_(std::move(h)) {
     risk.samples.weights().scale(view(weights_));
     is_uniform_ = flat(weights_).minCoeff() == flat(weights_).maxCoeff();
     const Index p = risk.p();
@@ -136,6 +141,15 @@ class ColumnHessian final : public Hessian {
     for (Index c = 0; c < k_; ++c) out[c] += dot(x, scores_.data() + c * X_.rows());
   }
 
+  // Sparse data have nearly equal columns, which coordinate descent settles far more cheaply.
+  bool has_products() const override { return !X_.shape().sparse; }
+  std::unique_ptr<ColumnProducts> products(const Indices& features) const override {
+    const Vector squares = diagonal(features, Eigen::all).rowwise().maxCoeff();
+    return std::make_unique<ColumnProducts>(
+        context_, X_, features, by_output_ ? Matrix(weights_.transpose()) : weights_,
+        centre(features), (squares.array() > 1e-200).select(squares.cwiseSqrt(), 1));
+  }
+
   void prefetch(Index j) const override { X_.prefetch(j, false); }
 
   double cost_share(Index j) const override {
@@ -160,6 +174,7 @@ class ColumnHessian final : public Hessian {
     }
   }
 
+  const Context& context_;
   const Lines& X_;
   Index k_;
   // Dense columns vectorise along the samples, so the weights and the scores are then transposed.

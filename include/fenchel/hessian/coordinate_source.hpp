@@ -138,7 +138,7 @@ class CoordinateHessianSource {
       if (!gram)
         gram = std::make_unique<GramHessian>(has_own_centre ? block.mean : risk_.moments().mean,
                                              risk_.k());
-      gram->add(block);
+      gram->add(risk_.context, block);
     }
     hessian_ = std::move(gram);
   }

@@ -10,6 +10,9 @@
 
 namespace fenchel::cost {
 
+// A Hessian that costs fewer passes pays for itself within a few Newton steps.
+inline constexpr double cheap_hessian_passes = 20;
+
 // Of a `SchurFactor` that eliminates this many levels of a one-hot factor.
 inline double schur_bytes(const Shape& shape, Index levels) {
   return 8 * double(shape.cols + 1) * double(shape.cols + 1 - levels);

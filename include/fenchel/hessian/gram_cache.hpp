@@ -58,12 +58,12 @@ class GramCache {
                          : -1;
       if (old_place[j] < 0) added.push_back(std::int32_t(j));
     }
-    for (Index j = 0; j < p; ++j) {
-      if (old_place[j] < 0) continue;
+    for_columns(risk.context, p, [&](Index j) {
+      if (old_place[j] < 0) return;
       next.mean[j] = known_.mean[old_place[j]];
       const double* column = known_.matrix.col(old_place[j]).data();
       for (Index i = j; i < p; ++i) next.matrix(i, j) = column[std::max(old_place[i], 0)];
-    }
+    });
     known_ = Scatter();
     const Index at_once = std::clamp<Index>(1'000'000 / risk.n(), 2, 48);
     for (Index first = 0; first < std::ssize(added); first += at_once) {

@@ -91,7 +91,7 @@ class JointFactor final : public CentredInverse {
       if (sign * weights(i, d) > 0) rows.add(i, sign * weights(i, d));
     }
     GramHessian gram(centre_, 1);
-    gram.add(scatter_of(risk, rows, false));
+    gram.add(risk.context, scatter_of(risk, rows, false));
     const Symmetric& block = *gram.matrix(0);
     const Index k = risk.k();
     const Index size = risk.p() + risk.has_intercept;

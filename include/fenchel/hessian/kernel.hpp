@@ -24,7 +24,7 @@ struct Kernel {
     if (sparse) {
       matrix =
           sparse_outer_products(risk.context, *risk.X.lines(), Order::columns, columns, risk.n());
-      mirror(matrix);
+      mirror(risk.context, matrix);
       return;
     }
     // Rounding in the kernel has to stay small beside the ridge, and none must cost least squares
@@ -36,7 +36,7 @@ struct Kernel {
     matrix = products(
         risk.context, *risk.X.lines(), Order::columns, columns, risk.n(),
         [&](Index j, auto line) { line = (line - centre[j]) * std::sqrt(inverse_ridge[j]); });
-    mirror(matrix);
+    mirror(risk.context, matrix);
   }
 
   Matrix times(const Matrix& a) const {

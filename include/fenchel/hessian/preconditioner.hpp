@@ -33,40 +33,49 @@ class DiagonalPreconditioner : public Preconditioner {
   // samples most directions have the ridge's curvature alone, and the full diagonal would hide
   // that.
   DiagonalPreconditioner(const Risk& risk, const Matrix& h, const PerItem& ridge)
-      : risk_(risk), ridge_(ridge), curvature_(mean_curvature(risk, h)) {
+      : ridge_(ridge), curvature_(mean_curvature(risk, h)) {
+    if (risk.p() > 0) {
+      centre_ = risk.centre();
+      spreads_ = risk.spreads();
+    }
     const double samples_per_feature = double(risk.n()) / double(risk.p() + 1);
     curvature_ *= std::clamp(0.1 * samples_per_feature, 0.01, 1.0);
     // With no kernel to be had, only steps in the ridge's own metric stay in the span of the rows,
     // where the optimum is. A weak ridge would never pull them back.
     if (!risk.X.lines() && samples_per_feature < 1 && ridge.is_uniform()) {
       const double typical = risk.moments().variance.mean();
-      if (ridge[0] < 1e-4 * typical * curvature_.mean()) common_spread_ = typical;
+      if (ridge[0] < 1e-4 * typical * curvature_.mean()) spreads_.setConstant(typical);
     }
   }
 
   void apply(Model& gradient) const override {
-    const Index k = risk_.k();
-    const bool centred = risk_.has_intercept;
-    View g = gradient.coef();
-    const RowVector slope = gradient.intercept();
-    RowVector carried = RowVector::Zero(k);
-    for (Index j = 0; j < risk_.p(); ++j) {
-      const Moments& moments = risk_.moments();
-      const double mean = centred ? moments.mean[j] : 0;
-      const double spread = common_spread_ > 0 ? common_spread_ : moments.spread(j, centred);
-      for (Index c = 0; c < k; ++c) {
-        g(j, c) = (g(j, c) - mean * slope[c]) * inverse_or_zero(spread * curvature_[c] + ridge_[j]);
-        carried[c] += mean * g(j, c);
+    gradient.centre_gradient(centre_);
+    const Index k = gradient.outputs();
+    double* __restrict g = gradient.coef().data();
+    const auto divide = [&](auto ridge) {
+      const double* __restrict spreads = spreads_.data();
+      const double* __restrict curvature = curvature_.data();
+      const Index p = spreads_.size();
+      if (k == 1) {
+        for (Index j = 0; j < p; ++j) g[j] *= inverse_or_zero(spreads[j] * *curvature + ridge(j));
+        return;
       }
-    }
-    gradient.intercept() = slope.cwiseProduct(curvature_.unaryExpr(&inverse_or_zero)) - carried;
+      for (Index j = 0; j < p; ++j) {
+        for (Index c = 0; c < k; ++c)
+          g[j * k + c] *= inverse_or_zero(spreads[j] * curvature[c] + ridge(j));
+      }
+    };
+    ridge_.is_uniform() ? divide([common = ridge_[0]](Index) { return common; })
+                        : divide([each = ridge_.data()](Index j) { return each[j]; });
+    gradient.intercept().array() *= curvature_.unaryExpr(&inverse_or_zero).array();
+    gradient.uncentre(centre_);
   }
 
  private:
-  const Risk& risk_;
   const PerItem& ridge_;
   RowVector curvature_;
-  double common_spread_ = 0;
+  Vector centre_;
+  Vector spreads_;
 };
 
 inline Index distinct_hessians(const Risk& risk) {

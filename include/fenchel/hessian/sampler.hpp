@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "fenchel/core/random.hpp"
 #include "fenchel/hessian/column_probe.hpp"
@@ -13,10 +14,21 @@ namespace fenchel::detail {
 
 // Each sample's weight in one of `blocks` Hessians: one for each output, or one for all.
 inline Vector row_weights(const Risk& risk, const Matrix& h, Index output, Index blocks) {
-  Vector weights = risk.k() == 1 ? Vector(flat(h))
-                   : blocks == 1 ? Vector(h.rowwise().mean())
-                                 : Vector(h.col(output));
-  risk.samples.weights().scale({weights.data(), weights.size(), 1});
+  Vector weights;
+  allocate(weights, h.rows(), 1);
+  const Index workers = risk.context.workers_for(double(h.size()));
+  risk.context.for_blocks({0, h.rows()}, block_entries, workers, [&](Range rows, Index) {
+    const ConstView block = rows_of(h, rows);
+    auto own = weights.segment(rows.begin, rows.size());
+    if (risk.k() == 1) {
+      own = flat(block);
+    } else if (blocks == 1) {
+      own = block.rowwise().mean();
+    } else {
+      own = block.col(output);
+    }
+    risk.samples.weights().scale({own.data(), own.size(), 1}, rows.begin);
+  });
   return weights;
 }
 
@@ -88,33 +100,51 @@ class HessianSampler {
   static constexpr double least_rows = 6;
   static constexpr double most_rows = 400;
   static constexpr double least_for_floats = 64;  // columns: on fewer, the read is most of the cost
+  static constexpr Index stretch = 8192;          // of rows, which hold many strata
 
   // Stratified importance sampling. A row's norm in units of the columns' deviations stands in for
   // its leverage, so the few rows that hold a rare column are all taken.
   WeightedLines some_rows(const Vector& weights) {
-    if (leverage_.size() == 0) {
+    if (!has_leverage_ && probe().has_rare_columns) {
       const Moments& moments = risk_.moments();
       const Vector metric = moments.variance.unaryExpr(&inverse_or_zero);
-      leverage_ = Vector::Ones(weights.size());
-      if (probe().has_rare_columns)
-        leverage_ += risk_.X.row_norms(risk_.context, metric, moments.mean);
+      leverage_ = 1 + risk_.X.row_norms(risk_.context, metric, moments.mean).array();
+      has_leverage_ = true;
     }
-    const double density = rows_ / total(risk_.samples.communicator(), weights.dot(leverage_));
-    WeightedLines rows;
+    const double sum = has_leverage_ ? weights.dot(leverage_) : weights.sum();
+    const double density = rows_ / total(risk_.samples.communicator(), sum);
+    // Each stretch has its own generator, so that the sample does not depend on the threads.
+    const std::uint64_t seed = random_();
+    std::vector<WeightedLines> parts(1 + weights.size() / stretch);
+    const Index workers = risk_.context.workers_for(3 * double(weights.size()));
+    risk_.context.for_blocks({0, std::ssize(parts)}, 1, workers, [&](Range part, Index) {
+      const Range rows = Range{0, weights.size()}.piece(part.begin, std::ssize(parts));
+      parts[part.begin] = draw(weights, rows, density, Random(Random(seed + part.begin)()));
+    });
+    WeightedLines all;
+    for (const WeightedLines& part : parts) {
+      all.lines.insert(all.lines.end(), part.lines.begin(), part.lines.end());
+      all.weights.insert(all.weights.end(), part.weights.begin(), part.weights.end());
+    }
+    return all;
+  }
+
+  WeightedLines draw(const Vector& weights, Range rows, double density, Random random) const {
+    WeightedLines drawn;
     double reached = 0;
     double stratum = 0;
-    double next = random_.uniform();
-    for (Index i = 0; i < weights.size(); ++i) {
-      const double chance = density * weights[i] * leverage_[i];
+    double next = random.uniform();
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double chance = density * weights[i] * (has_leverage_ ? leverage_[i] : 1);
       if (chance >= 1) {
-        rows.add(i, weights[i]);
+        drawn.add(i, weights[i]);
         continue;
       }
       double hits = 0;  // 2 for some rows that straddle two strata
-      for (reached += chance; reached > next; next = ++stratum + random_.uniform()) ++hits;
-      if (hits > 0) rows.add(i, hits * weights[i] / chance);
+      for (reached += chance; reached > next; next = ++stratum + random.uniform()) ++hits;
+      if (hits > 0) drawn.add(i, hits * weights[i] / chance);
     }
-    return rows;
+    return drawn;
   }
 
   const Risk& risk_;
@@ -122,6 +152,7 @@ class HessianSampler {
   Index blocks_;
   double rows_;
   bool in_floats_;
+  bool has_leverage_ = false;
   Vector leverage_;
   std::optional<ColumnProbe> probe_;
 };

@@ -54,9 +54,9 @@ inline Symmetric dense_scatter(const Risk& risk, const WeightedLines& rows, cons
   const Eigen::ArrayXd inverse = (unit.head(p) > 0).select(1 / unit.head(p), 0);
   const RowScaling scaling{centre, inverse, total, in_floats};
   Symmetric sums = risk.X.gram(risk.context, rows, &scaling);
-  for (Index j = 0; j <= p; ++j) {
+  for_columns(risk.context, p + 1, [&](Index j) {
     sums.col(j).tail(p + 1 - j).array() *= unit.tail(p + 1 - j) * (unit[j] * total);
-  }
+  });
   return sums;
 }
 
@@ -76,7 +76,8 @@ inline Scatter scatter_of(const Risk& risk, const WeightedLines& rows, bool in_f
                           : dense_scatter(risk, rows, centre, total, in_floats);
   const Vector shift = sums.row(p).head(p).transpose() / sums(p, p);
   Scatter scatter{{}, shift + centre, sums(p, p)};
-  for (Index j = 0; j < p; ++j) {
+  allocate(scatter.matrix, p, p);
+  for_columns(risk.context, p, [&](Index j) {
     const double before = sums(j, j);
     auto column = sums.col(j).segment(j, p - j);
     column -= scatter.total * shift[j] * shift.tail(p - j);
@@ -87,9 +88,8 @@ inline Scatter scatter_of(const Risk& risk, const WeightedLines& rows, bool in_f
             1e-6 * total * std::pow(scatter.mean[j] - moments.mean[j], 2);
     }
     if (!risk.has_intercept) column += scatter.total * scatter.mean[j] * scatter.mean.tail(p - j);
-  }
-  allocate(scatter.matrix, p, p);
-  scatter.matrix = sums.topLeftCorner(p, p);
+    scatter.matrix.col(j) = sums.col(j).head(p);
+  });
   if (!risk.has_intercept) scatter.mean.setZero();
   return scatter;
 }

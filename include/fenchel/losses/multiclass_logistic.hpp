@@ -19,18 +19,21 @@ class MulticlassLogistic final : public Loss {
               .couples_outputs = true}) {}
 
   void evaluate(ConstView y, ConstView z, View excess, View slope) const override {
-    for (Index i = 0; i < z.rows(); ++i) slope.row(i) = z.row(i).array() - z.row(i).maxCoeff();
-    flat(excess) = flat(slope).max(-700.0).exp();
-    for (Index i = 0; i < z.rows(); ++i) {
-      const Index truth = class_of(&y.coeffRef(i, 0));
-      const double lead = -slope(i, truth);
-      const double own = std::exchange(excess(i, truth), 0);
-      const double others = excess.row(i).sum();
-      slope.row(i) = excess.row(i) * (1 / (own + others));
-      slope(i, truth) = -others / (own + others);
-      excess.row(i).setZero();
-      excess(i, 0) = lead == 0 ? std::log1p(others) : lead + std::log(own + others);
-    }
+    with_width(z.cols(), [&]<int K>() {
+      for (Index i = 0; i < z.rows(); ++i)
+        row_of<K>(slope, i) = row_of<K>(z, i) - row_of<K>(z, i).maxCoeff();
+      flat(excess) = flat(slope).max(-700.0).exp();
+      for (Index i = 0; i < z.rows(); ++i) {
+        const Index truth = class_of(&y.coeffRef(i, 0));
+        const double lead = -slope(i, truth);
+        const double own = std::exchange(excess(i, truth), 0);
+        const double others = row_of<K>(excess, i).sum();
+        row_of<K>(slope, i) = row_of<K>(excess, i) * (1 / (own + others));
+        slope(i, truth) = -others / (own + others);
+        row_of<K>(excess, i).setZero();
+        excess(i, 0) = lead == 0 ? std::log1p(others) : lead + std::log(own + others);
+      }
+    });
   }
 
   double constant_for(double mean) const override { return log_frequency((1 + mean) / 2); }
@@ -52,25 +55,30 @@ class MulticlassLogistic final : public Loss {
   }
 
   void clip(ConstView y, View u) const override {
-    for (Index i = 0; i < u.rows(); ++i) {
-      const Index truth = class_of(&y.coeffRef(i, 0));
-      u(i, truth) = 0;
-      u.row(i) = u.row(i).cwiseMax(0);
-      const double others = u.row(i).sum();
-      if (others > 1) u.row(i) /= others;
-      u(i, truth) = -std::min(others, 1.0);
-    }
+    with_width(u.cols(), [&]<int K>() {
+      for (Index i = 0; i < u.rows(); ++i) {
+        const Index truth = class_of(&y.coeffRef(i, 0));
+        auto row = row_of<K>(u, i);
+        row[truth] = 0;
+        row = row.max(0.0);
+        const double others = row.sum();
+        if (others > 1) row /= others;
+        row[truth] = -std::min(others, 1.0);
+      }
+    });
   }
 
   void apply_curvature(ConstView y, ConstView u, View change) const override {
-    for (Index i = 0; i < u.rows(); ++i) {
-      const Index truth = class_of(&y.coeffRef(i, 0));
-      auto row = change.row(i).array();
-      row -= double{row[truth]};
-      row = u.row(i).array() * (row - (u.row(i).array() * row).sum());
-      row[truth] = 0;
-      row[truth] = -row.sum();
-    }
+    with_width(u.cols(), [&]<int K>() {
+      for (Index i = 0; i < u.rows(); ++i) {
+        const Index truth = class_of(&y.coeffRef(i, 0));
+        auto row = row_of<K>(change, i);
+        row -= double{row[truth]};
+        row = row_of<K>(u, i) * (row - (row_of<K>(u, i) * row).sum());
+        row[truth] = 0;
+        row[truth] = -row.sum();
+      }
+    });
   }
 
   void curvature(ConstView /*y*/, ConstView u, View h) const override {

@@ -28,15 +28,14 @@ class Tweedie final : public ScalarLoss<Tweedie> {
   double excess_at(double y, double z) const { return gap_at(y, z, 0); }
   double slope_at(double y, double z) const { return rising(z) - falling(y, z); }
   double curvature_at(double y, double u) const {
+    if (a_ == b_) return symmetric_curvature(y, u);
     if (y == 0) return b_ * u;
-    if (a_ == b_) return std::sqrt(u * u / 4 + y);  // the parts' product is then y
     return smaller_part(std::log(y), u) + std::max(b_ * u, -a_ * u);
   }
   // The same without a branch, where it has that closed form.
   void curvature(ConstView y, ConstView u, View h) const override {
     if (a_ != b_) return ScalarLoss::curvature(y, u, h);
-    flat(h) = (flat(u).square() / 4 + flat(y)).sqrt();
-    fill(h, [&](Index i) { return y.data()[i] == 0 ? u.data()[i] / 2 : h.data()[i]; });
+    fill(h, [&](Index i) { return symmetric_curvature(y.data()[i], u.data()[i]); });
   }
   void second_derivative(ConstView y, ConstView z, ConstView /*u*/, View h) const override {
     fill(h, [&](Index i) { return b_ * rising(z(i)) + a_ * falling(y(i), z(i)); });
@@ -87,6 +86,11 @@ class Tweedie final : public ScalarLoss<Tweedie> {
   }
 
  private:
+  // At the power 1.5, where the parts' product is y.
+  static double symmetric_curvature(double y, double u) {
+    const double root = std::sqrt(u * u / 4 + y);
+    return y == 0 ? u / 2 : root;
+  }
   double rising(double z) const { return std::exp(std::min(b_ * z, largest_exponent)); }
   double falling(double y, double z) const {
     return y > 0 ? std::exp(std::min(std::log(y) - a_ * z, largest_exponent)) : 0;

@@ -33,7 +33,7 @@ inline Symmetric column_products(const Context& context, const Matrix& factor, I
   context.for_blocks({0, factor.rows()}, block_rows, 1, [&](Range rows, Index) {
     blas::syrk(factor.cols(), rows.size(), &factor(rows.begin, 0), products.data());
   });
-  mirror(products);
+  mirror(context, products);
   return products.topLeftCorner(rank, rank);
 }
 

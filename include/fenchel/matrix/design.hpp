@@ -57,9 +57,12 @@ struct WeightedLines {
 };
 
 inline WeightedLines lines_above(const Vector& weights, double negligible) {
-  WeightedLines chosen;
-  for (Index i = 0; i < weights.size(); ++i) {
-    if (weights[i] > negligible) chosen.add(i, weights[i]);
+  const Index count = (weights.array() > negligible).count();
+  WeightedLines chosen{Indices(count), std::vector<double>(count)};
+  for (Index i = 0, place = 0; place < count; ++i) {
+    chosen.lines[place] = std::int32_t(i);
+    chosen.weights[place] = weights[i];
+    place += Index{weights[i] > negligible};
   }
   return chosen;
 }

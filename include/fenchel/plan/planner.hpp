@@ -32,7 +32,9 @@ struct ProblemTraits {
   double newton_step = infinity;       // the cost of one step of `newton`
   double interior_cost = infinity;     // of a whole fit by `interior-point`
   double interior_bytes = 0;
-  bool has_factors = false;  // as codes, or one-hot and with most of the columns
+  double wanted_features = infinity;  // in use at the start, or about to be
+  bool has_loose_levels = false;      // of a factor, under a loss of parabolas and flat parts
+  bool has_factors = false;           // as codes, or one-hot and with most of the columns
   bool suits_cocoa = false;
   bool is_ridge_softmax = false;  // the multinomial loss, with a ridge on every feature
 };
@@ -85,19 +87,26 @@ inline double bearable_for_dual_cd(const Shape& shape, bool has_cheap_hessian) {
                                                       : threshold::easy_epochs_per_digit;
 }
 
-// On large sparse rows MISO needs a ridge that is strong, yet not so strong that batch steps end
-// first; or many samples to a feature and no room for a working set's columns.
+// It has to be strong, yet not so strong that batch steps end first.
+inline bool has_ridge_for_miso(const ProblemTraits& problem) {
+  using namespace threshold::miso;
+  const Shape& shape = problem.shape;
+  const double bearable =
+      std::clamp(per_width * double(shape.cols) / double(shape.rows), least, most);
+  const double most_epochs = problem.penalty.smooth ? bearable : threshold::easy_epochs_per_digit;
+  const double condition = problem.epochs_per_digit * double(shape.rows);
+  return problem.epochs_per_digit <= most_epochs && condition > least_condition;
+}
+
+// On large sparse rows MISO needs such a ridge; or many samples to a feature, and a working set so
+// large that it has room for neither its columns nor their Gram matrix.
 inline bool suits_miso(const ProblemTraits& problem) {
   using namespace threshold::miso;
   const Shape& shape = problem.shape;
-  const PenaltyTraits& penalty = problem.penalty;
-  const double bearable =
-      std::clamp(per_width * double(shape.cols) / double(shape.rows), least, most);
-  const double most_epochs = penalty.smooth ? bearable : threshold::easy_epochs_per_digit;
-  const double condition = problem.epochs_per_digit * double(shape.rows);
-  return (problem.epochs_per_digit <= most_epochs && condition > least_condition) ||
+  return has_ridge_for_miso(problem) ||
          (shape.rows > tall_rows * shape.cols && shape.copy_bytes() >= shape.spare_bytes() &&
-          penalty.has_blocks && penalty.selects);
+          problem.penalty.has_blocks && problem.penalty.selects &&
+          problem.wanted_features > least_wanted_features);
 }
 
 // The kernel of a wide sparse X is close to its diagonal, once the heaviest columns are out.
@@ -105,7 +114,7 @@ inline bool admits_dual_newton(const ProblemTraits& problem) {
   const Shape& shape = problem.shape;
   return problem.penalty.smooth && problem.penalty.has_ridge && problem.loss.has_dual_steps() &&
          shape.has_lines() && shape.has_rare_columns() &&
-         problem.hessian_passes >= threshold::cheap_hessian_passes;
+         problem.hessian_passes >= cost::cheap_hessian_passes;
 }
 
 // It needs dense rows, a scatter matrix that is soon paid for, and passes that cost more than its
@@ -125,8 +134,12 @@ inline bool suits_softmax_newton(const ProblemTraits& problem) {
 inline std::string_view first_solver(const ProblemTraits& problem) {
   const Shape& shape = problem.shape;
   const LossTraits& loss = problem.loss;
-  const bool has_cheap_hessian = problem.hessian_passes < threshold::cheap_hessian_passes;
-  const bool is_weak = problem.epochs_per_digit > threshold::weak_ridge_epochs;
+  const bool has_cheap_hessian = problem.hessian_passes < cost::cheap_hessian_passes;
+  const bool shares_products =
+      loss.smooth && !loss.couples_outputs && problem.outputs >= threshold::shared_dual_outputs;
+  const bool is_weak =
+      problem.epochs_per_digit >
+      (shares_products ? threshold::shared_weak_ridge_epochs : threshold::weak_ridge_epochs);
   if (admits_dual_newton(problem) &&
       (loss.smooth ? is_weak && shape.rows <= shape.cols : is_weak || !has_fast_rows(shape)))
     return "dual-newton";
@@ -148,17 +161,21 @@ inline std::string_view first_solver(const ProblemTraits& problem) {
   return second_order_solver(loss, problem.penalty);
 }
 
+// Whether outputs that could be solved one at a time are better off in one run of `dual-newton`.
+inline bool shares_dual_newton(const ProblemTraits& problem, Index threads) {
+  const double model_bytes = 8 * double(problem.shape.cols) * double(problem.outputs);
+  return problem.outputs >= threshold::shared_dual_outputs * threads &&
+         threshold::shared_dual_models * model_bytes < problem.shape.spare_bytes() &&
+         first_solver(problem) == "dual-newton";
+}
+
 // How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,
 // and gets a part of what the next one would cost.
-inline Plan plan_fit(const ProblemTraits& problem) {
+inline Plan quick_stages(const ProblemTraits& problem, std::string_view first,
+                         std::string_view main) {
   using namespace threshold::budget;
   const Shape& shape = problem.shape;
-  const std::string_view first = first_solver(problem);
-  const bool has_newton = problem.newton_step < infinity;
-  if (!shape.has_known_costs()) return has_newton ? Plan{{first}, {"newton"}} : Plan{{first}};
   const double pass = cost::pass(shape, problem.outputs);
-  const std::string_view main =
-      first == "multipliers" ? first : second_order_solver(problem.loss, problem.penalty);
   const bool has_interior = problem.interior_cost < infinity;
   const double interior = has_interior ? problem.interior_cost : 0;
   const bool tries_fista = first == "prox-newton" && !problem.penalty.selects &&
@@ -190,6 +207,23 @@ inline Plan plan_fit(const ProblemTraits& problem) {
                                      : steps * problem.newton_step + passes_before_newton * pass;
     plan.push_back({main, std::min(share * problem.interior_cost, before_newton)});
   }
+  return plan;
+}
+
+inline Plan plan_fit(const ProblemTraits& problem) {
+  using namespace threshold::budget;
+  const Shape& shape = problem.shape;
+  const std::string_view first = first_solver(problem);
+  const bool has_newton = problem.newton_step < infinity;
+  if (!shape.has_known_costs()) return has_newton ? Plan{{first}, {"newton"}} : Plan{{first}};
+  const std::string_view main =
+      first == "multipliers" ? first : second_order_solver(problem.loss, problem.penalty);
+  const bool has_interior = problem.interior_cost < infinity;
+  const double interior = problem.interior_cost;
+  // Newton's method keeps the rows of a loose level on their parabola, and ends in a few steps. Any
+  // rougher step throws them onto the flat part, from which they creep back one at a time.
+  const bool starts_exactly = has_newton && problem.has_loose_levels && first == main;
+  Plan plan = starts_exactly ? Plan() : quick_stages(problem, first, main);
   if (has_newton) {
     const auto side = double(std::min(shape.rows, shape.cols));
     plan.push_back({"newton",

@@ -6,14 +6,19 @@
 
 namespace fenchel::detail::threshold {
 
-// A Hessian that costs fewer passes pays for itself within a few Newton steps.
-inline constexpr double cheap_hessian_passes = 20;
-// Under a penalty with no blocks, a dearer one loses to FISTA on easy problems.
+// Under a penalty with no blocks, a dearer Hessian loses to FISTA on easy problems.
 inline constexpr double fista_hessian_passes = 10;
 // At this pace a dual solver ends within a few epochs, before any Hessian could be built.
 inline constexpr double easy_epochs_per_digit = 0.3;
 // Beyond this pace `dual-newton` beats it on text, and beats L-BFGS too.
 inline constexpr double weak_ridge_epochs = 30;
+// Its products take several outputs for little more than the price of one. So with this many to a
+// thread it solves them together, and then wins from this pace on.
+inline constexpr Index shared_dual_outputs = 3;
+inline constexpr double shared_weak_ridge_epochs = 10;
+inline constexpr double shared_dual_models = 4;  // that it holds at once
+// A level of a factor is loose if its rows have this many times the curvature of its ridge.
+inline constexpr double loose_level = 30;
 // Rows that are not contiguous cost little more to read while all of X is in the last cache.
 inline constexpr double cached_bytes = 1e7;
 // Where X is far larger than that cache, outputs gain more by sharing each read than by separate
@@ -49,6 +54,8 @@ inline constexpr double most = 30;
 // Under this bound on the condition number, batch steps end before its half a dozen epochs do.
 inline constexpr double least_condition = 200;
 inline constexpr Index tall_rows = 5;  // to a column: the data then add the curvature that it needs
+// A working set of fewer features has a Gram matrix, and needs no room for its columns.
+inline constexpr double least_wanted_features = 1000;
 }  // namespace miso
 
 namespace softmax {

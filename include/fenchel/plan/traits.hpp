@@ -11,7 +11,28 @@ inline PenaltyTraits traits_of(const Penalty& penalty) {
           penalty.has_sparse_minimisers(), penalty.terms.l2.min() > 0};
 }
 
-inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
+// Whether even the rarest level of the largest factor is loose.
+inline bool has_loose_levels(const Problem& problem) {
+  const Risk& risk = problem.risk;
+  const LossTraits& loss = risk.loss.traits;
+  if (!loss.piecewise || !loss.smooth || loss.slope_bound < infinity) return false;
+  const Range levels = risk.largest_factor();
+  for (Index j = levels.begin; j < levels.end; ++j) {
+    const double curvature = loss.curvature_bound * risk.moments().spread(j, false);
+    if (curvature > 0 && curvature <= threshold::loose_level * problem.penalty.terms.l2[j])
+      return false;
+  }
+  return levels.size() > 0;
+}
+
+// It takes a pass, and stops counting soon after `enough`.
+inline double count_wanted_features(const Problem& problem, const Model& model, double enough) {
+  Evaluation at;
+  problem.risk.evaluate(model, at);
+  return double(choose_features(problem, model, at.gradient, 1, 0, 2 * enough, 1).features.size());
+}
+
+inline ProblemTraits traits_of(const Problem& problem, double null_excess, const Model& start) {
   const Risk& risk = problem.risk;
   ProblemTraits traits{risk.X.shape(), risk.k(), risk.loss.traits, traits_of(problem.penalty),
                        null_excess};
@@ -33,6 +54,10 @@ inline ProblemTraits traits_of(const Problem& problem, double null_excess) {
   }
   traits.is_ridge_softmax = !solver_named("softmax-newton").objection(problem);
   traits.suits_cocoa = !cocoa_objection(problem);
+  traits.has_loose_levels = has_loose_levels(problem);
+  if (traits.penalty.selects && first_solver(traits) == "miso" && !has_ridge_for_miso(traits))
+    traits.wanted_features =
+        count_wanted_features(problem, start, threshold::miso::least_wanted_features);
   return traits;
 }
 

@@ -201,8 +201,8 @@ class Risk {
   Matrix moves_of(const Model& step) const {
     Matrix moves(held_rows(), k());
     pass(&step, nullptr, [&](Range rows, ConstView, View block) {
-      for (Index i = rows.begin; i < rows.end; ++i)
-        moves.row(i) = double(samples.weights()[i] > 0) * block.row(i - rows.begin);
+      samples.clear_weightless(rows, block);
+      flat(rows_of(moves, rows)) = flat(block);
     });
     return moves;
   }

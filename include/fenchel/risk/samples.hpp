@@ -92,7 +92,8 @@ class Samples {
     } else if (k_ == 1) {
       for (Index i = 0; i < rows.size(); ++i) buffer(i) = 2 * codes_[rows.begin + i] - 1;
     } else {
-      for (Index i = 0; i < rows.size(); ++i) targets_of(rows.begin + i, &buffer(i, 0));
+      flat(buffer) = -1;
+      for (Index i = 0; i < rows.size(); ++i) buffer(i, codes_[rows.begin + i]) = 1;
     }
     return read(buffer);
   }
@@ -120,6 +121,9 @@ class Samples {
     } else if (offset_.given()) {
       z.array().colwise() += flat(offset_.block(rows));
     }
+    clear_weightless(rows, z);
+  }
+  void clear_weightless(Range rows, View z) const {
     for (Index i = 0; i < rows.size() && weighing_.has_zeros; ++i) {
       if (weighing_.shares[rows.begin + i] == 0) z.row(i).setZero();
     }

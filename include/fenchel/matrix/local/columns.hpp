@@ -199,6 +199,11 @@ inline std::unique_ptr<Lines> charged_to(const Shape& whole, std::unique_ptr<Lin
   return copy;
 }
 
+// Of this many columns that are gathered from dense rows.
+inline double gathered_bytes(Index rows, Index columns) {
+  return 8 * double(rows) * double(columns);
+}
+
 // X[:, chosen], for ascending `chosen`. From an X that is stored by rows they are gathered into
 // columns if those take at most `spare_bytes`; otherwise nothing is copied. Rows whose weight
 // is zero may come out empty.
@@ -218,7 +223,7 @@ inline std::unique_ptr<Lines> chosen_columns(const Context& context, const Lines
   if (shape.sparse) {
     auto copy = reoriented(context, X, all_indices(X.rows()), chosen, spare_bytes, weights);
     if (copy) return charged_to(shape, std::move(copy));
-  } else if (8 * double(count) * double(X.rows()) <= spare_bytes) {
+  } else if (gathered_bytes(X.rows(), count) <= spare_bytes) {
     Eigen::MatrixXd copy(X.rows(), count);
     const Index workers = context.workers_for(8 * double(copy.size()));
     context.for_blocks({0, X.rows()}, 16, workers, [&](Range rows, Index) {

@@ -18,17 +18,20 @@ struct Lines {
   Index length;
   Index stride;
   Index ahead;  // the distance to the entries that the next call will read
+  // Where both products read these lines, memory would stand idle during one of them. So `dots`
+  // fetches the even lines of the next call, and `combine` the odd ones.
+  bool takes_turns = false;
 
   const T* operator[](Index line) const { return first + line * stride; }
   Entries<T, std::int32_t> entries(Index line) const { return {(*this)[line], nullptr, length}; }
   Lines part(Index begin, Index most) const {
-    return {(*this)[begin], std::min(most, count - begin), length, stride, ahead};
+    return {(*this)[begin], std::min(most, count - begin), length, stride, ahead, takes_turns};
   }
 
   // Short lines that are read side by side look like no stream to the processor.
   void prefetch_onwards() const {
     constexpr Index size = sizeof(T);
-    if (stride * size > 2048) return;
+    if (stride * size > 2048 || takes_turns) return;
     for (Index e = 0; e < count * stride; e += simd::cache_line / size)
       simd::prefetch_ahead(first + e, 8192 / size);
   }
@@ -46,8 +49,14 @@ void dots_tile(const Lines<T>& x, const double* vectors, Index k, double* out) {
     }
   };
   Index j = 0;
-  for (; j + simd::width <= x.length; j += simd::width)
+  const auto fetch = [&] {
+    for (int r = 0; r < Rows && x.takes_turns; r += 2) simd::prefetch_ahead(x[r] + j, x.ahead);
+  };
+  for (; j + simd::width <= x.length; j += simd::width) {
+    if (j * sizeof(T) % simd::cache_line == 0) fetch();
     add(j, [](const T* at) { return simd::load(at); });
+  }
+  fetch();
   if (j > 0 && j < x.length) {
     add(x.length - simd::width,
         [&](const T* at) { return simd::load_last(at + simd::width, x.length - j); });
@@ -78,9 +87,7 @@ void combine_tile(const Lines<T>& x, Index j, const double* weights, Index k, do
   for (Index r = 0; r < x.count; ++r) {
     simd::Pack entries[Packs];
     for (int v = 0; v < Packs; ++v) {
-      // The second product of a pass finds its lines in the cache, and so has time to fetch the
-      // next.
-      if (v * simd::width * sizeof(T) % simd::cache_line == 0)
+      if (v * simd::width * sizeof(T) % simd::cache_line == 0 && (r % 2 == 1 || !x.takes_turns))
         simd::prefetch_ahead(x[r] + j + v * simd::width, x.ahead);
       entries[v] =
           IsLast ? simd::load_last(x[r] + x.length, left) : simd::load(x[r] + j + v * simd::width);

@@ -102,8 +102,12 @@ class DenseLines : public Lines {
     const bool by_rows = shape().by_rows();
     const Range which = by_rows ? tile.rows : tile.cols;
     const Range along = by_rows ? tile.cols : tile.rows;
-    return {values_ + which.begin * stride_ + along.begin, which.size(), along.size(), stride_,
-            (by_rows ? which.size() : 8) * stride_};
+    return {values_ + which.begin * stride_ + along.begin,
+            which.size(),
+            along.size(),
+            stride_,
+            (by_rows ? which.size() : 8) * stride_,
+            by_rows && tile.is_read_twice};
   }
 
   const T* values_;

@@ -103,7 +103,7 @@ inline CrossTab cross_tabulate_rows(const Context& context, const Lines& X,
     });
   });
   CrossTab all = tables.total();
-  fold_upper_triangle(all.others);
+  fold_upper_triangle(context, all.others);
   return all;
 }
 

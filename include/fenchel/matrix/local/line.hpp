@@ -122,8 +122,12 @@ void add_products(const Entries<T, I>& x, const double* w, Index k, double* __re
     *z += dot(x, w);
     return;
   }
-  x.for_each([&](Index j, double value) {
-    for (Index c = 0; c < k; ++c) z[c] += value * w[j * k + c];
+  with_width(k, [&]<int K>() {
+    const Index width = K > 0 ? K : k;
+    double* __restrict sums = z;
+    x.for_each([&](Index j, double value) {
+      for (Index c = 0; c < width; ++c) sums[c] += value * w[j * width + c];
+    });
   });
 }
 
@@ -134,8 +138,12 @@ void add_outer(const Entries<T, I>& x, const double* a, Index k, double* __restr
     if (*a != 0) add_to(x, *a, w);
     return;
   }
-  x.for_each([&](Index j, double value) {
-    for (Index c = 0; c < k; ++c) w[j * k + c] += value * a[c];
+  with_width(k, [&]<int K>() {
+    const Index width = K > 0 ? K : k;
+    x.for_each([&](Index j, double value) {
+      double* __restrict row = w + j * width;
+      for (Index c = 0; c < width; ++c) row[c] += value * a[c];
+    });
   });
 }
 

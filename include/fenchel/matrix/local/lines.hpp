@@ -16,6 +16,7 @@ namespace fenchel {
 struct Tile {
   Range rows;
   Range cols;
+  bool is_read_twice = false;  // by both products in turn, which can then share the fetching
 };
 
 class Lines : public Interface {

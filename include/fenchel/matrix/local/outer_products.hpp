@@ -102,10 +102,13 @@ Symmetric dense_outer_products(const Context& context, const Lines& X, Order kin
   if constexpr (std::is_same_v<T, double>) {
     return sums.total();
   } else {
-    auto total = zeros<Symmetric>(size, size);
-    for (Index worker = 0; worker < workers; ++worker)
-      total.template triangularView<Eigen::Lower>() +=
-          std::exchange(sums[worker], {}).template cast<double>();
+    Symmetric total;
+    allocate(total, size, size);
+    for_columns(context, size, [&](Index j) {
+      total.col(j).setZero();
+      for (Index worker = 0; worker < workers; ++worker)
+        total.col(j).tail(size - j) += sums[worker].col(j).tail(size - j).template cast<double>();
+    });
     return total;
   }
 }
@@ -134,8 +137,8 @@ inline void add_sparse_square(const Line& x, double weight, Symmetric& sum) {
 }
 
 // Unsorted indices land above the diagonal.
-inline void fold_upper_triangle(Symmetric& sum) {
-  for_lower_triangle(sum.rows(), [&](Index i, Index j) { sum(i, j) += sum(j, i); });
+inline void fold_upper_triangle(const Context& context, Symmetric& sum) {
+  for_lower_triangle(context, sum.rows(), [&](Index i, Index j) { sum(i, j) += sum(j, i); });
 }
 
 // The sum of weight x x' over sparse lines x, extended by a last entry of 1.
@@ -157,7 +160,7 @@ inline Symmetric sparse_outer_products(const Context& context, const Lines& X, O
     });
   });
   Symmetric total = sums.total();
-  fold_upper_triangle(total);
+  fold_upper_triangle(context, total);
   return total;
 }
 

@@ -51,16 +51,21 @@ inline void pass_by_row_blocks(const Context& context, const Lines& X, const Pas
       const View z = rows_of(block, {0, rows.size()});
       flat(z).setZero();
       const bool reads = p > 0 && pass.reads(rows);
-      if (pass.coef && reads) X.multiply({rows, {0, p}}, k, w, block.data());
+      const Tile tile{rows, {0, p}, k == 1 && pass.coef && pass.adjoint};
+      if (pass.coef && reads) X.multiply(tile, k, w, block.data());
       pass.visit(rows, z, worker);
-      if (g && reads) X.multiply_transposed({rows, {0, p}}, k, block.data(), g);
+      if (g && reads) X.multiply_transposed(tile, k, block.data(), g);
     });
   });
   if (!pass.adjoint) return;
   View total(pass.adjoint, p, k);
-  for (Index worker = 1; worker < workers; ++worker) {
-    flat(by_output ? view(partial[0]) : total) += flat(partial[worker]);
-  }
+  // In parallel, or on a wide X with many workers this would take longer than the pass.
+  const Index adders = context.workers_for(double((workers - 1) * p * k));
+  context.for_blocks({0, p * k}, 4096, adders, [&](Range part, Index) {
+    auto sum = flat(by_output ? view(partial[0]) : total).segment(part.begin, part.size());
+    for (Index worker = 1; worker < workers; ++worker)
+      sum += flat(partial[worker]).segment(part.begin, part.size());
+  });
   if (by_output) total = partial[0].transpose();
 }
 

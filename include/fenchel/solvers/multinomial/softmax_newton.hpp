@@ -43,31 +43,37 @@ class SoftmaxNewton : public Solver {
     risk_.evaluate(model_, at_);
     // A start that is worse than guessing has wild scores, and is best shrunk first.
     if (excess() > 2 * std::log(double(risk_.k()))) drift_ = risk_.zero_model() - model_;
+    if (!model_.coef().isZero(0)) return;
+    const double weakness =
+        risk_.spreads().cwiseQuotient(ridge_.all(risk_.p())).sum() / double(risk_.n());
+    if (weakness > weak && weakness < infinity) set_strength(weakness / first_weakness);
   }
 
   bool continue_with(const Penalty& penalty) override {
     if (penalty.terms.l2.min() == 0) return false;
     penalty_ = &penalty;
-    drift_ = last_optimum_.empty() ? Model() : model_ - last_optimum_;
-    last_optimum_ = model_;
-    blocks_.forget_ridge();
-    work_per_efold_ = 0;
-    watch_ = {};
+    move_on(1);
     return true;
   }
 
   bool advance() override {
     const double before = excess();
+    const bool is_drift = !drift_.empty();
     const auto [step, decrement] = plan_step();
-    return take(step, decrement, before) && watch_.goes_on(decrement, before);
+    const bool moved = take(step, decrement, before);
+    if (strength_ == 1) return moved && watch_.goes_on(decrement, before);
+    if (!moved || (!is_drift && decrement < settled_share * before)) weaken();
+    return true;
   }
 
   void aim_at(double tol) override { tol_ = tol; }
-  bool descends() const override { return true; }
+  bool descends() const override { return strength_ == 1; }
   const Model& model() const override { return model_; }
   Evidence evidence() const override { return {.evaluation = &at_}; }
   std::optional<Forecast> forecast() const override {
-    return Forecast{ridge_gap(risk_, ridge(), ridge_gradient(ridge(), model_, at_)), excess()};
+    const PerItem& ridge = penalty_->terms.l2;
+    return Forecast{ridge_gap(risk_, ridge, ridge_gradient(ridge, model_, at_)),
+                    Problem{risk_, *penalty_}.excess(model_, at_)};
   }
 
  private:
@@ -92,8 +98,40 @@ class SoftmaxNewton : public Solver {
   static constexpr double noise_share = 1e-14;
   static constexpr double least_searched_share = 1e-11;
 
-  const PerItem& ridge() const { return penalty_->terms.l2; }
-  double excess() const { return Problem{risk_, *penalty_}.excess(model_, at_); }
+  // Where classes can be told apart, a cold start under a weak ridge creeps. Coming down from a
+  // stronger one takes under half the time. The weakness is a row's squared norm over n times the
+  // ridge.
+  static constexpr double weak = 1e4;
+  static constexpr double first_weakness = 300;
+  static constexpr double weakening = 10;
+  static constexpr double rough_tol = 0.01;  // on the way down
+  // Of the objective: a decrement that ends a stage, and a penalty too small to need another.
+  static constexpr double settled_share = 0.2;
+  static constexpr double idle_share = 0.02;
+
+  const PerItem& ridge() const { return ridge_; }
+  double excess() const { return at_.excess + strength_ * penalty_->value(model_.coef()); }
+
+  void set_strength(double strength) {
+    strength_ = strength;
+    ridge_ = penalty_->terms.l2.times(strength);
+  }
+
+  // To another ridge, from the optimum of the last one.
+  void move_on(double strength) {
+    set_strength(strength);
+    drift_ = last_optimum_.empty() ? Model() : model_ - last_optimum_;
+    last_optimum_ = model_;
+    blocks_.forget_ridge();
+    work_per_efold_ = 0;
+    watch_ = {};
+  }
+
+  void weaken() {
+    const bool is_idle = excess() - at_.excess < idle_share * excess();
+    if (is_idle) last_optimum_ = Model();
+    move_on(is_idle || strength_ < 2 * weakening ? 1 : strength_ / weakening);
+  }
 
   void precondition(Model& gradient) const {
     blocks_.apply(gradient);
@@ -109,7 +147,7 @@ class SoftmaxNewton : public Solver {
       if (decrement > least_searched_share * excess()) return {std::move(drift), decrement};
     }
     const double gap = ridge_gap(risk_, ridge(), slope);
-    const double wanted = gap_margin * tol_ * excess();
+    const double wanted = gap_margin * (strength_ > 1 ? rough_tol : tol_) * excess();
     const RowVector curvature = ClassMeans(risk_, at_.slopes).curvature;
     blocks_.regroup(curvature, ridge());
     Model step;
@@ -218,6 +256,8 @@ class SoftmaxNewton : public Solver {
   }
 
   const Penalty* penalty_;
+  double strength_ = 1;  // multiplies the ridge, for now
+  PerItem ridge_ = penalty_->terms.l2;
   const Risk& risk_;
   Random random_;
   ClassBlocks blocks_;

@@ -33,14 +33,14 @@ class QuasiNewton : public Solver {
     if (settings.wants_exact_curvature) hessians_.sampler.use_more_rows(infinity);
     remove_shift(risk_, model_);
     risk_.evaluate(model_, at_);
-    excess_ = objective();
+    measure();
   }
 
   // The preconditioner stays until the ridge has moved far.
   bool continue_with(const Penalty& penalty) override {
     penalty_ = &penalty;
     ridge_ = penalty.terms.l2;
-    excess_ = objective();
+    measure();
     decrement_ = infinity;
     memory_.clear();
     step_ = Model();
@@ -57,17 +57,17 @@ class QuasiNewton : public Solver {
     if (std::exchange(is_new_, false) && starts_in_span()) start_in_span();
     plan_step();
     Model step = std::exchange(step_, {});
-    const Model slope = std::exchange(slope_, {});
-    const double previous = std::exchange(decrement_, -step.dot(slope));
+    const double previous = std::exchange(decrement_, -step.dot(slope_));
     if (!(decrement_ > 1e-32 * excess_) ||
         !step_under_ridge(risk_, *penalty_, decrement_, step, model_, at_, trial_)) {
       const bool worth_retrying = !memory_.pairs().empty();
       memory_.clear();
       return worth_retrying && watch_.goes_on(decrement_, excess_);
     }
-    excess_ = objective();
+    Model change = std::move(slope_);
+    measure();
     schedule_.record(decrement_);
-    Model change = ridge_gradient(ridge_, model_, at_) - slope;
+    change.all() = slope_.all() - change.all();
     if (is_diagonal_) rescale(step, change);
     memory_.add(std::move(step), std::move(change));
     return watch_.goes_on(decrement_, excess_) && !leaves_rest_to_newton(previous);
@@ -96,12 +96,16 @@ class QuasiNewton : public Solver {
   // Without a ridge the gap is the error itself.
   std::optional<Forecast> forecast() const override {
     if (ridge_.min() == 0) return Forecast{decrement_ / 10, excess_, decrement_ / 10};
-    const double gap = ridge_gap(risk_, ridge_, ridge_gradient(ridge_, model_, at_));
-    return Forecast{gap, excess_, decrement_ / 10};
+    return Forecast{gap_, excess_, decrement_ / 10};
   }
 
  private:
-  double objective() const { return Problem{risk_, *penalty_}.excess(model_, at_); }
+  // After the model or the penalty has changed.
+  void measure() {
+    excess_ = Problem{risk_, *penalty_}.excess(model_, at_);
+    slope_ = ridge_gradient(ridge_, model_, at_);
+    if (ridge_.min() > 0) gap_ = ridge_gap(risk_, ridge_, slope_);
+  }
 
   // Least squares needs one step either way, and a loss with straight parts gains nothing.
   bool starts_in_span() {
@@ -120,7 +124,7 @@ class QuasiNewton : public Solver {
     if (!(reached < excess_)) return;
     model_ = std::move(trial);
     std::swap(at_, trial_);
-    excess_ = reached;
+    measure();
     step_ = Model();
     schedule_.demand_full();
   }
@@ -128,7 +132,7 @@ class QuasiNewton : public Solver {
   void plan_step() {
     if (!step_.empty()) return;
     refresh();
-    step_ = slope_ = ridge_gradient(ridge_, model_, at_);
+    step_ = slope_;
     memory_.apply(step_, [&](Model& g) { precondition(g); });
     step_.all() = -step_.all();
   }
@@ -204,13 +208,14 @@ class QuasiNewton : public Solver {
   Model model_;
   bool has_successor_;
   bool is_new_ = true;
-  Model slope_;  // of the objective, and the step that it gives; empty until they are needed
-  Model step_;
+  Model slope_;  // of the objective
+  Model step_;   // empty until it is needed
   Model unknown_;
   int creeping_steps_ = 0;
   Evaluation at_;
   Evaluation trial_;
-  double excess_;
+  double excess_ = 0;
+  double gap_ = infinity;
   double decrement_ = infinity;
   StepWatch watch_;
 };

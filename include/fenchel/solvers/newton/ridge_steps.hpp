@@ -19,16 +19,11 @@ inline Model ridge_gradient(const PerItem& ridge, const Model& model, const Eval
 
 // The squared gradient over twice the ridge, once the intercepts' slopes are taken out along the
 // columns' means.
-inline double ridge_gap(const Risk& risk, const PerItem& ridge, const Model& gradient) {
-  const Vector& mean = risk.moments().mean;
-  double gap = 0;
-  for (Index j = 0; j < risk.p(); ++j) {
-    double square = 0;
-    for (Index c = 0; c < risk.k(); ++c)
-      square += std::pow(gradient.coef()(j, c) - mean[j] * gradient.intercept()[c], 2);
-    gap += square / (2 * ridge[j]);
-  }
-  return gap;
+inline double ridge_gap(const Risk& risk, const PerItem& ridge, Model gradient) {
+  gradient.centre_gradient(risk.moments().mean);
+  flat(gradient.coef()) = flat(gradient.coef()).square();
+  ridge.divide(gradient.coef());
+  return flat(gradient.coef()).sum() / 2;
 }
 
 // If the loss ignores a shift of all outputs, the optimum has none. Keeping to that subspace hides

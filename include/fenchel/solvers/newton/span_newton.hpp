@@ -55,9 +55,7 @@ class SpanNewton {
     const double along = (flat(shares_) * flat(moves)).sum();
     const double square = (flat(change) * flat(moves)).sum();
     add_to_rows(view(moves), shift.data());
-    for (Index i = 0; i < risk_.n(); ++i) {
-      if (risk_.samples.weights()[i] == 0) moves.row(i).setZero();  // or its loss may overflow
-    }
+    risk_.samples.clear_weightless({0, risk_.n()}, view(moves));
     const double decrement = -along - (flat(slopes) * flat(moves)).sum();
     if (!(decrement > 0)) return false;
     const Matrix end = at_.scores + moves;

@@ -84,14 +84,13 @@ class WorkingSets : public Solver {
   static constexpr double first_gauge = 20;
   static constexpr Index few_features = 20;        // their whole Hessian costs about one pass
   static constexpr double passes_of_choosing = 6;  // that growing sets add to a fit
-  static constexpr double nearly_all =
-      0.6;  // of the features: gathering them would save too little
+  // Of the features: gathering them would save too little.
+  static constexpr double nearly_all = 0.6;
   // A set may yet change, so its relative gap g is only brought down to this times g squared.
   static constexpr double forcing = 0.01;
-  static constexpr double fair_part = 0.25;    // a set of this share mostly doubles again
-  static constexpr double cheap_hessian = 20;  // in passes
-  static constexpr double look_ahead =
-      1.1;  // a gradient within a tenth of its penalty soon passes it
+  static constexpr double fair_part = 0.25;  // a set of this share mostly doubles again
+  // A gradient within a tenth of its penalty soon passes it.
+  static constexpr double look_ahead = 1.1;
 
   Problem problem() const { return {risk_, *penalty_}; }
   double excess() const { return problem().excess(model_, at_); }
@@ -127,17 +126,17 @@ class WorkingSets : public Solver {
   bool is_nearly_all(const Indices& features) const {
     const Shape& shape = risk_.X.shape();
     const double share = double(features.size()) / double(risk_.p());
+    if (share <= fair_part) return false;
+    const double hessians = HessianSampler(risk_, 0).passes() / cost::cheap_hessian_passes;
     // Columns that are too many to gather are read with their rows, and each set needs a new
     // matrix.
     const bool reads_all = !shape.has_column_views() && !shape.searches_for_columns() &&
                            shape.has_lines() &&
-                           8 * double(risk_.n()) * double(features.size()) > room_for_columns();
-    if (reads_all && share > fair_part && HessianSampler(risk_, 0).passes() < cheap_hessian)
-      return true;
+                           gathered_bytes(risk_.n(), std::ssize(features)) > room_for_columns();
+    if (reads_all && hessians < 1) return true;
     if (share <= nearly_all) return false;
     return std::ssize(features) == risk_.p() || shape.has_column_views() || !shape.has_lines() ||
-           shape.copy_bytes() > room_for_columns() ||
-           HessianSampler(risk_, 0).passes() < 2 * cheap_hessian;
+           shape.copy_bytes() > room_for_columns() || hessians < 2;
   }
 
   void use_features(Indices features) {

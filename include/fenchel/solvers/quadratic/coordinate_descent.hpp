@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "fenchel/solvers/common/restless.hpp"
 #include "fenchel/solvers/quadratic/anderson.hpp"
 #include "fenchel/solvers/quadratic/face_newton.hpp"
+#include "fenchel/solvers/quadratic/orthant_descent.hpp"
 #include "fenchel/solvers/quadratic/row_newton.hpp"
 #include "fenchel/solvers/quadratic/semismooth_step.hpp"
 
@@ -25,7 +27,9 @@ class CoordinateDescent {
         blocks_(groups_ ? std::ssize(*groups_) : model.features()),
         is_scalar_(penalty.is_separable() && model.outputs() == 1),
         stiffness_(Vector::Ones(blocks_ + 1)),
-        changes_(Vector::Zero(blocks_)) {}
+        changes_(Vector::Zero(blocks_)) {
+    if (model.has_products()) norms_ = RunNorms::of(penalty, model.features(), model.outputs());
+  }
 
   // Until a cycle moves only the share `reduction` as far as the first did, or the `budget` is
   // spent. `expects_face` says that an earlier model needed the exact step. Returns the cost.
@@ -41,8 +45,13 @@ class CoordinateDescent {
       if (round == 0) target = change * reduction * reduction + model_.noise();
       spent += cycle_cost_;
       if (change <= target || (settled && change <= 4 * target)) break;
-      spent += revisit_restless_blocks(target);
       const double before = std::exchange(last_change, change);
+      if (norms_) {
+        settled = change > rate_of_products * before;
+        if (settled) spent += descend_by_products(target, budget - spent);
+        continue;
+      }
+      spent += revisit_restless_blocks(target);
       if (change < quick_rate * before && !model_.has_entries() &&
           2 * std::ssize(active_) > blocks_)
         continue;
@@ -92,6 +101,17 @@ class CoordinateDescent {
   // While shuffled cycles shrink the change this fast, they beat extrapolation, whose fixed order
   // takes twice the cycles on text. With a stored Hessian the exact step is better than either.
   static constexpr double quick_rate = 0.7;
+  // `OrthantDescent` takes about three steps in the time of a cycle, and beats any slower rate.
+  static constexpr double rate_of_products = 0.1;
+
+  // Returns the cost.
+  double descend_by_products(double target, double budget) {
+    const Model slopes = model_.slopes();
+    OrthantDescent descent(model_, penalty_.terms, *norms_, slopes);
+    const double cost = descent.run(context_, target, budget);
+    keep_if_better(descent.result(), slopes);
+    return cost + cycle_cost_;
+  }
 
   double cycle_all() {
     Indices all = all_indices(blocks_);
@@ -229,6 +249,7 @@ class CoordinateDescent {
   Index blocks_;  // the intercept comes after them
   bool is_scalar_;
   double cycle_cost_ = model_.cycle_cost() + (is_scalar_ ? 0 : 80 * double(model_.features()));
+  std::optional<RunNorms> norms_;  // if `OrthantDescent` can take over
   Vector stiffness_;
   Vector changes_;  // of each block, at its last update
   Indices active_;

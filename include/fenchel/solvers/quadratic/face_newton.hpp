@@ -36,7 +36,7 @@ class FaceNewton {
   // one more solve with the same factor gives the Newton direction of the rest.
   Model minimiser(const Context& context, const Model& slopes) const {
     Model point = model_.point();
-    Symmetric system = model_.entries(positions_);
+    Symmetric system = model_.entries(context, positions_);
     Vector direction(size());
     for (Index a = 0; a < size(); ++a) {
       system(a, a) += pieces_[a].l2;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -66,6 +68,31 @@ class QuadraticModel {
     return all;
   }
 
+  // B d on some features and the intercept, for any d that moves no others.
+  struct Products {
+    std::function<Model(Model)> times;
+    double cost;
+  };
+  bool has_products() const { return hessian_.has_products(); }
+  Products products(const Indices& features) const {
+    const std::shared_ptr<ColumnProducts> columns = hessian_.products(features);
+    Eigen::MatrixXd corrections((std::ssize(features) + 1) * k_, rank_);
+    for (Index a = 0; a <= std::ssize(features); ++a) {
+      const Index j = a < std::ssize(features) ? features[a] : this->features();
+      corrections.middleRows(a * k_, k_) = corrections_.block(j * k_, 0, k_, rank_);
+    }
+    const auto times = [this, columns, corrections](Model d) {
+      const Vector loadings = signs_.head(rank_).transpose().cwiseProduct(
+          corrections.transpose().lazyProduct(d.all().matrix()));
+      remove_shifts(d);
+      Model product = columns->times(std::move(d));
+      remove_shifts(product);
+      product.all() = scale_ * product.all() + corrections.lazyProduct(loadings).array();
+      return product;
+    };
+    return {times, columns->cost() + double(corrections.size())};
+  }
+
   // Moves row j of the point, exactly, to these values.
   void set_row(Index j, const double* values) {
     bool moves = false;
@@ -107,11 +134,11 @@ class QuadraticModel {
   bool has_one_block() const {
     return has_entries() && has_diagonal_rows() && hessian_.matrix(0) == hessian_.matrix(k_ - 1);
   }
-  Symmetric entries(const std::vector<Index>& positions) const {
+  Symmetric entries(const Context& context, const std::vector<Index>& positions) const {
     const Index size = std::ssize(positions);
     Symmetric block;
     allocate(block, size, size);
-    for (Index a = 0; a < size; ++a) {
+    for_columns(context, size, [&](Index a) {
       const Index j = positions[a] / k_;
       const Index c = positions[a] % k_;
       const double* column = hessian_.matrix(c)->col(j).data();
@@ -119,7 +146,7 @@ class QuadraticModel {
         block(b, a) = scale_ * (k_ == 1 ? column[positions[b]]
                                         : entry(j, c, positions[b] / k_, positions[b] % k_));
       }
-    }
+    });
     if (rank_ == 0) return block;
     const Matrix left = corrections_(positions, Eigen::seqN(0, corrections_.cols()));
     const Matrix right = left * signs_.asDiagonal();
@@ -142,6 +169,10 @@ class QuadraticModel {
   void remove_shift(double* row) const {
     Eigen::Map<Eigen::ArrayXd> values(row, k_);
     values -= values.mean();
+  }
+
+  void remove_shifts(Model& model) const {
+    for (Index j = 0; j <= model.features() && shiftless_; ++j) remove_shift(&model.rows()(j, 0));
   }
 
   double entry(Index j, Index c, Index other_j, Index other_c) const {

@@ -32,7 +32,7 @@ class RowNewton {
     std::vector<Index> positions;
     positions.reserve(size);
     for (const Index j : used_) positions.push_back(j * k);
-    Symmetric system = model_.entries(positions);
+    Symmetric system = model_.entries(context, positions);
     Matrix directions(size, k);
     Matrix right(size, k);
     Vector across(size);

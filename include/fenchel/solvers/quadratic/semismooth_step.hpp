@@ -72,8 +72,8 @@ class SemismoothStep {
 
     const double typical = std::sqrt(metric_.dot(image, image) / double(size));
     Symmetric jacobian(size, size);
-    Symmetric difference = model_.entries(positions);
-    mirror(difference);
+    Symmetric difference = model_.entries(context, positions);
+    mirror(context, difference);
     difference *= -1;
     for (Index a = 0; a < size; ++a) {
       context.poll();

@@ -84,8 +84,10 @@ class Miso : public InnerMethod {
  private:
   // An accelerator wants each epoch to nearly solve its subproblem.
   static constexpr double accelerated_ratio = 0.4;
-  static constexpr Index cached_coefficients =
-      300'000;                              // below this, fetching them costs more than it saves
+  // Below this many, fetching them costs more than it saves.
+  static constexpr Index cached_coefficients = 300'000;
+  static constexpr Index most_fetched =
+      32;  // of a feature: the processor follows a longer row itself
   static constexpr Index loss_stride = 64;  // one row in this many estimates the objective
 
   struct alignas(64) Worker {
@@ -126,6 +128,13 @@ class Miso : public InnerMethod {
 
   void move_centre(const Model& centre) {
     if (kappa_.intercept == 0 && kappa_.coef.max() == 0) return;
+    if (has_smooth_penalty_ && !is_stale_ && kappa_.coef.max() == 0) {
+      const RowVector intercept = centre.intercept();  // `centre` may be the model
+      model_.intercept() += intercept - centre_.intercept();
+      centre_.intercept() = intercept;
+      linear_ = Model();
+      return;
+    }
     if (has_smooth_penalty_ && !is_stale_) {
       linear_ = model_;
       step_.inverse.coef.divide(linear_.coef());
@@ -177,7 +186,7 @@ class Miso : public InnerMethod {
     order_.for_each(risk_.context, index, round, rounds, [&](Index i, Index next) {
       if (fetches) {
         rows_.row(next, sample.buffer).for_each([&](Index j, double) {
-          simd::fetch<3>(w + j * k);
+          k == 1 ? simd::fetch<3>(w + j) : simd::prefetch(w + j * k, std::min(k, most_fetched));
         });
       }
       const double weight = samples.weights()[i];
@@ -244,8 +253,8 @@ class Miso : public InnerMethod {
   const Lines& rows_;
   double ratio_;
   const Penalty& penalty_;
-  bool has_smooth_penalty_ =
-      penalty_.is_smooth();  // steps then move the model itself, and `linear_` lags
+  // Steps then move the model itself, and `linear_` lags.
+  bool has_smooth_penalty_ = penalty_.is_smooth();
   Metric kappa_;
   DualStep step_;
   RowOrder order_;

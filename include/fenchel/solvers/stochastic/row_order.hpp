@@ -89,7 +89,6 @@ class RowOrder {
   const Lines& X_;
   Random random_;
   Index most_run_ = 1;
-
   Vector visits_;  // empty if every row is visited once
   std::vector<Indices> hands_;
 };
