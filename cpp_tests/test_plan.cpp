@@ -189,13 +189,8 @@ void outputs_split_unless_they_share_something() {
   CHECK(!splits_outputs(dense(10'000, 100), 5, square, l1));          // one Gram matrix
   CHECK(!splits_outputs(dense(100, 10'000), 5, logistic, ridge));     // one kernel
   CHECK(!splits_outputs(dense(1'000'000, 100), 5, logistic, ridge));  // each read of X
-  const ProblemTraits labels{.shape = sparse(5000, 20'000, 100),
-                             .outputs = 8,
-                             .loss = logistic,
-                             .penalty = ridge,
-                             .epochs_per_digit = 500};
-  CHECK(shares_dual_newton(labels, 2));
-  CHECK(!shares_dual_newton(labels, 8));
+  CHECK(may_share_dual_newton(sparse(5000, 20'000, 100), 8, 2));
+  CHECK(!may_share_dual_newton(sparse(5000, 20'000, 100), 8, 8));  // each has a thread
 }
 
 const test::Suite suite("plan", {TEST(each_kind_of_problem_gets_its_stages),

@@ -1,6 +1,7 @@
 """Loads the best build of the C++ core that this processor runs, and sets the scene for a call."""
 
 import atexit
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -96,8 +97,10 @@ class _SerialBlas:
     """Holds BLAS to one thread while a fit runs, and so also knows how many do.
 
     A fit calls BLAS from its own threads, and two pools would spin against each other. Overlapping
-    fits share the limits that are process-wide. It holds the core's libraries, or else all the
-    others together with an `inner` holder of those.
+    fits share the limits that are process-wide.
+
+    Without `inner` it holds the libraries that the core may call. With it, it holds the others, and
+    leaves those to `inner`.
     """
 
     def __init__(self, inner: "_SerialBlas | None" = None) -> None:
@@ -113,13 +116,16 @@ class _SerialBlas:
         self._shared: _Held = []
 
     def __enter__(self) -> None:
-        if self._inner:
-            self._inner.__enter__()
-        with self._changed:
-            self._own[threading.get_ident()].append(_hold(True, of_core=not self._inner))
-            if self._fits == 0:
-                self._shared = _hold(False, of_core=not self._inner)
-            self._fits += 1
+        of_core = self._inner is None
+        with contextlib.ExitStack() as on_failure:
+            if self._inner:
+                on_failure.enter_context(self._inner)
+            with self._changed:
+                self._own[threading.get_ident()].append(_hold(True, of_core))
+                if self._fits == 0:
+                    self._shared = _hold(False, of_core)
+                self._fits += 1
+            on_failure.pop_all()
 
     def __exit__(self, *_: object) -> None:
         with self._changed:

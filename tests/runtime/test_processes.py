@@ -163,3 +163,24 @@ def test_overlapping_fits_each_restore_the_limit_of_their_own_thread(kind, monke
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(fit, [3, 5])) == [([1], 3), ([1], 5)]
+
+
+@pytest.mark.parametrize(("callback", "held"), [(None, 1), (lambda _: None, 2)])
+def test_numpys_own_blas_is_held_only_where_python_runs(callback, held, monkeypatch, request):
+    limited = set()
+
+    def library(filepath):
+        return SimpleNamespace(
+            internal_api="blis",
+            filepath=filepath,
+            dynlib=None,
+            get_num_threads=lambda: 2,
+            set_num_threads=lambda _: limited.add(filepath),
+        )
+
+    names = ["libscipy_openblas.so", "libscipy_openblas64_.so"]
+    monkeypatch.setattr(_native, "blas_libraries", lambda: [library(name) for name in names])
+    _native._limits.cache_clear()
+    request.addfinalizer(_native._limits.cache_clear)
+    fenchel.solve(np.eye(3), np.arange(3), callback=callback)
+    assert limited == set(names[:held])

@@ -55,7 +55,7 @@ def test_the_group_lasso_meets_its_conditions_without_an_interior_point():
     fit = fenchel.solve(X, Y, penalty="group-lasso", groups=np.arange(1500) // 5, lambd=lambd)
     assert [stage.solver for stage in fit.stages] == ["cd"]
     w = fit.coef.reshape(-1, 5)
-    pull = (X.T @ (Y - fit.predict(X))).reshape(-1, 5) / (len(X) * lambd * np.sqrt(5))
+    pull = (X.T @ (Y - fit.predict(X))).reshape(-1, 5) / (len(X) * lambd)
     norms = np.linalg.norm(w, axis=1, keepdims=True)
     used = norms[:, 0] > 0
     assert_allclose(pull[used], w[used] / norms[used], atol=1e-3)

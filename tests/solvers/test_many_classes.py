@@ -118,3 +118,11 @@ def doubles_for_each_row_and_class():
 def test_only_the_scores_and_slopes_are_kept():
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(doubles_for_each_row_and_class) < 2.6
+
+
+def test_a_very_weak_ridge_on_classes_that_can_be_told_apart():
+    X, y = embeddings(signal=1)
+    fit = solve(X, y, lambd=1e-4 / len(y))
+    twin = LogisticRegression(C=1e4, solver="newton-cholesky", tol=1e-14, max_iter=1000)
+    assert_same_coefficients(fit.coef, twin.fit(X.astype(float), y).coef_.T)
+    assert fit.epochs < 60

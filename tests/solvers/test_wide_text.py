@@ -93,6 +93,14 @@ def test_weights_count_as_repeated_rows():
     assert_close(weighted.coef, fit(X[rows], y[rows], loss="sqhinge").coef)
 
 
+def test_labels_that_share_their_products_agree_with_scikit_learn():
+    X, y = posts(classes=5)
+    together = fit(X, y, loss="logistic", n_threads=1)
+    assert len(together.history) > 1  # separate fits report once
+    theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-8).fit(X, y == 2)
+    assert_close(together.coef[:, 2], theirs.coef_[0])
+
+
 def test_separate_outputs_can_be_solved_together():
     X, y = posts(classes=5)
     together = fit(X, y, loss="sqhinge", check_every=10)

@@ -74,10 +74,9 @@ class Fitter {
     const Shape& shape = risk_.X.shape();
     if (!splits_outputs(shape, risk_.k(), risk_.loss.traits, traits_of(problem.penalty)))
       return false;
-    // The rest of the traits are not free.
-    if (!shape.has_rare_columns() || !problem.penalty.is_smooth()) return true;
-    return !shares_dual_newton(traits_of(problem, baseline_.excess.sum(), start),
-                               risk_.context.threads());
+    return !problem.penalty.is_smooth() ||
+           !may_share_dual_newton(shape, risk_.k(), risk_.context.threads()) ||
+           first_solver(traits_of(problem, baseline_.excess.sum(), start)) != "dual-newton";
   }
 
   static void shorten(Certifier& proofs, Outcome& outcome) {

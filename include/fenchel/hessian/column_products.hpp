@@ -1,5 +1,5 @@
-// Products with the risk's Hessian on some columns of an X that is stored by columns. The variables
-// are those of `Hessian`. They serve steps, which prove nothing.
+// Products with the risk's Hessian on some columns of a dense X that is stored by columns. The
+// variables are those of `Hessian`. They serve steps, which prove nothing.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,7 @@ class ColumnProducts {
         centre_(std::move(centre)),
         units_(std::move(units)) {
     const Shape& shape = lines_->shape();
-    if (!shape.sparse && sizeof(float) * double(shape.entries) < shape.spare_bytes() / 2) {
+    if (sizeof(float) * double(shape.entries) < shape.spare_bytes() / 2) {
       copy_as_rows();
     } else {
       units_.setOnes();

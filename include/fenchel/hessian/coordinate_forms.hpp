@@ -25,8 +25,8 @@ class Hessian : public Interface {
   virtual void prefetch(Index /*j*/) const {}
   // The share of `cycle_cost` that row j takes.
   virtual double cost_share(Index /*j*/) const { return 1 / double(diagonal.rows()); }
-  // Whether products with whole steps are a better use of H than moves, and those products.
-  virtual bool has_products() const { return false; }
+  // The bytes that a solver may take to work by `products`; 0 where moves are the better use of H.
+  virtual double room_for_products() const { return 0; }
   virtual std::unique_ptr<ColumnProducts> products(const Indices& /*features*/) const { return {}; }
   // The block of an output, where it is stored.
   virtual const Symmetric* matrix(Index /*output*/) const { return nullptr; }
@@ -142,12 +142,15 @@ class ColumnHessian final : public Hessian {
   }
 
   // Sparse data have nearly equal columns, which coordinate descent settles far more cheaply.
-  bool has_products() const override { return !X_.shape().sparse; }
+  double room_for_products() const override {
+    return X_.shape().sparse ? 0 : X_.shape().spare_bytes() / 4;
+  }
   std::unique_ptr<ColumnProducts> products(const Indices& features) const override {
-    const Vector squares = diagonal(features, Eigen::all).rowwise().maxCoeff();
-    return std::make_unique<ColumnProducts>(
-        context_, X_, features, by_output_ ? Matrix(weights_.transpose()) : weights_,
-        centre(features), (squares.array() > 1e-200).select(squares.cwiseSqrt(), 1));
+    const Vector squares = diagonal(features, Eigen::all).rowwise().maxCoeff() *
+                           inverse_or_zero(sums_.row(X_.cols()).maxCoeff());
+    return std::make_unique<ColumnProducts>(context_, X_, features, weights_.transpose(),
+                                            centre(features),
+                                            (squares.array() > 0).select(squares.cwiseSqrt(), 1));
   }
 
   void prefetch(Index j) const override { X_.prefetch(j, false); }

@@ -51,8 +51,8 @@ class DiagonalPreconditioner : public Preconditioner {
   void apply(Model& gradient) const override {
     gradient.centre_gradient(centre_);
     const Index k = gradient.outputs();
-    double* __restrict g = gradient.coef().data();
     const auto divide = [&](auto ridge) {
+      double* __restrict g = gradient.coef().data();
       const double* __restrict spreads = spreads_.data();
       const double* __restrict curvature = curvature_.data();
       const Index p = spreads_.size();

@@ -100,7 +100,7 @@ class HessianSampler {
   static constexpr double least_rows = 6;
   static constexpr double most_rows = 400;
   static constexpr double least_for_floats = 64;  // columns: on fewer, the read is most of the cost
-  static constexpr Index stretch = 8192;          // of rows, which hold many strata
+  static constexpr Index stretch = 8192;          // of rows, which take some microseconds
 
   // Stratified importance sampling. A row's norm in units of the columns' deviations stands in for
   // its leverage, so the few rows that hold a rare column are all taken.

@@ -161,12 +161,12 @@ inline std::string_view first_solver(const ProblemTraits& problem) {
   return second_order_solver(loss, problem.penalty);
 }
 
-// Whether outputs that could be solved one at a time are better off in one run of `dual-newton`.
-inline bool shares_dual_newton(const ProblemTraits& problem, Index threads) {
-  const double model_bytes = 8 * double(problem.shape.cols) * double(problem.outputs);
-  return problem.outputs >= threshold::shared_dual_outputs * threads &&
-         threshold::shared_dual_models * model_bytes < problem.shape.spare_bytes() &&
-         first_solver(problem) == "dual-newton";
+// Whether outputs that could be solved one at a time are better off together, if `dual-newton` is
+// their first solver.
+inline bool may_share_dual_newton(const Shape& shape, Index outputs, Index threads) {
+  const double model_bytes = 8 * double(shape.cols) * double(outputs);
+  return shape.has_rare_columns() && outputs >= threshold::shared_dual_outputs * threads &&
+         threshold::shared_dual_models * model_bytes < shape.spare_bytes();
 }
 
 // How hard a problem is shows only on the way. So a solver that is fast on easy ones goes first,

@@ -54,7 +54,7 @@ inline ProblemTraits traits_of(const Problem& problem, double null_excess, const
   }
   traits.is_ridge_softmax = !solver_named("softmax-newton").objection(problem);
   traits.suits_cocoa = !cocoa_objection(problem);
-  traits.has_loose_levels = has_loose_levels(problem);
+  traits.has_loose_levels = traits.newton_step < infinity && has_loose_levels(problem);
   if (traits.penalty.selects && first_solver(traits) == "miso" && !has_ridge_for_miso(traits))
     traits.wanted_features =
         count_wanted_features(problem, start, threshold::miso::least_wanted_features);

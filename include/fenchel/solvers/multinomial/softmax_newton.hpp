@@ -141,7 +141,8 @@ class SoftmaxNewton : public Solver {
   // Returns the step, and minus the objective's slope along it. It may release the slopes.
   std::pair<Model, double> plan_step() {
     const Model slope = ridge_gradient(ridge(), model_, at_);
-    // On a path, the way between the last two optima is a better first step than any model's.
+    // From ridge to ridge, the way between the last two optima is a better first step than any
+    // model's.
     if (Model drift = std::exchange(drift_, {}); !drift.empty()) {
       const double decrement = -drift.dot(slope);
       if (decrement > least_searched_share * excess()) return {std::move(drift), decrement};
@@ -263,7 +264,7 @@ class SoftmaxNewton : public Solver {
   ClassBlocks blocks_;
   Model model_;
   Evaluation at_;
-  Model last_optimum_;  // on a path
+  Model last_optimum_;  // of the ridge before
   Model drift_;         // a first step to try, if there is one
   double oversampling_ = least_oversampling;
   Vector leverage_;

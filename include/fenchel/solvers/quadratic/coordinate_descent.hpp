@@ -28,7 +28,8 @@ class CoordinateDescent {
         is_scalar_(penalty.is_separable() && model.outputs() == 1),
         stiffness_(Vector::Ones(blocks_ + 1)),
         changes_(Vector::Zero(blocks_)) {
-    if (model.has_products()) norms_ = RunNorms::of(penalty, model.features(), model.outputs());
+    if (OrthantDescent::fits(model))
+      norms_ = RunNorms::of(penalty, model.features(), model.outputs());
   }
 
   // Until a cycle moves only the share `reduction` as far as the first did, or the `budget` is
@@ -47,8 +48,9 @@ class CoordinateDescent {
       if (change <= target || (settled && change <= 4 * target)) break;
       const double before = std::exchange(last_change, change);
       if (norms_) {
-        settled = change > rate_of_products * before;
-        if (settled) spent += descend_by_products(target, budget - spent);
+        const bool is_slow = change > rate_of_products * before;
+        if (is_slow && spent < budget) spent += descend_by_products(target, budget - spent);
+        settled = is_slow && norms_;
         continue;
       }
       spent += revisit_restless_blocks(target);
@@ -104,12 +106,12 @@ class CoordinateDescent {
   // `OrthantDescent` takes about three steps in the time of a cycle, and beats any slower rate.
   static constexpr double rate_of_products = 0.1;
 
-  // Returns the cost.
+  // Returns the cost. After a failure, cycles and extrapolation take over for good.
   double descend_by_products(double target, double budget) {
     const Model slopes = model_.slopes();
     OrthantDescent descent(model_, penalty_.terms, *norms_, slopes);
     const double cost = descent.run(context_, target, budget);
-    keep_if_better(descent.result(), slopes);
+    if (!keep_if_better(descent.result(), slopes)) norms_.reset();
     return cost + cycle_cost_;
   }
 

@@ -15,6 +15,11 @@ namespace fenchel::detail {
 
 class OrthantDescent {
  public:
+  static bool fits(const QuadraticModel& model) {
+    constexpr std::size_t arrays = 2 * memory + 20;
+    return 8 * arrays * double(model.point().all().size()) < model.room_for_products();
+  }
+
   // It starts at the model's point, whose slopes these are.
   OrthantDescent(const QuadraticModel& model, const Terms& terms, const RunNorms& norms,
                  const Model& slopes)

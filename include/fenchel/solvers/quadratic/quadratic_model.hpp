@@ -73,7 +73,7 @@ class QuadraticModel {
     std::function<Model(Model)> times;
     double cost;
   };
-  bool has_products() const { return hessian_.has_products(); }
+  double room_for_products() const { return hessian_.room_for_products(); }
   Products products(const Indices& features) const {
     const std::shared_ptr<ColumnProducts> columns = hessian_.products(features);
     Eigen::MatrixXd corrections((std::ssize(features) + 1) * k_, rank_);
@@ -81,7 +81,8 @@ class QuadraticModel {
       const Index j = a < std::ssize(features) ? features[a] : this->features();
       corrections.middleRows(a * k_, k_) = corrections_.block(j * k_, 0, k_, rank_);
     }
-    const auto times = [this, columns, corrections](Model d) {
+    const double cost = columns->cost() + double(corrections.size());
+    auto times = [this, columns, corrections = std::move(corrections)](Model d) {
       const Vector loadings = signs_.head(rank_).transpose().cwiseProduct(
           corrections.transpose().lazyProduct(d.all().matrix()));
       remove_shifts(d);
@@ -90,7 +91,7 @@ class QuadraticModel {
       product.all() = scale_ * product.all() + corrections.lazyProduct(loadings).array();
       return product;
     };
-    return {times, columns->cost() + double(corrections.size())};
+    return {std::move(times), cost};
   }
 
   // Moves row j of the point, exactly, to these values.

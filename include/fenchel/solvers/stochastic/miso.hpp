@@ -86,8 +86,8 @@ class Miso : public InnerMethod {
   static constexpr double accelerated_ratio = 0.4;
   // Below this many, fetching them costs more than it saves.
   static constexpr Index cached_coefficients = 300'000;
-  static constexpr Index most_fetched =
-      32;  // of a feature: the processor follows a longer row itself
+  // Of one feature: the processor follows a longer row by itself.
+  static constexpr Index most_fetched = 32;
   static constexpr Index loss_stride = 64;  // one row in this many estimates the objective
 
   struct alignas(64) Worker {
